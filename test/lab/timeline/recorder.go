@@ -1,0 +1,30 @@
+package timeline
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// Recorder collects the events of one cluster. Its zero value is ready, and it is safe for concurrent use.
+type Recorder struct {
+	mu     sync.Mutex
+	events []Event
+}
+
+// Record appends an event, and dates it now unless it has a time.
+func (r *Recorder) Record(e Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if e.At.IsZero() {
+		e.At = time.Now()
+	}
+	r.events = append(r.events, e)
+}
+
+// Since returns all but the first n events, in the order in which they were recorded.
+func (r *Recorder) Since(n int) []Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.events[min(max(n, 0), len(r.events)):])
+}
