@@ -1,0 +1,52 @@
+package v1beta2
+
+import clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+// Finalizers of an RKE2ControlPlane.
+const (
+	// Finalizer keeps the control plane until its Machines are gone.
+	Finalizer = "rke2.controlplane.cluster.x-k8s.io"
+	// LegacyFinalizer is a misspelling that early CAPRKE2 releases wrote. It is removed, never added.
+	LegacyFinalizer = "rke2.controleplane.cluster.x-k8s.io"
+)
+
+// Annotations that users set on an RKE2ControlPlane.
+const (
+	// LoadBalancerExclusionAnnotation, set to "true", takes a server's Node out of load balancers before its drain.
+	LoadBalancerExclusionAnnotation = "rke2.controlplane.cluster.x-k8s.io/load-balancer-exclusion"
+	// LegacyAnnotation marks a cluster whose etcd authority the management cluster does not hold. Its members are
+	// judged by their Nodes and removed by RKE2.
+	LegacyAnnotation = "controlplane.cluster.x-k8s.io/legacy"
+)
+
+// Annotations in which the controller keeps what must outlive a crash or a move, which drops all status.
+const (
+	// InitializedAnnotation records that the cluster has started. From then on no server may found it again.
+	InitializedAnnotation = "rke2.controlplane.cluster.x-k8s.io/initialized"
+	// NextMachineAnnotation names the Machine that is being created, before any of its objects exists.
+	NextMachineAnnotation = "rke2.controlplane.cluster.x-k8s.io/next-machine"
+	// RemediationInProgressAnnotation names the Machine that is being remediated, until its replacement exists.
+	RemediationInProgressAnnotation = "controlplane.cluster.x-k8s.io/remediation-in-progress"
+)
+
+// Annotations that the controller sets on its Machines.
+const (
+	// ServerConfigAnnotation holds, as JSON, the serverConfig with which the Machine was created.
+	ServerConfigAnnotation = "controlplane.cluster.x-k8s.io/rke2-server-configuration"
+	// ClusterNetworkAnnotation holds, as JSON, the Cluster's clusterNetwork when the Machine was created.
+	ClusterNetworkAnnotation = "rke2.controlplane.cluster.x-k8s.io/cluster-network"
+	// ConfigDigestAnnotation identifies the node configuration that the Machine was created for, before any
+	// admission webhook changed its RKE2Config.
+	ConfigDigestAnnotation = "rke2.controlplane.cluster.x-k8s.io/config-digest"
+	// RemediationForAnnotation names the remediated Machine that this one replaces, and counts the retries.
+	RemediationForAnnotation = "controlplane.cluster.x-k8s.io/remediation-for"
+	// PropagatedLabelsAnnotation lists the labels that came from machineTemplate.metadata, so that they can be removed.
+	PropagatedLabelsAnnotation = "rke2.controlplane.cluster.x-k8s.io/propagated-labels"
+	// PropagatedAnnotationsAnnotation does the same for annotations.
+	PropagatedAnnotationsAnnotation = "rke2.controlplane.cluster.x-k8s.io/propagated-annotations"
+
+	// MemberHookAnnotation keeps a deleted Machine running until its etcd member is gone.
+	MemberHookAnnotation = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/rke2-cleanup"
+	// LoadBalancerHookAnnotation delays the drain of a deleted Machine until its Node is out of load balancers.
+	LoadBalancerHookAnnotation = clusterv1.PreDrainDeleteHookAnnotationPrefix + "/rke2-lb-exclusion"
+)

@@ -1,0 +1,48 @@
+package pki
+
+import (
+	"crypto/x509/pkix"
+	"errors"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+)
+
+// Kubeconfig makes an administrator's kubeconfig. Unlike kubeadm, RKE2 serves with one authority and trusts clients
+// of another.
+func Kubeconfig(cluster, serverURL string, serverCA, clientCA KeyPair, now time.Time) ([]byte, error) {
+	admin, err := clientCA.IssueClient(pkix.Name{CommonName: "kubernetes-admin", Organization: []string{"system:masters"}}, now)
+	if err != nil {
+		return nil, err
+	}
+	user := cluster + "-admin"
+	context := user + "@" + cluster
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: serverURL, CertificateAuthorityData: serverCA.Cert}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: admin.Cert, ClientKeyData: admin.Key}},
+		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: cluster, AuthInfo: user}},
+		CurrentContext: context,
+	})
+}
+
+// KubeconfigExpiry is when the first of a kubeconfig's client certificates expires.
+func KubeconfigExpiry(kubeconfig []byte) (time.Time, error) {
+	config, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		// The parser's message may quote a key.
+		return time.Time{}, errors.New("not a kubeconfig")
+	}
+	var first time.Time
+	for _, user := range config.AuthInfos {
+		chain, err := cert.ParseCertsPEM(user.ClientCertificateData)
+		if err == nil && (first.IsZero() || chain[0].NotAfter.Before(first)) {
+			first = chain[0].NotAfter
+		}
+	}
+	if first.IsZero() {
+		return time.Time{}, errors.New("the kubeconfig has no client certificate")
+	}
+	return first, nil
+}
