@@ -1,0 +1,201 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  labels:
+    cluster.x-k8s.io/v1beta2: v1alpha1
+  name: labclusters.infrastructure.cluster.x-k8s.io
+spec:
+  group: infrastructure.cluster.x-k8s.io
+  names:
+    categories:
+    - cluster-api
+    kind: LabCluster
+    listKind: LabClusterList
+    plural: labclusters
+    singular: labcluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.controlPlaneEndpoint.host
+      name: Endpoint
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: LabCluster is a range of loopback addresses with a load balancer.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: LabClusterSpec describes a cluster's surroundings. Every
+              field may be edited while the cluster runs.
+            properties:
+              balancer:
+                description: balancer chooses how the control-plane endpoint behaves.
+                properties:
+                  checkInterval:
+                    description: checkInterval is the time between health checks;
+                      two failures in a row drop a server. The default is 1s.
+                    type: string
+                  honourExclusion:
+                    description: |-
+                      honourExclusion drops a server once it sees, through its own API server, that its Node has the label
+                      node.kubernetes.io/exclude-from-external-load-balancers.
+                    type: boolean
+                  keepConnections:
+                    description: keepConnections leaves open connections to a dropped
+                      server alone. Otherwise they are cut.
+                    type: boolean
+                  mode:
+                    description: mode is RoundRobin (the default) or VirtualIP.
+                    enum:
+                    - RoundRobin
+                    - VirtualIP
+                    type: string
+                type: object
+              controlPlaneEndpoint:
+                description: controlPlaneEndpoint is the load balancer's address.
+                  The lab sets it.
+                minProperties: 1
+                properties:
+                  host:
+                    description: host is the hostname on which the API server is serving.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  port:
+                    description: port is the port on which the API server is serving.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
+              failureDomains:
+                description: failureDomains names the zones on offer.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              hosts:
+                description: |-
+                  hosts is a fixed pool, as on bare metal: a machine takes the first free host and its address, or waits for one.
+                  Without a pool, every machine gets a new address.
+                items:
+                  description: Host is one place in a fixed pool.
+                  properties:
+                    name:
+                      description: name is the hostname, and so the default node name.
+                        If empty, it is the LabMachine's name.
+                      type: string
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
+              powerOffDelay:
+                description: powerOffDelay keeps a deleted machine running for this
+                  long.
+                type: string
+              rke2:
+                description: rke2 chooses how RKE2 behaves where its releases differ
+                  or its source leaves doubt.
+                properties:
+                  acknowledgementDelay:
+                    description: acknowledgementDelay is the time from removing an
+                      annotated Node's member to saying so on the Node.
+                    type: string
+                  earlyStop:
+                    description: |-
+                      earlyStop makes a server stop its etcd and API server when it sees its Node marked for removal, whether or not
+                      the member has been removed. The default is true.
+                    type: boolean
+                  earlyStopDelay:
+                    description: earlyStopDelay is the time from seeing the mark to
+                      stopping. The default is 2s.
+                    type: string
+                  electionTimeout:
+                    description: electionTimeout applies to each etcd started from
+                      now on; the heartbeat is a tenth of it. The default is RKE2's
+                      5s.
+                    type: string
+                  nodeMonitorGracePeriod:
+                    description: |-
+                      nodeMonitorGracePeriod is how long a silent Node stays Ready. It is read when the first server starts.
+                      The default is Kubernetes' 50s.
+                    type: string
+                  rejoinAfterRemoval:
+                    description: |-
+                      rejoinAfterRemoval makes a removed server that restarts drop its data and join under a new member name.
+                      Otherwise it waits for its etcd forever.
+                    type: boolean
+                  stalledLearnerTimeout:
+                    description: stalledLearnerTimeout is how long a learner may stay
+                      one before RKE2 removes it. The default is RKE2's 5m.
+                    type: string
+                type: object
+            type: object
+          status:
+            description: LabClusterStatus is the state of a cluster's surroundings.
+            properties:
+              failureDomains:
+                description: failureDomains lists the zones on offer.
+                items:
+                  description: |-
+                    FailureDomain is the Schema for Cluster API failure domains.
+                    It allows controllers to understand how many failure domains a cluster can optionally span across.
+                  properties:
+                    attributes:
+                      additionalProperties:
+                        type: string
+                      description: attributes is a free form map of attributes an
+                        infrastructure provider might use or require.
+                      type: object
+                    controlPlane:
+                      description: controlPlane determines if this failure domain
+                        is suitable for use by control plane machines.
+                      type: boolean
+                    name:
+                      description: name is the name of the failure domain.
+                      maxLength: 256
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              initialization:
+                description: initialization reports that the load balancer listens.
+                properties:
+                  provisioned:
+                    description: provisioned is true once the infrastructure exists.
+                    type: boolean
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
