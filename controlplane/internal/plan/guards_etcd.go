@@ -1,0 +1,254 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+// The guards in this file ask whether etcd can bear a change.
+
+func serversAgree(v *View, _ *Server) []Blocker {
+	if v.Split == nil {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitServersDisagree,
+		What:   fmt.Sprintf("the servers disagree about etcd: %s, but %s", testimony(v.Split[0]), testimony(v.Split[1])),
+		Until:  "you stop RKE2 on the servers whose view is wrong, and delete their Machines",
+	}}
+}
+
+func testimony(s *Server) string {
+	text := fmt.Sprintf("%s is in cluster %s", s.Name, s.Etcd.Cluster)
+	if !s.Etcd.Quorate() {
+		return text
+	}
+	members := make([]string, len(s.Etcd.Members))
+	for i, member := range s.Etcd.Members {
+		members[i] = member.String()
+	}
+	return text + " with members " + strings.Join(members, ", ")
+}
+
+// membersKnown demands a linearizable member list, which only a quorum can give.
+func membersKnown(v *View, _ *Server) []Blocker {
+	if v.Workload.Connected && (v.Quorate() || !v.HasMembers()) {
+		return nil
+	}
+	return v.NoQuorum()
+}
+
+// NoQuorum says why no server proved a quorum.
+func (v *View) NoQuorum() []Blocker {
+	probed := v.servers(func(s *Server) bool { return s.Node.Name != "" })
+	switch {
+	case !v.Workload.Connected:
+		return []Blocker{unreachable(v)}
+	case v.Secrets.EtcdAuthorityUnusable:
+		return secretsUsable(v)
+	case len(probed) == 0 && len(v.Servers) > 0:
+		// Its etcd is reached only through its Node.
+		return []Blocker{v.notJoined(v.Servers[0])}
+	case slices.ContainsFunc(probed, func(s *Server) bool { return s.Etcd.Untrusted }):
+		return []Blocker{{
+			Reason: controlplanev1.WaitEtcdCredentials,
+			What:   fmt.Sprintf("the authority in Secret %s-etcd did not sign the certificates of the running etcd", v.Cluster.Name),
+			Until:  "you put RKE2's etcd server CA in that Secret, or annotate the control plane " + controlplanev1.LegacyAnnotation,
+		}}
+	}
+	blocker := Blocker{
+		Reason: controlplanev1.WaitNoQuorum,
+		What:   "no etcd member can confirm a quorum",
+		Until:  "a majority of the members runs and can be reached again",
+	}
+	var problems []string
+	for _, s := range probed {
+		problems = append(problems, s.Name+" "+s.Etcd.Problem)
+		if s.Etcd.FailingSince.After(blocker.Since) {
+			blocker.Since = s.Etcd.FailingSince
+		}
+	}
+	blocker.What = withDetail(blocker.What, strings.Join(problems, ", "))
+	return []Blocker{blocker}
+}
+
+func unreachable(v *View) Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitUnreachable, Since: v.Workload.LastContact,
+		What:  "the cluster's API does not answer at its endpoint, as happens also when etcd has lost quorum",
+		Until: "a majority of the servers runs and the endpoint reaches one of them",
+	}
+}
+
+// mostServersListed doubts a member list that leaves out most servers. It may come from one that was reset to a
+// cluster of its own while the others are out of reach, and repairing those would destroy the real cluster.
+func mostServersListed(v *View, _ *Server) []Blocker {
+	registered := v.servers(func(s *Server) bool { return active(s) && s.Node.Name != "" })
+	unlisted := filter(registered, func(s *Server) bool { return s.Member == nil })
+	if !v.Quorate() || 2*len(unlisted) <= len(registered) {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitServersDisagree,
+		What:   "etcd's member list leaves out most servers: " + some(names(unlisted)),
+		Until:  "they answer again, or you delete their Machines",
+	}}
+}
+
+func (v *View) unowned() []*Member {
+	return slices.DeleteFunc(slices.Clone(v.Members), func(m *Member) bool { return m.Server != nil })
+}
+
+// noUnownedMember waits for each such member to be claimed or pruned. Until then it may be anybody's.
+func noUnownedMember(v *View, _ *Server) []Blocker {
+	var blockers []Blocker
+	for _, m := range v.unowned() {
+		blockers = append(blockers, Blocker{
+			Reason: controlplanev1.WaitUnownedMember,
+			What:   fmt.Sprintf("etcd member %s at %s matches no Machine", m, strings.Join(m.PeerHosts, ", ")),
+			Until:  "a Machine turns out to own it, or it is removed",
+		})
+	}
+	return blockers
+}
+
+// nobodyCouldOwnIt protects a member while a Machine whose host may be running has none. A deleted one gives up its
+// claim once its own member could be removed.
+func nobodyCouldOwnIt(v *View, _ *Server) []Blocker {
+	claimant := func(s *Server) bool {
+		mayGo := s.Deleting() && len(drained(v, s)) == 0 && len(s.Hooks.ForeignPreTerminate) == 0
+		return s.Member == nil && s.Bootstrapped && !mayGo
+	}
+	blockers := each(v.Servers, claimant, func(s *Server) Blocker {
+		if s.Deleting() {
+			return stillDeleting(s)
+		}
+		return v.notJoined(s)
+	})
+	if len(blockers) == 0 {
+		return nil
+	}
+	return append(blockers, noUnownedMember(v, nil)...)
+}
+
+// votersNeededToLeave is the size of the smallest cluster that a server can leave. Where RKE2 must do the removal, the
+// leaver's host may stop its etcd first, and one of two voters cannot commit anything.
+func (v *View) votersNeededToLeave() int {
+	if v.Spec.Datastore == state.EtcdWithoutCredentials {
+		return 3
+	}
+	return 2
+}
+
+func notTheLastVoter(v *View, leaver *Server) []Blocker {
+	remaining := len(v.servers(func(s *Server) bool { return s != leaver && v.carries(s) && (active(s) || s.Hooks.Member) }))
+	if v.HasMembers() {
+		remaining, _ = v.votersWithout(leaver.Member)
+	}
+	if !v.carries(leaver) || remaining+1 >= v.votersNeededToLeave() {
+		return nil
+	}
+	blocker := Blocker{Reason: controlplanev1.WaitOnlyServer, Machine: leaver.Name, What: "Machine " + leaver.Name + " is the only server"}
+	switch {
+	case v.Spec.Datastore == state.EtcdWithoutCredentials:
+		blocker.What = "without etcd credentials, RKE2 could stop " + leaver.Name + " before its removal commits, and two voters need both votes"
+		blocker.Until = "there are three servers, or you supply etcd's authority and remove the annotation " + controlplanev1.LegacyAnnotation
+	case leaver.Deleting():
+		blocker.Until, blocker.Since = "its successor has joined", leaver.Deletion.Since
+	case leaver.Unhealthy:
+		blocker.Until = "it recovers, or you raise spec.replicas or delete the Machine, which then stays until a successor has joined"
+	default:
+		blocker.Until = "you set spec.rolloutStrategy.rollingUpdate.maxSurge to 1, or raise spec.replicas"
+	}
+	return []Blocker{blocker}
+}
+
+func quorumRemains(v *View, leaver *Server) []Blocker {
+	if !leaver.Member.mayVote() {
+		return nil
+	}
+	return v.quorumWithout(leaver.Member)
+}
+
+// quorumWithout demands that members proven fit form a majority of what would remain.
+func (v *View) quorumWithout(leaver *Member) []Blocker {
+	voters, fit := v.votersWithout(leaver)
+	needed := quorum(voters)
+	if v.Spec.Datastore == state.EtcdWithoutCredentials {
+		// The leaver may stop voting before its removal commits.
+		needed = quorum(voters + 1)
+	}
+	if fit >= needed || fit == voters {
+		return nil
+	}
+	blocker := Blocker{
+		Reason: controlplanev1.WaitQuorumAtRisk,
+		What:   fmt.Sprintf("without member %s, etcd would have %d healthy voters and need %d", leaver, fit, needed),
+		Until:  "the other members are healthy, or the dead ones' Machines are deleted",
+	}
+	if leaver.Server != nil {
+		blocker.Machine = leaver.Server.Name
+	}
+	return append([]Blocker{blocker}, v.unfitVoters(leaver)...)
+}
+
+// peersFit keeps a working server while any other voter is in doubt, even if quorum would just hold.
+func peersFit(v *View, leaver *Server) []Blocker {
+	if !leaver.Member.Fit() || leaver.Unhealthy {
+		return nil
+	}
+	return v.unfitVoters(leaver.Member)
+}
+
+func (v *View) unfitVoters(except *Member) []Blocker {
+	var blockers []Blocker
+	for _, m := range v.Members {
+		if m != except && !m.Learner && !m.Fit() {
+			blockers = append(blockers, unfit(m))
+		}
+	}
+	return blockers
+}
+
+// quorumWithNewcomer counts the newcomer as failed, since it gets its vote before anyone has seen it work.
+// A single voter has no way to grow but that.
+func quorumWithNewcomer(v *View, _ *Server) []Blocker {
+	voters, fit := v.votersWithout(nil)
+	if fit == voters || fit >= quorum(voters+1) {
+		return nil
+	}
+	return v.unfitVoters(nil)
+}
+
+func unfit(m *Member) Blocker {
+	blocker := Blocker{
+		Reason: controlplanev1.WaitMemberUnhealthy,
+		What:   fmt.Sprintf("etcd member %s %s", m, m.Problem()),
+		Until:  "it recovers or is removed",
+	}
+	if s := m.Server; s != nil {
+		blocker.Machine, blocker.Since = s.Name, s.Etcd.FailingSince
+		blocker.What = fmt.Sprintf("the etcd member of Machine %s %s", s.Name, m.Problem())
+		blocker.Until = "it recovers, or its Machine fails its health check or is deleted"
+	}
+	return blocker
+}
+
+// Problem says why the member is not fit, to follow its name.
+func (m *Member) Problem() string {
+	switch {
+	case m.Liveness == Down:
+		return "is down: the leader has no connection to it"
+	case m.Learner:
+		return "is a learner that does not vote yet"
+	case m.Liveness == Live:
+		return "has raised the alarm " + m.Alarm
+	case m.Server != nil && m.Server.Etcd.Problem != "":
+		return m.Server.Etcd.Problem
+	}
+	return "cannot be asked, as no Machine refers to its Node"
+}

@@ -1,0 +1,233 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+// The guards in this file ask whether the other servers are where a change needs them.
+
+// soleFounder also waits for a deleted founder: until it is powered off, a second one would start a second cluster.
+func soleFounder(v *View, _ *Server) []Blocker {
+	return each(v.Servers, everyone, func(s *Server) Blocker {
+		if s.Deleting() {
+			return stillDeleting(s)
+		}
+		return Blocker{
+			Reason: controlplanev1.WaitFirstServer, Machine: s.Name, Since: s.Created,
+			What:  fmt.Sprintf("the first server, Machine %s, %s", s.Name, cmp.Or(beforeBoot(s), "does not answer at the Cluster's endpoint yet")),
+			Until: "it has started, or is deleted",
+		}
+	})
+}
+
+func aServerToJoin(v *View, _ *Server) []Blocker {
+	if len(v.Servers) > 0 {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitNoServers,
+		What:   "the cluster was initialized and has no server left, so a new one would start a second cluster",
+		Until:  "you restore its Machines, or delete the Cluster and create it anew",
+	}}
+}
+
+// allJoined lets servers join one at a time, as etcd has room for one learner.
+func allJoined(v *View, _ *Server) []Blocker {
+	return each(v.Servers, v.joining, v.notJoined)
+}
+
+// nobodyJoining keeps every voter in place for a newcomer, whose bootstrap data may point at any of them.
+func nobodyJoining(v *View, leaver *Server) []Blocker {
+	return each(v.Servers, func(s *Server) bool { return s != leaver && v.joining(s) && !s.Unhealthy }, v.notJoined)
+}
+
+// joining is false of a server with a Node while the members are unknown, which membersKnown reports.
+func (v *View) joining(s *Server) bool {
+	return active(s) && !v.joined(s) && (s.Node.Name == "" || v.Quorate())
+}
+
+func (v *View) notJoined(s *Server) Blocker {
+	stage := beforeBoot(s)
+	switch {
+	case stage != "":
+	case v.Quorate() && s.Member == nil:
+		stage = "has no etcd member"
+	case s.Member != nil && s.Member.Learner:
+		stage = "is an etcd learner that does not vote yet"
+	default:
+		stage = "has no Node yet"
+	}
+	return Blocker{
+		Reason: controlplanev1.WaitJoining, Machine: s.Name, Since: s.Created,
+		What:  fmt.Sprintf("Machine %s %s", s.Name, stage),
+		Until: "it has joined, fails its health check or is deleted",
+	}
+}
+
+// beforeBoot says what a Machine lacks in order to run, if anything.
+func beforeBoot(s *Server) string {
+	switch {
+	case !s.Bootstrapped:
+		return withDetail("has no bootstrap data yet", s.Pending)
+	case !s.Provisioned:
+		return withDetail("has no running host yet", s.Pending)
+	}
+	return ""
+}
+
+// othersHealthy is the bar for a change that can wait: every other server has joined and is in good order.
+func othersHealthy(v *View, leaver *Server) []Blocker {
+	var blockers []Blocker
+	for _, s := range v.Servers {
+		switch {
+		case s == leaver || s.Deleting():
+		case v.joining(s):
+			blockers = append(blockers, v.notJoined(s))
+		case s.Member != nil && !s.Member.Fit():
+			blockers = append(blockers, unfit(s.Member))
+		case !s.PodsReady() && v.Workload.Connected:
+			blockers = append(blockers, podsNotReady(s))
+		}
+	}
+	return blockers
+}
+
+func podsNotReady(s *Server) Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitServerUnhealthy, Machine: s.Name,
+		What:  fmt.Sprintf("Machine %s: %s", s.Name, s.PodProblem()),
+		Until: "it recovers, fails its health check or is deleted",
+	}
+}
+
+// PodProblem says why the server's static pods are not known to be ready.
+func (s *Server) PodProblem() string {
+	var problems []string
+	for _, pod := range s.Node.Pods {
+		if pod.Ready != state.Yes && !slices.Contains(problems, pod.Problem) {
+			problems = append(problems, pod.Problem)
+		}
+	}
+	return strings.Join(problems, ", ")
+}
+
+func aHealthyServerRemains(v *View, leaver *Server) []Blocker {
+	others := v.servers(func(s *Server) bool { return s != leaver && v.carries(s) && (active(s) || s.Hooks.Member) })
+	// With no others at all, notTheLastVoter has the better words.
+	if len(others) == 0 || slices.ContainsFunc(others, v.Healthy) {
+		return nil
+	}
+	return each(others, everyone, func(s *Server) Blocker {
+		if s.Member != nil && !s.Member.Fit() {
+			return unfit(s.Member)
+		}
+		return podsNotReady(s)
+	})
+}
+
+// deletionsFinished keeps the number of hosts in bounds. The exception is the last of the voters, which is held for a
+// successor and so must not hold that successor back.
+func deletionsFinished(v *View, leaver *Server) []Blocker {
+	carrying := v.servers(v.carries)
+	awaitsSuccessor := func(s *Server) bool {
+		return leaver == nil && s.Hooks.Member && v.carries(s) && len(carrying) < v.votersNeededToLeave()
+	}
+	return each(v.Servers, func(s *Server) bool { return s.Deleting() && !awaitsSuccessor(s) }, stillDeleting)
+}
+
+func stillDeleting(s *Server) Blocker {
+	blocker := Blocker{
+		Reason: controlplanev1.WaitMachineDeletion, Machine: s.Name, Since: s.Deletion.Since,
+		What:  fmt.Sprintf("Machine %s is being deleted", s.Name),
+		Until: "it is gone",
+	}
+	switch hooks := slices.Concat(s.Hooks.ForeignPreDrain, s.Hooks.ForeignPreTerminate); {
+	case s.Deletion.Phase == state.Draining:
+		blocker.Reason = controlplanev1.WaitDrain
+		blocker.What = withDetail(fmt.Sprintf("Machine %s is being drained", s.Name), s.Deletion.Detail)
+		blocker.Until = "its pods are evicted and its volumes detached, or its timeouts end"
+	case s.Deletion.Phase == state.Terminating:
+		blocker.What = withDetail(blocker.What, s.Deletion.Detail)
+	case len(hooks) > 0:
+		blocker.Reason = controlplanev1.WaitForeignHook
+		blocker.What = fmt.Sprintf("Machine %s is held by %s", s.Name, some(hooks))
+		blocker.Until = "each hook's owner removes its annotation"
+	}
+	return blocker
+}
+
+// drained keeps the member voting through the drain, because the kubelet reports only through its own server.
+func drained(_ *View, s *Server) []Blocker {
+	if s.Deletion.Phase == state.PreDrain || s.Deletion.Phase == state.Draining {
+		return []Blocker{stillDeleting(s)}
+	}
+	return nil
+}
+
+// noForeignHook makes our hook the last: the others may need the server.
+func noForeignHook(v *View, s *Server) []Blocker {
+	if len(s.Hooks.ForeignPreTerminate) > 0 || len(s.Hooks.ForeignPreDrain) > 0 && v.carries(s) {
+		return []Blocker{stillDeleting(s)}
+	}
+	return nil
+}
+
+func previousLeaverGone(v *View, leaver *Server) []Blocker {
+	released := func(s *Server) bool {
+		return s != leaver && s.Deleting() && !s.Hooks.Member && (s.Member == nil || !v.HasMembers())
+	}
+	return each(v.Servers, released, stillDeleting)
+}
+
+// oneRepairAtATime makes a working server wait until the last one is gone and replaced. A silent one waits only for
+// other silent ones: those that work may need it gone before they can leave.
+func oneRepairAtATime(v *View, patient *Server) []Blocker {
+	working := v.live(patient)
+	blockers := each(v.Servers, func(s *Server) bool { return s.Deleting() && (working || !v.live(s)) }, stillDeleting)
+	if !working {
+		return blockers
+	}
+	if len(v.servers(active)) < v.Spec.Replicas {
+		blockers = append(blockers, Blocker{
+			Reason: controlplanev1.WaitReplacement, Machine: patient.Name,
+			What:  fmt.Sprintf("Machine %s failed its health check, but still serves a control plane that is short of servers", patient.Name),
+			Until: "the missing servers have joined",
+		})
+	}
+	return slices.Concat(blockers, joinable(v, nil), buildable(v, nil))
+}
+
+func everyone(*Server) bool { return true }
+
+// each gives one blocker for each server that matches.
+func each(servers []*Server, matches func(*Server) bool, describe func(*Server) Blocker) []Blocker {
+	var blockers []Blocker
+	for _, s := range servers {
+		if matches(s) {
+			blockers = append(blockers, describe(s))
+		}
+	}
+	return blockers
+}
+
+func withDetail(text, detail string) string {
+	if detail == "" {
+		return text
+	}
+	return text + " (" + detail + ")"
+}
+
+// some lists the first few items, so that a message stays readable.
+func some(items []string) string {
+	const shown = 3
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}

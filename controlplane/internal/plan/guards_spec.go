@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+// The guards in this file ask whether the management cluster holds what a change needs.
+
+// maxReplicas is repeated from admission, which a stored object may never have passed.
+const maxReplicas = 15
+
+func paused() Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitPaused,
+		What:   "the Cluster or the control plane is paused",
+		Until:  "you clear the Cluster's spec.paused and remove the cluster.x-k8s.io/paused annotation",
+	}
+}
+
+func clusterReady(v *View, _ *Server) []Blocker {
+	switch {
+	case v.Cluster.Name == "":
+		return []Blocker{{
+			Reason: controlplanev1.WaitNoCluster,
+			What:   "no Cluster owns the control plane",
+			Until:  "a Cluster names it in spec.controlPlaneRef",
+		}}
+	case !v.Cluster.InfrastructureReady:
+		return []Blocker{{
+			Reason: controlplanev1.WaitInfrastructure,
+			What:   fmt.Sprintf("the infrastructure of Cluster %s is not provisioned", v.Cluster.Name),
+			Until:  "its provider has provisioned it",
+		}}
+	case !v.Cluster.HasEndpoint:
+		return []Blocker{{
+			Reason: controlplanev1.WaitNoEndpoint,
+			What:   fmt.Sprintf("Cluster %s has no spec.controlPlaneEndpoint", v.Cluster.Name),
+			Until:  "you or the infrastructure provider set it",
+		}}
+	}
+	return nil
+}
+
+func noForeignMachine(v *View, _ *Server) []Blocker {
+	return each(v.Servers, func(s *Server) bool { return s.Foreign != "" }, func(s *Server) Blocker {
+		return Blocker{
+			Reason: controlplanev1.WaitForeignMachine, Machine: s.Name,
+			What:  fmt.Sprintf("Machine %s is a server of this Cluster, but %s", s.Name, s.Foreign),
+			Until: "you delete it, or make it a Machine that the control plane can adopt",
+		}
+	})
+}
+
+func topologySettled(v *View, _ *Server) []Blocker {
+	if v.Cluster.PendingVersion == "" {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitTopologyUpgrade,
+		What:   fmt.Sprintf("the Cluster's topology is at %s and the control plane at %s", v.Cluster.PendingVersion, v.Spec.Version),
+		Until:  "Cluster API passes the new version on",
+	}}
+}
+
+// buildable asks whether a new Machine could be made and given its bootstrap data.
+func buildable(v *View, _ *Server) []Blocker {
+	blockers := validSpec(v)
+	if v.Spec.TemplateMissing {
+		blockers = append(blockers, Blocker{
+			Reason: controlplanev1.WaitTemplateMissing,
+			What:   v.Spec.Template + " does not exist",
+			Until:  "you create it, or correct spec.machineTemplate.spec.infrastructureRef",
+		})
+	}
+	if v.Spec.Unrenderable != "" {
+		blockers = append(blockers, Blocker{
+			Reason: controlplanev1.WaitReferenceUnusable,
+			What:   "a new server would get no bootstrap data: " + v.Spec.Unrenderable,
+			Until:  "you create or correct what the spec refers to",
+		})
+	}
+	return append(blockers, secretsUsable(v)...)
+}
+
+func secretsUsable(v *View) []Blocker {
+	faults := slices.Clip(v.Secrets.Authorities)
+	if v.Initialized && v.Secrets.Token != nil {
+		faults = append(faults, *v.Secrets.Token)
+	}
+	var blockers []Blocker
+	for _, fault := range faults {
+		until := "you restore it: the servers hold the original, so a new one would not match"
+		if !v.Initialized && len(v.Servers) == 0 {
+			until = "it is created or corrected"
+		}
+		blockers = append(blockers, Blocker{Reason: controlplanev1.WaitSecretUnusable, What: fault.String(), Until: until})
+	}
+	return blockers
+}
+
+func validSpec(v *View) []Blocker {
+	problem := v.Spec.Invalid
+	if v.Spec.Replicas < 1 || v.Spec.Replicas > maxReplicas {
+		problem = fmt.Sprintf("spec.replicas is %d, not between 1 and %d", v.Spec.Replicas, maxReplicas)
+	}
+	if problem == "" {
+		return nil
+	}
+	return []Blocker{{Reason: controlplanev1.WaitInvalidSpec, What: problem, Until: "you correct the spec"}}
+}
+
+// replaceable keeps a delete-first rollout from giving up a server that it could not replace.
+func replaceable(v *View, _ *Server) []Blocker {
+	if len(v.servers(active)) > v.Spec.Replicas && !slices.ContainsFunc(v.Servers, isOutdated) {
+		return nil
+	}
+	return buildable(v, nil)
+}
+
+// joinable asks whether RKE2 would let a server made from the spec join those that run.
+func joinable(v *View, _ *Server) []Blocker {
+	running := v.servers(func(s *Server) bool { return s.Node.Name != "" && (s.Member != nil || !v.Quorate()) })
+	blockers := versionJoinable(v.Spec.Version, running)
+	if i := slices.IndexFunc(running, func(s *Server) bool { return len(s.Conflicts) > 0 }); i >= 0 {
+		blockers = append(blockers, Blocker{
+			Reason: controlplanev1.WaitCriticalSettingChange,
+			What:   "a new server could not join the running ones: " + strings.Join(running[i].Conflicts, ", "),
+			Until:  "you undo the change",
+		})
+	}
+	return blockers
+}
+
+func versionJoinable(wanted string, running []*Server) []Blocker {
+	var versions []rke2.Version
+	for _, s := range running {
+		// An air-gapped server runs what its image holds, whatever it was asked for.
+		for _, text := range [...]string{s.KubeletVersion, s.Version} {
+			if version, err := rke2.ParseVersion(text); err == nil {
+				versions = append(versions, version)
+				break
+			}
+		}
+	}
+	target, err := rke2.ParseVersion(wanted)
+	if err == nil && len(versions) > 0 {
+		err = target.CanJoin(slices.MinFunc(versions, rke2.Version.Compare))
+	}
+	if err == nil {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitUnsupportedVersion,
+		What:   "spec.version: " + err.Error(),
+		Until:  "you set the minor version of the oldest server, or the next one",
+	}}
+}

@@ -1,0 +1,161 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+// finishDeletions advances one deleted Machine, whoever deleted it. One that is stuck does not hold up the rest.
+func (p planner) finishDeletions() verdict {
+	leavers := p.servers(deleting)
+	slices.SortStableFunc(leavers, func(a, b *Server) int {
+		return cmp.Or(preferring(!p.carries(a), !p.carries(b)), a.Deletion.Since.Compare(b.Deletion.Since))
+	})
+	var all Decision
+	for _, s := range leavers {
+		all.add(p.leave(s))
+	}
+	return verdict{all.Step, all.Blockers}
+}
+
+// leave is the one path by which a server goes.
+func (p planner) leave(s *Server) verdict {
+	switch {
+	case s.Hooks.LoadBalancer:
+		return p.excludeNode(s)
+	case s.Member != nil && p.Initialized:
+		return p.removeMember(s)
+	case s.Hooks.Member:
+		return p.release(s)
+	}
+	return wait(stillDeleting(s))
+}
+
+// excludeNode comes before the drain, while the server can still see its own label.
+func (p planner) excludeNode(s *Server) verdict {
+	if p.Initialized && s.Node.Name != "" && p.Spec.ExcludeFromLoadBalancers {
+		if !p.Workload.Connected {
+			return wait(unreachable(p.View))
+		}
+		balanced := func(other *Server) bool {
+			return other != s && p.Healthy(other) && (active(other) || other.Hooks.LoadBalancer)
+		}
+		if p.carries(s) && !slices.ContainsFunc(p.Servers, balanced) {
+			return wait(Blocker{
+				Reason: controlplanev1.WaitOnlyServer, Machine: s.Name, Since: s.Deletion.Since,
+				What:  fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
+				Until: "another server is healthy",
+			})
+		}
+	}
+	return take(Step{Action: ExcludeNode, Machine: s.Name, Why: "it is about to be drained"})
+}
+
+func (p planner) removeMember(s *Server) verdict {
+	step := Step{Action: RemoveMember, Machine: s.Name, Member: s.Member.ID, Via: p.survivors(s.Member)}
+	switch {
+	case s.Member.Learner:
+		step.Why = "its Machine is deleted before it could vote"
+	case knownDead(s):
+		step.Why = "it is dead and its Machine is deleted"
+	default:
+		if blockers := append(p.check(p.toRemove, s), p.check(p.toLeave, s)...); len(blockers) > 0 {
+			return wait(blockers...)
+		}
+		if handover := p.handOver(s); handover.acts() || len(handover.blockers) > 0 {
+			return handover
+		}
+		step.Why = "its Machine is drained"
+	}
+	return take(step)
+}
+
+// knownDead needs a second witness beside the leader, or a mere restart of etcd would cut a drain short.
+func knownDead(s *Server) bool {
+	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
+	return s.Member.Liveness == Down && (s.Unhealthy || s.Node.Name == "" || nodeFailed)
+}
+
+// handOver moves leadership away from a server. It has nothing to do for a follower, or for a leader out of reach.
+func (p planner) handOver(s *Server) verdict {
+	if s.Member == nil || !s.Member.Leader || s.Member.Liveness != Live {
+		return verdict{}
+	}
+	successors := p.servers(func(other *Server) bool { return other != s && other.Member.Fit() })
+	if staying := filter(successors, active); len(staying) > 0 {
+		successors = staying
+	}
+	if len(successors) == 0 {
+		return wait(Blocker{
+			Reason: controlplanev1.WaitNoSuccessor, Machine: s.Name,
+			What:  fmt.Sprintf("Machine %s leads etcd and no healthy voter can take over", s.Name),
+			Until: "another voter is healthy",
+		})
+	}
+	slices.SortFunc(successors, longestStayFirst)
+	return take(Step{Action: MoveLeader, Machine: s.Name, Member: s.Member.ID, Via: names(successors), Why: "it is about to leave"})
+}
+
+func longestStayFirst(a, b *Server) int {
+	return cmp.Or(
+		preferring(active(a), active(b)),
+		preferring(!a.Unhealthy, !b.Unhealthy),
+		preferring(!a.DeleteFirst, !b.DeleteFirst),
+		preferring(!isOutdated(a), !isOutdated(b)),
+		oldestFirst(b, a),
+	)
+}
+
+// survivors lists the servers through which a member can be removed. Nothing is needed from the member itself.
+func (v *View) survivors(leaver *Member) []string {
+	list := v.servers(func(s *Server) bool { return s.Member != leaver && v.live(s) })
+	slices.SortFunc(list, func(a, b *Server) int {
+		return cmp.Or(preferring(a.Member.Leader, b.Member.Leader), longestStayFirst(a, b))
+	})
+	return names(list)
+}
+
+func (p planner) release(s *Server) verdict {
+	var blockers []Blocker
+	switch {
+	case !p.Initialized || !s.Bootstrapped:
+		// There is no cluster for it to be a member of, or no way for it to have joined.
+	case !p.HasMembers() && p.carries(s):
+		blockers = slices.Concat(p.check(p.toRemove, s), p.check(p.toLeave, s))
+	default:
+		blockers = p.check(p.toRelease, s)
+	}
+	if len(blockers) > 0 {
+		return wait(blockers...)
+	}
+	return take(Step{
+		Action: ReleaseMachine, Machine: s.Name, Why: "it has no etcd member",
+		DeleteNode: p.Initialized && s.Node.Name != "" && !slices.ContainsFunc(p.Servers, active),
+	})
+}
+
+// pruneStrays removes a member that belongs to no Machine. Left alone, it would cost quorum in a later change.
+func (p planner) pruneStrays() verdict {
+	var all Decision
+	for _, m := range p.Members {
+		if m.Server == nil {
+			all.add(p.prune(m))
+		}
+	}
+	return verdict{all.Step, all.Blockers}
+}
+
+func (p planner) prune(stray *Member) verdict {
+	blockers := p.check(p.toPrune, nil)
+	if stray.mayVote() {
+		blockers = append(blockers, p.quorumWithout(stray)...)
+	}
+	if len(blockers) > 0 {
+		return wait(blockers...)
+	}
+	return take(Step{Action: RemoveMember, Member: stray.ID, Via: p.survivors(stray), Why: stray.String() + " belongs to no Machine"})
+}

@@ -1,0 +1,77 @@
+// Package plan decides what to do about a control plane. It holds all of the policy and does no I/O.
+//
+// Rules choose a step; guards say why a step may not be taken yet. Decide shows the order of the rules, and
+// policy.go which guards stand before which step.
+package plan
+
+import (
+	"time"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+// Only etcd has to be polled; watches report everything else.
+const (
+	pollAtRest       = 10 * time.Second
+	pollDuringChange = 2 * time.Second
+)
+
+// Decide plans the next step for a control plane.
+func Decide(snapshot *state.Snapshot) Decision {
+	return shipped.decide(snapshot)
+}
+
+// planner applies a policy to one view.
+type planner struct {
+	*View
+	*policy
+}
+
+type rule func(planner) verdict
+
+var (
+	beforeInitialization = []rule{
+		planner.adopt,
+		planner.mintAuthorities,
+		planner.markInitialized,
+		planner.finishDeletions,
+		planner.remediate,
+		planner.found,
+	}
+	// A change that has begun is finished before a repair begins, and a repair before anything that could wait.
+	afterInitialization = []rule{
+		planner.adopt,
+		planner.pruneStrays,
+		planner.finishDeletions,
+		planner.remediate,
+		planner.converge,
+	}
+)
+
+func (pol *policy) decide(snapshot *state.Snapshot) Decision {
+	p := planner{Assess(snapshot), pol}
+	switch {
+	case p.Paused:
+		return Decision{View: p.View, Blockers: []Blocker{paused()}}
+	case p.Deleting || p.Cluster.Deleting:
+		return p.tearDown()
+	}
+
+	d := Decision{View: p.View, Upkeep: p.upkeep(), LookAgain: pollAtRest}
+	if blockers := p.check(p.toChange, nil); len(blockers) > 0 {
+		d.Blockers = blockers
+	} else {
+		rules := afterInitialization
+		if !p.Initialized {
+			rules = beforeInitialization
+		}
+		for _, rule := range rules {
+			d.add(rule(p))
+		}
+		p.tidyIntent(&d)
+	}
+	if d.Step.Action != "" || len(d.Blockers) > 0 {
+		d.LookAgain = pollDuringChange
+	}
+	return d
+}

@@ -1,0 +1,105 @@
+package plan
+
+// A guard gives every reason that it has against a step. The subject is the server that would leave, if one would.
+type guard struct {
+	name   string
+	object func(v *View, subject *Server) []Blocker
+}
+
+// policy lists the guards that stand before each kind of step.
+type policy struct {
+	// toChange stands before every step but the teardown.
+	toChange []guard
+	// toFound stands before the first Machine.
+	toFound []guard
+	// toAdd stands before each later Machine, with either toGrow or, while a repair is under way, toReplace.
+	toAdd, toGrow, toReplace []guard
+	// toRetire stands before deleting a Machine for a rollout or a scale-down.
+	toRetire []guard
+	// toDiagnose stands before deleting an unhealthy Machine, and toRepair too if the cluster may depend on it.
+	toDiagnose, toRepair []guard
+	// toLeave stands before giving up a server that the cluster may depend on: once before its Machine is deleted,
+	// and again before its member is removed.
+	toLeave []guard
+	// toRemove stands, with toLeave, before removing such a server's member.
+	toRemove []guard
+	// toPrune stands before removing a member that no Machine is known to own.
+	toPrune []guard
+	// toRelease stands before letting a deleted Machine be powered off.
+	toRelease []guard
+}
+
+var shipped = &policy{
+	toChange: []guard{
+		{"cluster-ready", clusterReady},
+		{"no-foreign-machine", noForeignMachine},
+		{"servers-agree", serversAgree},
+	},
+	toFound: []guard{
+		{"sole-founder", soleFounder},
+		{"buildable", buildable},
+	},
+	toAdd: []guard{
+		{"a-server-to-join", aServerToJoin},
+		{"buildable", buildable},
+		{"joinable", joinable},
+		{"topology-settled", topologySettled},
+		{"members-known", membersKnown},
+		{"no-unowned-member", noUnownedMember},
+		{"deletions-finished", deletionsFinished},
+		{"all-joined", allJoined},
+	},
+	toGrow: []guard{
+		{"others-healthy", othersHealthy},
+	},
+	toReplace: []guard{
+		{"a-healthy-server-remains", aHealthyServerRemains},
+		{"quorum-with-newcomer", quorumWithNewcomer},
+	},
+	toRetire: []guard{
+		{"joinable", joinable},
+		{"replaceable", replaceable},
+		{"topology-settled", topologySettled},
+		{"members-known", membersKnown},
+		{"no-unowned-member", noUnownedMember},
+		{"deletions-finished", deletionsFinished},
+		{"others-healthy", othersHealthy},
+	},
+	toDiagnose: []guard{
+		{"members-known", membersKnown},
+		{"most-servers-listed", mostServersListed},
+	},
+	toRepair: []guard{
+		{"one-repair-at-a-time", oneRepairAtATime},
+	},
+	toLeave: []guard{
+		{"nobody-joining", nobodyJoining},
+		{"not-the-last-voter", notTheLastVoter},
+		{"quorum-remains", quorumRemains},
+		{"peers-fit", peersFit},
+		{"a-healthy-server-remains", aHealthyServerRemains},
+	},
+	toRemove: []guard{
+		{"drained", drained},
+		{"no-foreign-hook", noForeignHook},
+		{"previous-leaver-gone", previousLeaverGone},
+	},
+	toPrune: []guard{
+		{"nobody-could-own-it", nobodyCouldOwnIt},
+	},
+	toRelease: []guard{
+		{"drained", drained},
+		{"no-foreign-hook", noForeignHook},
+		{"members-known", membersKnown},
+		{"no-unowned-member", noUnownedMember},
+	},
+}
+
+// check asks every guard, so that the operator learns of all blockers at once.
+func (v *View) check(guards []guard, subject *Server) []Blocker {
+	var blockers []Blocker
+	for _, g := range guards {
+		blockers = append(blockers, g.object(v, subject)...)
+	}
+	return blockers
+}

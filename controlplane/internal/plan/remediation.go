@@ -1,0 +1,114 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+// remediate deletes one Machine that failed its health check. converge creates the replacement.
+func (p planner) remediate() verdict {
+	patients := p.servers(func(s *Server) bool { return s.Unhealthy && active(s) })
+	slices.SortFunc(patients, p.sickestFirst)
+	var all Decision
+	for _, s := range patients {
+		all.add(p.repair(s))
+	}
+	return verdict{all.Step, all.Blockers}
+}
+
+func (p planner) repair(s *Server) verdict {
+	record, blockers := p.nextAttempt(s)
+	blockers = append(blockers, topologySettled(p.View, s)...)
+	if p.Initialized {
+		blockers = append(blockers, p.repairBlockers(s)...)
+	}
+	if len(blockers) > 0 {
+		return wait(blockers...)
+	}
+	return p.delete(s, Step{Why: "it failed its health check", Remediation: record})
+}
+
+// repairBlockers protects only what the cluster depends on: a dead or absent member must not block its own cure.
+func (p planner) repairBlockers(s *Server) []Blocker {
+	if blockers := p.check(p.toDiagnose, s); len(blockers) > 0 || !p.carries(s) {
+		return blockers
+	}
+	return append(p.check(p.toRepair, s), p.check(p.toLeave, s)...)
+}
+
+func (v *View) sickestFirst(a, b *Server) int {
+	resumed := func(s *Server) bool { return v.Intent.Remediation != nil && v.Intent.Remediation.Machine == s.Name }
+	return cmp.Or(
+		preferring(resumed(a), resumed(b)),
+		preferring(a.RemediateFirst, b.RemediateFirst),
+		preferring(a.Node.Name == "", b.Node.Name == ""),
+		preferring(!a.Member.Fit(), !b.Member.Fit()),
+		cmp.Compare(firstFailedPod(a), firstFailedPod(b)),
+		oldestFirst(a, b),
+	)
+}
+
+// firstFailedPod ranks a server by the most important of its pods that is not ready.
+func firstFailedPod(s *Server) int {
+	if i := slices.IndexFunc(s.Node.Pods, func(p state.Pod) bool { return p.Ready != state.Yes }); i >= 0 {
+		return i
+	}
+	return len(s.Node.Pods)
+}
+
+// nextAttempt counts a replacement that fails soon after its predecessor as a retry, and applies the retry limits.
+func (v *View) nextAttempt(s *Server) (*state.Remediation, []Blocker) {
+	record := &state.Remediation{Machine: s.Name, Timestamp: v.Now.UTC().Truncate(time.Second)}
+	if pending := v.pendingRemediation(); pending != nil {
+		record.RetryCount = pending.RetryCount
+	}
+	last, limits := s.Replaces, v.Spec.Retries
+	if last == nil || v.Now.Sub(last.Timestamp) >= max(limits.MinHealthy, limits.Period) {
+		return record, nil
+	}
+	record.RetryCount = max(record.RetryCount, last.RetryCount+1)
+
+	failedAgain := fmt.Sprintf("Machine %s replaced %s and has failed its health check too", s.Name, last.Machine)
+	switch due := last.Timestamp.Add(limits.Period); {
+	case limits.Max != nil && last.RetryCount >= *limits.Max:
+		return nil, []Blocker{{
+			Reason: controlplanev1.WaitRemediationLimit, Machine: s.Name,
+			What: fmt.Sprintf("%s, and spec.remediationStrategy.maxRetry is %d", failedAgain, *limits.Max),
+			Until: "you fix the cause and delete the Machine, or spec.remediationStrategy.minHealthyPeriod ends at " +
+				stamp(last.Timestamp.Add(max(limits.MinHealthy, limits.Period))),
+		}}
+	case v.Now.Before(due):
+		return nil, []Blocker{{
+			Reason: controlplanev1.WaitRemediationRetry, Machine: s.Name,
+			What:  failedAgain,
+			Until: "spec.remediationStrategy.retryPeriod ends at " + stamp(due),
+		}}
+	}
+	return record, nil
+}
+
+func stamp(t time.Time) string {
+	return t.UTC().Format(time.RFC3339)
+}
+
+// pendingRemediation is the recorded remediation, if its replacement is still to be created.
+func (v *View) pendingRemediation() *state.Remediation {
+	record := v.Intent.Remediation
+	if record == nil {
+		return nil
+	}
+	for _, s := range v.Servers {
+		replaced := s.Name != record.Machine && s.Created.After(record.Timestamp) ||
+			s.Replaces != nil && s.Replaces.Machine == record.Machine
+		recovered := s.Name == record.Machine && active(s) && !s.Unhealthy
+		if replaced || recovered {
+			return nil
+		}
+	}
+	return record
+}

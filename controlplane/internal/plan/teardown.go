@@ -1,0 +1,39 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+// tearDown leaves etcd alone: no member needs to outlive the others, and no hook may wait for a cluster that is going.
+func (p planner) tearDown() Decision {
+	d := Decision{View: p.View, LookAgain: pollDuringChange}
+	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })
+	d.Upkeep.Unhook = names(filter(ours, func(s *Server) bool { return s.Hooks.Member || s.Hooks.LoadBalancer }))
+
+	switch {
+	case !p.Deleting:
+		d.add(wait(Blocker{
+			Reason: controlplanev1.WaitWorkersDeletion,
+			What:   fmt.Sprintf("Cluster %s is being deleted", p.Cluster.Name),
+			Until:  "Cluster API has deleted its workers and deletes the control plane",
+		}))
+	case len(ours) == 0:
+		d.add(take(Step{Action: RemoveFinalizers, Why: "no Machine is left"}))
+	case len(p.Cluster.Workers) > 0:
+		d.add(wait(Blocker{
+			Reason: controlplanev1.WaitWorkersDeletion,
+			What:   "the servers must outlive " + some(p.Cluster.Workers),
+			Until:  "every worker is deleted",
+		}))
+	case slices.ContainsFunc(ours, active):
+		d.add(take(Step{Action: DeleteMachines, Why: "the control plane is deleted"}))
+	default:
+		for _, s := range ours {
+			d.add(wait(stillDeleting(s)))
+		}
+	}
+	return d
+}

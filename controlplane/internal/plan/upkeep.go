@@ -1,0 +1,58 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+const (
+	// The kubeconfig's certificate lasts a year and is renewed halfway.
+	kubeconfigRenewal = 365 * 24 * time.Hour / 2
+	// A server without a member gets this long for its pods to be evicted, though its kubelet cannot confirm it.
+	deadServerDrain = time.Minute
+)
+
+func (p planner) upkeep() Upkeep {
+	if p.Cluster.Name == "" {
+		return Upkeep{}
+	}
+	kubeconfig := p.Secrets.Kubeconfig
+	due := kubeconfig.Missing || kubeconfig.Ours && kubeconfig.Expires.Sub(p.Now) < kubeconfigRenewal
+	upkeep := Upkeep{
+		SyncObjects:       true,
+		IssueKubeconfig:   due && kubeconfig.Signable && p.Cluster.HasEndpoint,
+		RecordInitialized: p.Initialized && !p.Intent.Initialized,
+		ForgetNextMachine: p.Intent.NextMachine != "" && !p.halfCreated(),
+	}
+	if p.Quorate() && p.Split == nil {
+		upkeep.WaiveDrain = names(p.servers(p.drainCannotEnd))
+		upkeep.Disarm = slices.DeleteFunc(slices.Clone(p.Alarms), func(alarm state.Alarm) bool {
+			return slices.ContainsFunc(p.Members, func(m *Member) bool { return m.ID == alarm.Member })
+		})
+	}
+	return upkeep
+}
+
+// drainCannotEnd is true of a server without a member: its kubelet has no API server left to report to.
+func (v *View) drainCannotEnd(s *Server) bool {
+	return s.Deletion.Phase == state.Draining && !s.Deletion.DrainWaived && s.Member == nil &&
+		len(v.unowned()) == 0 && v.Now.Sub(s.Deletion.Since) >= deadServerDrain
+}
+
+// halfCreated reports whether the creation of a Machine began and did not finish.
+func (v *View) halfCreated() bool {
+	name := v.Intent.NextMachine
+	return name != "" && !slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Name == name })
+}
+
+// tidyIntent clears away what an earlier decision began and this one does not continue.
+func (p planner) tidyIntent(d *Decision) {
+	resumed := d.Step.Action == CreateMachine && d.Step.Machine != ""
+	if p.halfCreated() && !resumed && (d.Step.Action == "" || d.Step.Action == CreateMachine) {
+		d.Step = Step{Action: SweepMachine, Machine: p.Intent.NextMachine, Why: "its creation did not finish"}
+	}
+	atRest := d.Step.Action == "" && len(d.Blockers) == 0
+	d.Upkeep.ForgetRemediation = p.Intent.Remediation != nil && (p.pendingRemediation() == nil || atRest)
+}

@@ -1,0 +1,265 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+// View is a snapshot with its etcd members matched to its Machines and judged.
+type View struct {
+	*state.Snapshot
+	// Servers has an entry for each Machine, the oldest first.
+	Servers []*Server
+	// Members is empty unless some server proved a quorum.
+	Members []*Member
+	Alarms  []state.Alarm
+	// Split is a pair of servers whose answers contradict each other, if there is one.
+	Split []*Server
+}
+
+// Server is a Machine and its member.
+type Server struct {
+	*state.Machine
+	// Member is nil if it has none, or if the members are unknown.
+	Member *Member
+	// Outdated lists why the Machine must be replaced.
+	Outdated []string
+}
+
+// Member is an etcd member and its Machine.
+type Member struct {
+	state.Member
+	// Server is nil if no Machine is known to own it.
+	Server   *Server
+	Liveness Liveness
+	Leader   bool
+	// Alarm is the kind of alarm that it has raised, if any.
+	Alarm string
+}
+
+// Liveness is what is known of a member's process.
+type Liveness string
+
+const (
+	// Silent members gave no proof either way. They are never counted on, and never taken for dead.
+	Silent Liveness = "Silent"
+	// Live members answered for themselves, reach a quorum and have caught up.
+	Live Liveness = "Live"
+	// Down members are silent, and the leader has no connection to them.
+	Down Liveness = "Down"
+)
+
+// Assess matches members to Machines and judges them.
+func Assess(snapshot *state.Snapshot) *View {
+	v := &View{Snapshot: snapshot, Servers: make([]*Server, len(snapshot.Machines))}
+	for i := range snapshot.Machines {
+		machine := &snapshot.Machines[i]
+		v.Servers[i] = &Server{Machine: machine, Outdated: outdated(snapshot, machine)}
+	}
+	slices.SortFunc(v.Servers, oldestFirst)
+
+	v.Split = v.contradiction()
+	if witness := v.witness(); witness != nil {
+		v.Alarms = witness.Alarms
+		for _, member := range witness.Members {
+			v.Members = append(v.Members, v.judge(member, witness))
+		}
+	}
+	return v
+}
+
+func outdated(snapshot *state.Snapshot, machine *state.Machine) []string {
+	reasons := slices.Clip(machine.Differences)
+	spec, now := &snapshot.Spec, snapshot.Now
+	if machine.Created.Before(spec.RolloutAfter) && !now.Before(spec.RolloutAfter) {
+		reasons = append(reasons, "spec.rollout.after")
+	}
+	expires := machine.CertificatesExpire
+	if spec.RolloutBeforeExpiry > 0 && !expires.IsZero() && expires.Sub(now) < spec.RolloutBeforeExpiry {
+		reasons = append(reasons, "spec.rollout.before.certificatesExpiryDays")
+	}
+	return reasons
+}
+
+func (v *View) contradiction() []*Server {
+	for i, a := range v.Servers {
+		for _, b := range v.Servers[:i] {
+			if !a.Etcd.AgreesWith(&b.Etcd) {
+				return []*Server{b, a}
+			}
+		}
+	}
+	return nil
+}
+
+// witness is the quorate answer to go by: one from the latest term, and the leader's own if possible.
+func (v *View) witness() *state.Answer {
+	var best *state.Answer
+	for _, s := range v.Servers {
+		answer := &s.Etcd
+		if !answer.Quorate() {
+			continue
+		}
+		if best == nil || answer.Term > best.Term || answer.Term == best.Term && answer.Member == answer.Leader {
+			best = answer
+		}
+	}
+	return best
+}
+
+func (v *View) judge(listed state.Member, witness *state.Answer) *Member {
+	member := &Member{Member: listed, Server: v.owner(listed), Liveness: Silent, Leader: listed.ID == witness.Leader}
+	owner := member.Server
+	switch {
+	case owner != nil && owner.Etcd.Member == listed.ID && owner.Etcd.Quorate():
+		member.Liveness = Live
+	case slices.Contains(witness.Disconnected, listed.ID):
+		member.Liveness = Down
+	}
+	if owner != nil && (owner.Member == nil || owner.Etcd.Member == listed.ID) {
+		owner.Member = member
+	}
+	for _, alarm := range witness.Alarms {
+		if alarm.Member == listed.ID {
+			member.Alarm = alarm.Kind
+		}
+	}
+	return member
+}
+
+// owner finds a member's Machine by the best evidence there is. Node labels are no evidence: they arrive late.
+func (v *View) owner(member state.Member) *Server {
+	evidence := [...]func(*Server) bool{
+		func(s *Server) bool { return s.Etcd.Member == member.ID },
+		func(s *Server) bool { return rke2.IsMemberOf(member.Name, s.Node.Name) },
+		// An address counts only while one of the two names is not there to compare.
+		func(s *Server) bool {
+			return (member.Name == "" || s.Node.Name == "") &&
+				slices.ContainsFunc(member.PeerHosts, func(host string) bool { return slices.Contains(s.Addresses, host) })
+		},
+	}
+	for _, owns := range evidence {
+		if i := slices.IndexFunc(v.Servers, owns); i >= 0 {
+			return v.Servers[i]
+		}
+	}
+	return nil
+}
+
+// HasMembers reports whether etcd runs on the servers.
+func (v *View) HasMembers() bool {
+	return v.Spec.Datastore != state.External
+}
+
+// Quorate reports whether some server proved that etcd has a quorum.
+func (v *View) Quorate() bool {
+	return len(v.Members) > 0
+}
+
+// FaultTolerance is how many more servers can fail before quorum is lost. Silent members count as failed.
+func (v *View) FaultTolerance() int {
+	voters, fit := v.votersWithout(nil)
+	return max(0, fit-quorum(voters))
+}
+
+func quorum(voters int) int {
+	return voters/2 + 1
+}
+
+// votersWithout counts the voters that would remain without a member, and the fit ones among them.
+func (v *View) votersWithout(leaver *Member) (voters, fit int) {
+	for _, m := range v.Members {
+		if m != leaver && !m.Learner {
+			voters++
+			if m.Fit() {
+				fit++
+			}
+		}
+	}
+	return voters, fit
+}
+
+// Fit reports whether the member is a voter that can be counted on.
+func (m *Member) Fit() bool {
+	return m != nil && !m.Learner && m.Liveness == Live && m.Alarm == ""
+}
+
+// mayVote reports whether the member might be part of the quorum right now.
+func (m *Member) mayVote() bool {
+	return m != nil && !m.Learner && m.Liveness != Down
+}
+
+// PodsReady reports whether every static pod of the server is known to be ready.
+func (s *Server) PodsReady() bool {
+	return s.Node.Exists == state.Yes && !slices.ContainsFunc(s.Node.Pods, func(p state.Pod) bool { return p.Ready != state.Yes })
+}
+
+// Healthy reports whether the server could carry the cluster's API alone.
+func (v *View) Healthy(s *Server) bool {
+	return s.PodsReady() && (!v.HasMembers() || s.Member.Fit())
+}
+
+// joined reports whether the server has a Node and, where there are members, a vote.
+func (v *View) joined(s *Server) bool {
+	return s.Node.Name != "" && (!v.HasMembers() || s.Member != nil && !s.Member.Learner)
+}
+
+// carries reports whether the cluster may depend on the server, so that losing it costs something.
+func (v *View) carries(s *Server) bool {
+	if v.HasMembers() {
+		return s.Member.mayVote()
+	}
+	return s.Node.Name != "" && s.Node.Exists != state.No
+}
+
+// live reports whether the server is known to be doing its part.
+func (v *View) live(s *Server) bool {
+	if v.HasMembers() {
+		return s.Member.mayVote() && s.Member.Liveness == Live
+	}
+	return s.PodsReady()
+}
+
+func (v *View) servers(keep func(*Server) bool) []*Server {
+	return filter(v.Servers, keep)
+}
+
+func filter(servers []*Server, keep func(*Server) bool) []*Server {
+	var kept []*Server
+	for _, s := range servers {
+		if keep(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+func active(s *Server) bool     { return !s.Deleting() }
+func deleting(s *Server) bool   { return s.Deleting() }
+func isOutdated(s *Server) bool { return len(s.Outdated) > 0 }
+
+func oldestFirst(a, b *Server) int {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
+}
+
+// preferring orders the servers that have a quality before those that lack it.
+func preferring(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+func names(servers []*Server) []string {
+	list := make([]string, len(servers))
+	for i, s := range servers {
+		list[i] = s.Name
+	}
+	return list
+}

@@ -1,0 +1,97 @@
+package state
+
+import (
+	"strconv"
+	"time"
+)
+
+// ID identifies an etcd member or cluster. Its text is hexadecimal, as in etcd's own logs.
+type ID uint64
+
+func (id ID) String() string {
+	return strconv.FormatUint(uint64(id), 16)
+}
+
+// MarshalText keeps an ID exact in JSON, whose numbers hold only 53 bits.
+func (id ID) MarshalText() ([]byte, error) {
+	return []byte(id.String()), nil
+}
+
+// UnmarshalText reads what MarshalText wrote.
+func (id *ID) UnmarshalText(text []byte) error {
+	value, err := strconv.ParseUint(string(text), 16, 64)
+	*id = ID(value)
+	return err
+}
+
+// Answer is what the etcd on one server said of itself.
+type Answer struct {
+	// Member is zero if it said nothing.
+	Member    ID     `json:"member,omitempty"`
+	Cluster   ID     `json:"cluster,omitempty"`
+	Leader    ID     `json:"leader,omitempty"`
+	Term      uint64 `json:"term,omitempty"`
+	RaftIndex uint64 `json:"raftIndex,omitempty"`
+	DBSize    int64  `json:"dbSize,omitempty"`
+
+	// Members is its linearizable member list. Only a voter that reaches a quorum and has caught up can give one.
+	Members []Member `json:"members,omitempty"`
+	Alarms  []Alarm  `json:"alarms,omitempty"`
+	// Disconnected lists the members to which it has no connection. Only the leader is asked, and only if a member
+	// is silent.
+	Disconnected []ID `json:"disconnected,omitempty"`
+
+	// Problem says why there is no member list, and FailingSince since when this process has had none.
+	Problem      string    `json:"problem,omitempty"`
+	FailingSince time.Time `json:"failingSince,omitzero"`
+	// Untrusted is true if its certificate is not from the authority that we hold.
+	Untrusted bool `json:"untrusted,omitempty"`
+}
+
+// Quorate reports whether the answer proves that the member votes in a quorum and has caught up.
+func (a *Answer) Quorate() bool {
+	return len(a.Members) > 0
+}
+
+// AgreesWith reports whether two answers can come from one cluster at one instant.
+func (a *Answer) AgreesWith(b *Answer) bool {
+	switch {
+	case a.Member == 0 || b.Member == 0:
+		return true
+	case a.Cluster != b.Cluster:
+		return false
+	case !a.Quorate() || !b.Quorate():
+		return true
+	case len(a.Members) != len(b.Members):
+		return false
+	}
+	for i, member := range a.Members {
+		if other := b.Members[i]; member.ID != other.ID || member.Learner != other.Learner {
+			return false
+		}
+	}
+	return true
+}
+
+// Member is an entry of a member list. Lists are sorted by ID.
+type Member struct {
+	ID ID `json:"id"`
+	// Name is empty until the member has started.
+	Name string `json:"name,omitempty"`
+	// PeerHosts are the hosts of its peer URLs.
+	PeerHosts []string `json:"peerHosts,omitempty"`
+	Learner   bool     `json:"learner,omitempty"`
+}
+
+func (m Member) String() string {
+	if m.Name != "" {
+		return m.Name
+	}
+	return m.ID.String()
+}
+
+// Alarm is an alarm that a member has raised, such as NOSPACE. It outlives the member.
+type Alarm struct {
+	Member ID     `json:"member"`
+	Kind   string `json:"kind"`
+}

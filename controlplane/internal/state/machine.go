@@ -1,0 +1,116 @@
+package state
+
+import "time"
+
+// Machine is a control-plane Machine, with what its Node and its etcd say.
+type Machine struct {
+	Name          string    `json:"name"`
+	Created       time.Time `json:"created"`
+	FailureDomain string    `json:"failureDomain,omitempty"`
+	// Version is what the Machine was asked to run, and KubeletVersion what it reports.
+	Version        string `json:"version"`
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+
+	// Orphan is true if nothing controls the Machine.
+	Orphan bool `json:"orphan,omitempty"`
+	// Foreign says why the Machine is not ours and cannot become so.
+	Foreign string `json:"foreign,omitempty"`
+
+	// Differences are the fields of the spec that the Machine was not made from.
+	Differences []string `json:"differences,omitempty"`
+	// Conflicts are the differences for which RKE2 would refuse a new server beside this one.
+	Conflicts          []string  `json:"conflicts,omitempty"`
+	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
+
+	// Bootstrapped is true once the Machine has bootstrap data. From then on its host may be running.
+	Bootstrapped bool `json:"bootstrapped,omitempty"`
+	Provisioned  bool `json:"provisioned,omitempty"`
+	// Pending is the bootstrap or infrastructure provider's word on what it waits for.
+	Pending   string   `json:"pending,omitempty"`
+	Addresses []string `json:"addresses,omitempty"`
+	// JoinAddress is where others would reach this server under the spec's registration method.
+	JoinAddress string `json:"joinAddress,omitempty"`
+
+	// Ready and Available are Cluster API's verdicts. They are counted, never planned from.
+	Ready     bool `json:"ready,omitempty"`
+	Available bool `json:"available,omitempty"`
+
+	// Unhealthy is true if a MachineHealthCheck asks for the Machine's remediation.
+	Unhealthy bool `json:"unhealthy,omitempty"`
+	// RemediateFirst and DeleteFirst are the user's wishes about the order of victims.
+	RemediateFirst bool         `json:"remediateFirst,omitempty"`
+	DeleteFirst    bool         `json:"deleteFirst,omitempty"`
+	Replaces       *Remediation `json:"replaces,omitempty"`
+
+	Hooks    Hooks    `json:"hooks,omitzero"`
+	Deletion Deletion `json:"deletion,omitzero"`
+	Node     Node     `json:"node,omitzero"`
+	Etcd     Answer   `json:"etcd,omitzero"`
+}
+
+// Deleting reports whether the Machine has been deleted.
+func (m *Machine) Deleting() bool {
+	return m.Deletion.Phase != NotDeleting
+}
+
+// Hooks are the deletion hooks on a Machine.
+type Hooks struct {
+	Member       bool `json:"member,omitempty"`
+	LoadBalancer bool `json:"loadBalancer,omitempty"`
+	// ForeignPreDrain and ForeignPreTerminate belong to other controllers.
+	ForeignPreDrain     []string `json:"foreignPreDrain,omitempty"`
+	ForeignPreTerminate []string `json:"foreignPreTerminate,omitempty"`
+}
+
+// Deletion is how far Cluster API has come with deleting a Machine.
+type Deletion struct {
+	Phase Phase     `json:"phase,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+	// Detail is Cluster API's own account, which names the pods and budgets that hold a drain.
+	Detail      string `json:"detail,omitempty"`
+	DrainWaived bool   `json:"drainWaived,omitempty"`
+}
+
+// Phase is a stage of a Machine's deletion.
+type Phase string
+
+// The phases, in order.
+const (
+	NotDeleting  Phase = ""
+	PreDrain     Phase = "PreDrain"
+	Draining     Phase = "Draining"
+	PreTerminate Phase = "PreTerminate"
+	Terminating  Phase = "Terminating"
+)
+
+// Node is the Node to which a Machine refers.
+type Node struct {
+	// Name is empty until the Machine has a NodeRef.
+	Name   string `json:"name,omitempty"`
+	Exists Truth  `json:"exists,omitempty"`
+	// Ready is unknown if the kubelet has stopped reporting.
+	Ready Truth `json:"ready,omitempty"`
+	// Pods holds each static pod that the server should run.
+	Pods []Pod `json:"pods,omitempty"`
+	// Annotated is whether the Node carries the annotations of its Machine's configuration.
+	Annotated Truth `json:"annotated,omitempty"`
+}
+
+// Component is a static pod of a server.
+type Component string
+
+// The components, in the order in which their failure matters.
+const (
+	Etcd              Component = "etcd"
+	APIServer         Component = "kube-apiserver"
+	ControllerManager Component = "kube-controller-manager"
+	Scheduler         Component = "kube-scheduler"
+)
+
+// Pod is one static pod.
+type Pod struct {
+	Component Component `json:"component"`
+	Ready     Truth     `json:"ready,omitempty"`
+	// Problem says why it is not known to be ready.
+	Problem string `json:"problem,omitempty"`
+}
