@@ -35,7 +35,7 @@ const (
 const (
 	// Viewed carries one etcd member's View, whenever it changes.
 	Viewed Kind = "Viewed"
-	// Listed carries a linearizable member list as a View, read when a Machine lost its last hook.
+	// Listed carries a linearizable member list as a View, read when a Machine lost the provider's hook.
 	Listed Kind = "Listed"
 	// Identified carries, in Detail, the UID that a server's own API server gives for kube-system.
 	Identified Kind = "Identified"
@@ -51,6 +51,8 @@ const (
 	Audited Kind = "Audited"
 	// TeardownStarted says that the Cluster or its control plane is being deleted.
 	TeardownStarted Kind = "TeardownStarted"
+	// ClusterGone says that the Cluster no longer exists.
+	ClusterGone Kind = "ClusterGone"
 	// WritesStalled says that no write was acknowledged for the Lasted that ended at At.
 	WritesStalled Kind = "WritesStalled"
 	// WriteLost names, in Detail, an acknowledged write that could not be read back.
