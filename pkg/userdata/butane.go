@@ -1,0 +1,88 @@
+package userdata
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	butane "github.com/coreos/butane/config/common"
+	fcos "github.com/coreos/butane/config/fcos/v1_4"
+	ignition "github.com/coreos/ignition/v2/config/v3_3"
+	"github.com/coreos/ignition/v2/config/v3_3/types"
+	"github.com/coreos/vcontext/report"
+	"sigs.k8s.io/yaml"
+
+	"github.com/drover-capi/drover/pkg/internal/yamldoc"
+)
+
+// ErrNotButane marks a Config that does not have the shape of a Butane config at all,
+// such as a placeholder that a ClusterClass patch will replace.
+var ErrNotButane = errors.New("not a Butane config")
+
+// ButaneWarnings translates Config and returns what Butane remarks on.
+// It fails if Butane refuses the config or, with Strict, has any remark.
+func (a Additional) ButaneWarnings() ([]string, error) {
+	_, warnings, err := a.butane()
+	return warnings, err
+}
+
+// butane reads Config by the schema of Fedora CoreOS 1.4, whichever variant it names.
+func (a Additional) butane() (types.Config, []string, error) {
+	if strings.TrimSpace(a.Config) == "" {
+		return types.Config{}, nil, nil
+	}
+	// Butane itself sets no bound on aliases.
+	if _, err := yamldoc.Parse(a.Config); err != nil {
+		return types.Config{}, nil, fmt.Errorf("%w: %w", ErrNotButane, err)
+	}
+	// Cluster API's Docker provider cannot unpack compressed files.
+	options := butane.TranslateBytesOptions{TranslateOptions: butane.TranslateOptions{NoResourceAutoCompression: true}}
+	data, findings, err := fcos.ToIgn3_3Bytes([]byte(a.Config), options)
+	remarks := describe(findings)
+	if findings.IsFatal() || a.Strict && len(remarks) > 0 {
+		return types.Config{}, nil, errors.New(strings.Join(remarks, "; "))
+	}
+	if err != nil {
+		return types.Config{}, nil, fmt.Errorf("%w: %s", ErrNotButane, strings.Join(strings.Fields(err.Error()), " "))
+	}
+	config, _, err := ignition.Parse(data)
+	return config, remarks, err
+}
+
+func describe(findings report.Report) []string {
+	lines := make([]string, len(findings.Entries))
+	for i, entry := range findings.Entries {
+		lines[i] = entry.String()
+	}
+	return lines
+}
+
+// needsOptMount reports whether Ignition must mount /opt the way SUSE's images lay it out.
+// That mount would fail the boot of any other image, so only a config that writes there gets it.
+func needsOptMount(config types.Config, butaneConfig string) bool {
+	var header struct {
+		Variant string `json:"variant"`
+	}
+	if yaml.Unmarshal([]byte(butaneConfig), &header) == nil && header.Variant == "flatcar" {
+		return false
+	}
+	storage, opt := config.Storage, suseOpt()
+	declared := slices.ContainsFunc(storage.Filesystems, func(f types.Filesystem) bool {
+		return f.Device == opt.Device || f.Path != nil && *f.Path == *opt.Path
+	})
+	inOpt := func(n types.Node) bool { return strings.HasPrefix(n.Path, "/opt/") }
+	return !declared && (slices.ContainsFunc(storage.Files, func(f types.File) bool { return inOpt(f.Node) }) ||
+		slices.ContainsFunc(storage.Directories, func(d types.Directory) bool { return inOpt(d.Node) }) ||
+		slices.ContainsFunc(storage.Links, func(l types.Link) bool { return inOpt(l.Node) }))
+}
+
+func suseOpt() types.Filesystem {
+	return types.Filesystem{
+		Path:           new("/opt"),
+		Device:         "/dev/disk/by-partlabel/p.lxroot",
+		Format:         new("btrfs"),
+		WipeFilesystem: new(false),
+		MountOptions:   []types.MountOption{"subvol=/@/opt"},
+	}
+}

@@ -1,0 +1,110 @@
+package userdata
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+const (
+	// successMarker is the file that Cluster API's contract asks for. A reboot clears it.
+	successMarker = "/run/cluster-api/bootstrap-success.complete"
+	// installedMarker outlives a reboot.
+	installedMarker = "/etc/cluster-api/bootstrap-success.complete"
+	artifacts       = "/opt/rke2-artifacts"
+	cisScriptPath   = "/opt/rke2-cis-script.sh"
+)
+
+//go:embed cis.sh
+var cisScript []byte
+
+// Install says which RKE2 to install, and how.
+type Install struct {
+	Version string
+	// Agent installs a worker, not a server.
+	Agent bool
+	// AirGapped installs from artifacts that the image holds.
+	AirGapped bool
+	// Checksum is the SHA-256 of the artifacts' list of checksums.
+	Checksum string
+	// CIS prepares the host for RKE2's CIS profile.
+	CIS bool
+}
+
+// script is POSIX shell, built line by line.
+type script []string
+
+func (s *script) add(lines ...string) { *s = append(*s, lines...) }
+
+// step adds a command whose failure ends the script with "could not <purpose>".
+func (s *script) step(purpose, command string) {
+	s.add(command + " || fail " + shellescape.Quote(purpose))
+}
+
+func (s *script) nest(open string, body script, end string) {
+	s.add(open)
+	for _, line := range body {
+		s.add("  " + line)
+	}
+	s.add(end)
+}
+
+// command returns our steps as one command. It is a subshell, so that it sees what users'
+// commands exported and leaves nothing behind for them, and it is self-contained, because
+// some infrastructure providers give each command a shell of its own.
+func (i Install) command(cisPath string, beforeStart script) string {
+	var body, whole script
+	body.add(`fail() { echo "RKE2 bootstrap failed: could not $1" >&2; exit 1; }`)
+	body.nest("if [ ! -e "+installedMarker+" ]; then", i.installSteps(cisPath), "fi")
+	body.add(beforeStart...)
+	// Masking fails where the installer put the unit itself under /etc, and RKE2 runs without it.
+	body.add(fmt.Sprintf("systemctl mask %[1]s || echo '%[1]s stays unmasked' >&2", unitOf(!i.Agent)))
+	for _, verb := range []string{"enable", "start"} {
+		body.step(verb+" "+unitOf(i.Agent), "systemctl "+verb+" "+unitOf(i.Agent))
+	}
+	const mark = "write the success marker"
+	body.step(mark, "mkdir -p /etc/cluster-api /run/cluster-api")
+	body.step(mark, "echo success >"+installedMarker)
+	body.step(mark, "echo success >"+successMarker)
+	whole.nest("(", body, ") || exit 1")
+	return strings.Join(whole, "\n")
+}
+
+func (i Install) installSteps(cisPath string) script {
+	var s script
+	kind := "INSTALL_RKE2_TYPE=" + typeOf(i.Agent)
+	if i.AirGapped {
+		if i.Checksum != "" {
+			pattern := shellescape.Quote("^" + strings.ToLower(i.Checksum) + " ")
+			s.step("match airGappedChecksum in "+artifacts, "sha256sum "+artifacts+"/sha256sum*.txt | grep -q "+pattern)
+		}
+		s.step("install RKE2", "INSTALL_RKE2_ARTIFACT_PATH="+artifacts+" "+kind+" sh /opt/install.sh")
+	} else {
+		// Piping curl into sh would hide a failed download.
+		s.step("download the installer", "installer=$(curl -sSfL --retry 5 https://get.rke2.io)")
+		s.step("install RKE2", `printf '%s\n' "$installer" | INSTALL_RKE2_VERSION=`+shellescape.Quote(i.Version)+" "+kind+" sh -s -")
+	}
+	if i.CIS {
+		s.step("prepare the host for the CIS profile", cisPath)
+	}
+	return s
+}
+
+// files returns what the steps need on disk.
+func (i Install) files(cisPath string) []File {
+	if !i.CIS {
+		return nil
+	}
+	return []File{{Path: cisPath, Mode: 0o700, Content: cisScript}}
+}
+
+func typeOf(agent bool) string {
+	if agent {
+		return "agent"
+	}
+	return "server"
+}
+
+func unitOf(agent bool) string { return "rke2-" + typeOf(agent) + ".service" }
