@@ -1,0 +1,230 @@
+// Package render turns the API's description of a node, and the Secrets and ConfigMaps
+// that it names, into bootstrap data.
+package render
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/internal/yamldoc"
+	"github.com/drover-capi/drover/pkg/pki"
+	"github.com/drover-capi/drover/pkg/rke2"
+	"github.com/drover-capi/drover/pkg/userdata"
+)
+
+// Role is the part that a node plays when it first starts.
+type Role string
+
+const (
+	// Founder is the server that starts the cluster.
+	Founder Role = "founder"
+	// Joiner is every later server.
+	Joiner Role = "joiner"
+	// Worker is an agent.
+	Worker Role = "worker"
+)
+
+// Input is all that decides a node's bootstrap data, besides the objects that it names.
+type Input struct {
+	Role    Role
+	Version string
+	// Namespace is the node's own. References default to it, and must stay in it unless AnyNamespace is set.
+	Namespace    string
+	AnyNamespace bool
+
+	Spec bootstrapv1.RKE2ConfigSpec
+	// Server is the control plane's configuration. A worker takes only the cloud provider from it.
+	Server controlplanev1.ServerConfig
+	// Manifests names the ConfigMap of manifests that servers apply.
+	Manifests corev1.ObjectReference
+
+	Network clusterv1.ClusterNetwork
+	// EndpointHost is the host of the cluster's endpoint.
+	EndpointHost string
+	// JoinHost is the server through which a joiner or a worker registers.
+	JoinHost string
+	Tokens   Tokens
+	// Authorities go to the founder only: RKE2 hands them on.
+	Authorities map[pki.Purpose]pki.KeyPair
+}
+
+// Result is a node's bootstrap data, and what went into it.
+type Result struct {
+	userdata.Document
+
+	Format  bootstrapv1.Format
+	sources []source
+}
+
+// Fault is one reason why a node cannot be rendered. It never holds a secret value.
+type Fault struct {
+	// Field is the path of the field at fault, within the spec.
+	Field   string
+	Message string
+	// Object is the Secret or ConfigMap whose change may end the fault, if there is one.
+	Object *Ref
+	// Missing is set if that object, or a key of it, does not exist.
+	Missing bool
+}
+
+// Faults is the error for input that cannot be rendered. Any other error is the Lookup's.
+type Faults []Fault
+
+func (faults Faults) Error() string {
+	lines := make([]string, len(faults))
+	for i, fault := range faults {
+		lines[i] = fault.String()
+	}
+	return strings.Join(lines, "; ")
+}
+
+func (f Fault) String() string {
+	if f.Field == "" {
+		return f.Message
+	}
+	return f.Field + ": " + f.Message
+}
+
+// Node renders one node. It reports every fault at once.
+func Node(ctx context.Context, in Input, lookup Lookup) (Result, error) {
+	if in.Role != Founder && in.JoinHost == "" {
+		return Result{}, errors.New("only a founder is rendered without a server to join")
+	}
+	b := &builder{in: in, objects: map[Ref]*object{}}
+	b.lookup = func(ref Ref) (map[string][]byte, bool, error) { return lookup(ctx, ref) }
+	node := b.node()
+	if b.err != nil {
+		return Result{}, b.err
+	}
+	if len(b.faults) > 0 {
+		return Result{}, b.faults
+	}
+	format, write := bootstrapv1.CloudConfig, userdata.CloudConfig
+	if in.Spec.AgentConfig.Format == bootstrapv1.Ignition {
+		format, write = bootstrapv1.Ignition, userdata.Ignition
+	}
+	document, err := write(node)
+	if err != nil {
+		return Result{}, Faults{{Message: err.Error()}}
+	}
+	if size := len(document.Data) + len(format); size > corev1.MaxSecretSize {
+		return Result{}, b.tooLarge(size)
+	}
+	return Result{Document: document, Format: format, sources: b.sources()}, nil
+}
+
+// CheckJoiner says why a new server of this control plane could not be rendered now, or returns nil.
+// Whether a reference may leave the namespace is the bootstrap manager's choice, so the caller states it.
+func CheckJoiner(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, anyNamespace bool, lookup Lookup) error {
+	_, err := Node(ctx, Input{
+		Role:         Joiner,
+		Version:      controlPlane.Spec.Version,
+		Namespace:    controlPlane.Namespace,
+		AnyNamespace: anyNamespace,
+		Spec:         controlPlane.Spec.RKE2ConfigSpec,
+		Server:       controlPlane.Spec.ServerConfig,
+		Manifests:    controlPlane.Spec.ManifestsConfigMapReference,
+		JoinHost:     "localhost",
+	}, lookup)
+	return err
+}
+
+// builder gathers a node's files and RKE2's options. It notes faults and carries on.
+type builder struct {
+	in      Input
+	lookup  func(Ref) (map[string][]byte, bool, error)
+	objects map[Ref]*object
+	files   []userdata.File
+	options yamldoc.Map
+	faults  Faults
+	err     error
+}
+
+// node follows the order in which files overwrite each other.
+func (b *builder) node() userdata.Node {
+	spec, agent := &b.in.Spec, &b.in.Spec.AgentConfig
+	version, err := rke2.ParseVersion(b.in.Version)
+	if err != nil {
+		b.fault(field.NewPath("version"), err)
+	}
+	b.identity()
+	b.agent(version)
+	b.cloudProvider()
+	b.whenServer(b.server)
+	b.registries()
+	b.userFiles()
+	b.whenServer(b.manifests)
+	if b.in.Role == Founder {
+		b.seed()
+	}
+	b.extraConfig(agent.ExtraConfig, agentAt)
+	b.whenServer(func() {
+		b.extraConfig(b.in.Server.ExtraConfig, serverAt)
+		b.certifyEndpoint()
+	})
+	b.writeYAML(rke2.ConfigFile, b.options)
+
+	return userdata.Node{
+		Files:        b.files,
+		PreCommands:  spec.PreRKE2Commands,
+		PostCommands: spec.PostRKE2Commands,
+		NTPServers:   ptr.Deref(agent.NTP, bootstrapv1.NTP{}).Servers,
+		Gzip:         ptr.Deref(spec.GzipUserData, false),
+		Additional:   userdata.Additional{Config: agent.AdditionalUserData.Config, Data: agent.AdditionalUserData.Data, Strict: agent.AdditionalUserData.Strict},
+		Install: userdata.Install{
+			Version:   "v" + strings.TrimPrefix(b.in.Version, "v"),
+			Agent:     b.in.Role == Worker,
+			AirGapped: agent.AirGapped,
+			Checksum:  agent.AirGappedChecksum,
+			CIS:       agent.CISProfile != "",
+		},
+	}
+}
+
+func (b *builder) whenServer(add func()) {
+	if b.in.Role != Worker {
+		add()
+	}
+}
+
+func (b *builder) identity() {
+	if b.in.Role != Founder {
+		b.text("server", rke2.SupervisorURL(b.in.JoinHost))
+	}
+	tokens := b.in.Tokens
+	if b.in.Role == Worker {
+		b.secret("token", cmp.Or(tokens.Agent, tokens.Server))
+		return
+	}
+	b.secret("token", tokens.Server)
+	b.secret("agent-token", tokens.Agent)
+}
+
+func (b *builder) serverPath(elements ...string) string {
+	dataDir := cmp.Or(b.in.Spec.AgentConfig.DataDir, rke2.DefaultDataDir)
+	return path.Join(dataDir, "server", path.Join(elements...))
+}
+
+func (b *builder) fault(at *field.Path, err error) {
+	b.faults = append(b.faults, Fault{Field: at.String(), Message: err.Error()})
+}
+
+// tooLarge blames every object that was read too, since shrinking any of them may help.
+func (b *builder) tooLarge(size int) Faults {
+	faults := Faults{{Message: fmt.Sprintf("the bootstrap data is %d bytes, and a Secret holds at most %d (1 MiB): shrink the files or set gzipUserData", size, corev1.MaxSecretSize)}}
+	for _, s := range b.sources() {
+		faults = append(faults, Fault{Object: &s.Ref, Message: fmt.Sprintf("%s gives %d bytes", s.Ref, s.size())})
+	}
+	return faults
+}
