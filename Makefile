@@ -1,0 +1,82 @@
+# Go and make are all that this needs. Other tools are pinned in test/go.mod, and Go builds each once, into its cache.
+
+VERSION ?= v1.0.0
+IMAGE   ?= localhost/drover:$(VERSION)
+RELEASE ?= out/release
+
+export CGO_ENABLED := 0
+
+tool           = $(or $(shell go -C test tool -n $(1)),$(error cannot build $(1)))
+CONTROLLER_GEN = $(call tool,controller-gen)
+KUSTOMIZE      = $(call tool,kustomize)
+GINKGO         = $(call tool,ginkgo)
+GOLANGCI_LINT ?= golangci-lint
+
+GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml config/*/rbac/role.yaml config/*/webhook/manifests.yaml) \
+	$(shell grep -rlE 'controller-gen.kubebuilder.io/version|^// Code generated' test)
+SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
+
+.DEFAULT_GOAL := help
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e generate verify lint release
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/drover
+	go build -o bin/drover .
+
+bin/lab:
+	go -C test build -o ../bin/lab ./lab
+
+tools: bin/lab ## Fetch or build the lab's binaries, and print their folder
+	@bin/lab tools
+
+lab: build release bin/lab ## Start the lab: a management cluster with Drover installed, as local processes
+	bin/lab up
+
+demo: build release bin/lab ## Create, upgrade, shrink and delete a cluster in the lab, under constant writes
+	bin/lab demo
+
+test: test-product test-lab ## Run the unit tests, the controller suites and the lab's core specs
+
+test-product: bin/lab
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
+
+test-lab: build release tools
+	go -C test test $$(go -C test list ./... | grep -v '/e2e$$')
+	$(GINKGO) --label-filter=core --fail-on-empty test/e2e
+
+test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
+	go test -tags validators -run Outside ./pkg/render/
+
+e2e: build release bin/lab ## Run every spec, or those with LABEL=id; the report goes to out/e2e.json
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --timeout=12h --keep-going \
+		--label-filter='$(LABEL)' --output-dir=out --json-report=e2e.json $(SUITES)
+	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
+
+# $(call manifests,SOURCE FOLDER,CONFIG FOLDER)
+manifests = $(CONTROLLER_GEN) paths=./$(1)/... paths=./pkg/manager crd rbac:roleName=manager-role webhook \
+	output:crd:dir=config/$(2)/crd output:rbac:dir=config/$(2)/rbac output:webhook:dir=config/$(2)/webhook
+
+generate: ## Rewrite the generated files
+	@$(CONTROLLER_GEN) object paths=./bootstrap/api/... paths=./controlplane/api/...
+	@$(call manifests,bootstrap,bootstrap)
+	@$(call manifests,controlplane,control-plane)
+	@go -C test generate ./lab/...
+
+verify: ## Fail if a generated file was stale
+	@mkdir -p out && cksum $(GENERATED) > out/generated.before
+	@$(MAKE) --no-print-directory generate
+	@cksum $(GENERATED) | diff out/generated.before - || { echo "These were stale and have been rewritten: commit them."; exit 1; }
+
+lint: ## Run golangci-lint, which must be installed, on both modules
+	$(GOLANGCI_LINT) run ./...
+	cd test && $(GOLANGCI_LINT) run ./...
+
+release: ## Write a clusterctl repository to out/release, for the image IMAGE
+	@set -e; for provider in bootstrap control-plane; do \
+		folder=$(RELEASE)/$$provider-rke2/$(VERSION); mkdir -p $$folder; \
+		components=$$($(KUSTOMIZE) build config/$$provider); \
+		printf '%s\n' "$$components" | sed 's|image: localhost/drover:dev$$|image: $(IMAGE)|' > $$folder/$$provider-components.yaml; \
+		cp config/metadata.yaml $$folder; echo "wrote $$folder"; \
+	done

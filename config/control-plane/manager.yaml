@@ -1,0 +1,34 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: controller-manager
+  namespace: system
+spec:
+  template:
+    spec:
+      containers:
+        - name: manager
+          args:
+            - manager
+            - control-plane
+            - --leader-elect
+            - --diagnostics-address=${CAPRKE2_DIAGNOSTICS_ADDRESS:=:8443}
+            - --insecure-diagnostics=${CAPRKE2_INSECURE_DIAGNOSTICS:=false}
+            - --v=${CAPRKE2_DEBUG_LEVEL:=0}
+            - --concurrency=${CONCURRENCY_NUMBER:=10}
+            - --feature-gates=InPlaceUpdates=${EXP_IN_PLACE_UPDATES:=false}
+      volumes:
+        - name: cert
+          secret:
+            secretName: rke2-control-plane-webhook-service-cert
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: serving-cert
+  namespace: system
+spec:
+  secretName: rke2-control-plane-webhook-service-cert
+  dnsNames:
+    - rke2-control-plane-webhook-service.rke2-control-plane-system.svc
+    - rke2-control-plane-webhook-service.rke2-control-plane-system.svc.cluster.local

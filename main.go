@@ -1,0 +1,30 @@
+// Drover is a Cluster API bootstrap and control-plane provider for RKE2, and the commands to operate it.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-capi/drover/pkg/buildinfo"
+	"github.com/drover-capi/drover/pkg/manager"
+)
+
+func main() {
+	if newCommand().Execute() != nil {
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:          "drover",
+		Short:        "A Cluster API bootstrap and control-plane provider for RKE2",
+		SilenceUsage: true,
+	}
+	root.AddCommand(
+		buildinfo.Command(),
+		manager.Command(),
+	)
+	return root
+}
