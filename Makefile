@@ -17,7 +17,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e generate verify lint release
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e explore generate verify lint release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,6 +53,9 @@ e2e: build release bin/lab ## Run every spec, or those with LABEL=id; the report
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --timeout=12h --keep-going \
 		--label-filter='$(LABEL)' --output-dir=out --json-report=e2e.json $(SUITES)
 	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
+
+explore: ## Check the planner in every state of its model, to the full bound; the report goes to out/explore.json
+	mkdir -p out && go test ./controlplane/internal/plan -run '^TestExplore$$' -count=1 -timeout 20m -v -full -report $(CURDIR)/out/explore.json
 
 # $(call manifests,SOURCE FOLDER,CONFIG FOLDER)
 manifests = $(CONTROLLER_GEN) paths=./$(1)/... paths=./pkg/manager crd rbac:roleName=manager-role webhook \
