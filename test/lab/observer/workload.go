@@ -50,6 +50,11 @@ func (o *Observer) watchNodes(ctx context.Context, access Access) {
 	}
 	log := newChangeLog(o.config.Recorder)
 	follower[*corev1.Node]{client: workload, list: &corev1.NodeList{}, see: func(node *corev1.Node, gone bool) {
-		log.record(node, timeline.Event{Kind: timeline.NodeChanged, Node: new(nodeState(node, gone))})
+		state := nodeState(node, gone)
+		if state.Retired {
+			// The timeline is to show whether the member had gone by then.
+			o.Look(ctx)
+		}
+		log.record(node, timeline.Event{Kind: timeline.NodeChanged, Node: &state})
 	}}.run(ctx)
 }
