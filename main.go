@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-capi/drover/bootstrap"
 	"github.com/drover-capi/drover/pkg/buildinfo"
 	"github.com/drover-capi/drover/pkg/manager"
 )
@@ -24,7 +25,7 @@ func newCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		buildinfo.Command(),
-		manager.Command(),
+		manager.Command(bootstrap.Manager()),
 	)
 	return root
 }

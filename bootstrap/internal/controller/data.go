@@ -1,0 +1,156 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/pki"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+const configKind = "RKE2Config"
+
+// provide makes sure that the config has bootstrap data. A waitError says why it cannot yet.
+func (r *reconciler) provide(ctx context.Context, s *subject) error {
+	status := &s.config.Status
+	// A Machine's data is never rendered twice: it may have booted from it.
+	if !s.owner.pool && ptr.Deref(status.Initialization.DataSecretCreated, false) {
+		return nil
+	}
+	stored, err := r.secret(ctx, s.config.Namespace, s.config.Name)
+	if err != nil {
+		return err
+	}
+	switch handedOver := ptr.Deref(s.owner.spec.Bootstrap.DataSecretName, ""); {
+	case stored != nil && (handedOver == stored.Name || metav1.IsControlledBy(stored, s.config)):
+		markCreated(status, stored.Name)
+		return r.keep(ctx, s, stored)
+	case handedOver != "" && !s.owner.pool:
+		markCreated(status, handedOver)
+		return nil
+	case stored != nil && !leftOver(stored, s.cluster):
+		return waitFor(bootstrapv1.InvalidConfigurationReason, "The Secret %s, which would hold the bootstrap data, belongs to something else", stored.Name).on(secretRef(s, stored.Name))
+	}
+	if err := r.write(ctx, s, stored); err != nil {
+		return err
+	}
+	markCreated(status, s.config.Name)
+	return nil
+}
+
+func markCreated(status *bootstrapv1.RKE2ConfigStatus, secret string) {
+	status.DataSecretName, status.Initialization.DataSecretCreated = secret, new(true)
+}
+
+// leftOver recognises the data of an earlier config of the same name. It may be a founder's, so it is replaced.
+func leftOver(secret *corev1.Secret, cluster *clusterv1.Cluster) bool {
+	if controller := metav1.GetControllerOf(secret); controller != nil {
+		return refersTo(*controller, bootstrapv1.GroupVersion.Group, configKind)
+	}
+	return secret.Labels[clusterv1.ClusterNameLabel] == cluster.Name && secret.Data[render.FormatKey] != nil
+}
+
+// keep looks after data that exists.
+func (r *reconciler) keep(ctx context.Context, s *subject, stored *corev1.Secret) error {
+	if s.owner.pool && !s.owner.deleting && r.outdatedForPool(ctx, s, stored) {
+		return r.write(ctx, s, stored)
+	}
+	if metav1.IsControlledBy(stored, s.config) || !leftOver(stored, s.cluster) {
+		return nil
+	}
+	// A restore from backup drops owner references, or leaves them pointing at the old objects.
+	stored.OwnerReferences = []metav1.OwnerReference{controllerRef(s.config)}
+	return r.cached.Update(ctx, stored)
+}
+
+// outdatedForPool reports whether a pool's next machine would install another version, or look for a server
+// that has left. Data that CAPRKE2 wrote says neither, and stays: new data can replace a pool's machines.
+func (r *reconciler) outdatedForPool(ctx context.Context, s *subject, stored *corev1.Secret) bool {
+	version, recorded := stored.Annotations[render.VersionAnnotation]
+	if !recorded {
+		return false
+	}
+	if s.owner.spec.Version != "" && s.owner.spec.Version != version {
+		return true
+	}
+	controlPlane, err := controlPlaneOf(ctx, r.cached, s.cluster)
+	if err != nil {
+		return false
+	}
+	hosts := controlPlane.Status.AvailableServerIPs
+	return len(hosts) > 0 && !slices.Contains(hosts, stored.Annotations[render.JoinHostAnnotation])
+}
+
+// write renders the data, and stores it in place of the old Secret, if there is one.
+func (r *reconciler) write(ctx context.Context, s *subject, old *corev1.Secret) error {
+	in, err := r.input(ctx, s)
+	if err != nil {
+		return err
+	}
+	result, err := render.Node(ctx, in, render.FromAPI(r.live))
+	if faults, ok := errors.AsType[render.Faults](err); ok {
+		return waitForFaults(faults)
+	} else if err != nil {
+		return err
+	}
+	sources, err := result.Sources()
+	if err != nil {
+		return err
+	}
+	secret := pki.ClusterSecret(client.ObjectKeyFromObject(s.cluster), s.config.Name, controllerRef(s.config),
+		map[string][]byte{render.DataKey: result.Data, render.FormatKey: []byte(result.Format)})
+	secret.Annotations = map[string]string{
+		render.SourcesAnnotation:  sources,
+		render.VersionAnnotation:  in.Version,
+		render.JoinHostAnnotation: in.JoinHost,
+	}
+	if err := r.store(ctx, secret, old); err != nil {
+		return fmt.Errorf("storing the bootstrap data: %w", err)
+	}
+	ctrl.LoggerFrom(ctx).Info("Stored the bootstrap data", "role", in.Role, "version", in.Version, "bytes", len(result.Data))
+	return nil
+}
+
+func (r *reconciler) store(ctx context.Context, secret, old *corev1.Secret) error {
+	if old == nil {
+		return r.cached.Create(ctx, secret)
+	}
+	old.Data, old.OwnerReferences = secret.Data, secret.OwnerReferences
+	old.Labels, old.Annotations = merged(old.Labels, secret.Labels), merged(old.Annotations, secret.Annotations)
+	return r.cached.Update(ctx, old)
+}
+
+func merged(base, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, over)
+	return all
+}
+
+// secret reads live, and returns nil if there is none.
+func (r *reconciler) secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	secret := &corev1.Secret{}
+	if err := r.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return secret, nil
+}
+
+func secretRef(s *subject, name string) render.Ref {
+	return render.Ref{Kind: render.Secret, Namespace: s.config.Namespace, Name: name}
+}
+
+func controllerRef(config *bootstrapv1.RKE2Config) metav1.OwnerReference {
+	return *metav1.NewControllerRef(config, bootstrapv1.GroupVersion.WithKind(configKind))
+}

@@ -1,0 +1,141 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+const lockKey = "lock-information"
+
+type lockInformation struct {
+	MachineName string `json:"machineName"`
+}
+
+// found completes a founder's input, if this Machine may be the one. Every read is live.
+//
+// The lock settles a race between configs. Should it be lost, a rival's bootstrap data still
+// bars the way until that Machine is gone. Initialization is read again last, because the rival
+// may have started the cluster and left in between.
+func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) error {
+	if err := r.checkNoRival(ctx, s); err != nil {
+		return err
+	}
+	if err := r.lock(ctx, s); err != nil {
+		return err
+	}
+	if err := r.checkNoRival(ctx, s); err != nil {
+		return err
+	}
+	view, err := viewOf(ctx, r.live, s)
+	if err != nil {
+		return err
+	}
+	if view.initialized() {
+		return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Another server has just started the cluster")
+	}
+	external := in.Server.ExternalDatastoreSecret != nil && in.Server.ExternalDatastoreSecret.Name != ""
+	if in.Authorities, err = r.authorities(ctx, s, !external); err != nil {
+		return err
+	}
+	if err := r.mintTokens(ctx, s); err != nil {
+		return err
+	}
+	in.Tokens, err = r.tokens(ctx, s)
+	return err
+}
+
+// checkNoRival counts Machines that are being deleted too: they run until they are gone.
+func (r *reconciler) checkNoRival(ctx context.Context, s *subject) error {
+	var servers clusterv1.MachineList
+	err := r.live.List(ctx, &servers, client.InNamespace(s.cluster.Namespace), client.HasLabels{clusterv1.MachineControlPlaneLabel})
+	if err != nil {
+		return fmt.Errorf("listing the servers: %w", err)
+	}
+	for i := range servers.Items {
+		rival := machineOwner(&servers.Items[i])
+		if rival.spec.ClusterName != s.cluster.Name || rival.name == s.owner.name {
+			continue
+		}
+		var data *corev1.Secret
+		if name := rival.configName(); name != "" && !rival.hasData() {
+			if data, err = r.secret(ctx, s.cluster.Namespace, name); err != nil {
+				return err
+			}
+		}
+		if rival.hasData() || data != nil {
+			return waitForFounder(rival.name)
+		}
+	}
+	return nil
+}
+
+// lock takes the cluster's lock, unless a Machine that still exists holds it. Nobody ever releases it.
+func (r *reconciler) lock(ctx context.Context, s *subject) error {
+	claim, err := json.Marshal(lockInformation{MachineName: s.owner.name})
+	if err != nil {
+		return err
+	}
+	lock := &corev1.ConfigMap{}
+	key := client.ObjectKey{Namespace: s.cluster.Namespace, Name: s.cluster.Name + "-lock"}
+	if err := r.live.Get(ctx, key, lock); apierrors.IsNotFound(err) {
+		return r.cached.Create(ctx, &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace:       key.Namespace,
+				Name:            key.Name,
+				Labels:          map[string]string{clusterv1.ClusterNameLabel: s.cluster.Name},
+				OwnerReferences: []metav1.OwnerReference{clusterRef(s.cluster)},
+			},
+			Data: map[string]string{lockKey: string(claim)},
+		})
+	} else if err != nil {
+		return err
+	}
+	holder := holderOf(lock)
+	if holder == s.owner.name {
+		return nil
+	}
+	if holder != "" {
+		err := r.live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: holder}, &clusterv1.Machine{})
+		if err == nil {
+			return waitForFounder(holder)
+		} else if !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	// The resource version lets only one successor through.
+	lock.Data = merged(lock.Data, map[string]string{lockKey: string(claim)})
+	return r.cached.Update(ctx, lock)
+}
+
+// holderOf returns nobody for a lock that cannot be read.
+func holderOf(lock *corev1.ConfigMap) string {
+	var information lockInformation
+	if json.Unmarshal([]byte(lock.Data[lockKey]), &information) != nil {
+		return ""
+	}
+	return information.MachineName
+}
+
+func waitForFounder(machine string) error {
+	return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for Machine %s to start the cluster, or to be gone", machine)
+}
+
+func clusterRef(cluster *clusterv1.Cluster) metav1.OwnerReference {
+	return metav1.OwnerReference{
+		APIVersion: clusterv1.GroupVersion.String(),
+		Kind:       clusterv1.ClusterKind,
+		Name:       cluster.Name,
+		UID:        cluster.UID,
+		Controller: new(true),
+	}
+}

@@ -1,0 +1,140 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+// clusterView is a Cluster and its control plane, as one reader saw them.
+type clusterView struct {
+	cluster      *clusterv1.Cluster
+	controlPlane *controlplanev1.RKE2ControlPlane
+}
+
+// input decides whether the node founds or joins, and gathers what that takes.
+func (r *reconciler) input(ctx context.Context, s *subject) (render.Input, error) {
+	if s.owner.deleting || !s.cluster.DeletionTimestamp.IsZero() {
+		return render.Input{}, waitFor(clusterv1.DeletingReason, "No bootstrap data is made for a machine that is being deleted")
+	}
+	// Most passes of a waiting config end at the cache, and cost the API server nothing more.
+	if _, _, err := roleIn(ctx, r.cached, s); err != nil {
+		return render.Input{}, err
+	}
+	role, view, err := roleIn(ctx, r.live, s)
+	if err != nil {
+		return render.Input{}, err
+	}
+	in, err := r.describe(s, role, view)
+	if err != nil {
+		return render.Input{}, err
+	}
+	if role == render.Founder {
+		return in, r.found(ctx, s, &in)
+	}
+	in.JoinHost = view.controlPlane.Status.AvailableServerIPs[0]
+	in.Tokens, err = r.tokens(ctx, s)
+	return in, err
+}
+
+// roleIn returns Founder for any server of a cluster that has not started; the lock picks one of them.
+func roleIn(ctx context.Context, reader client.Reader, s *subject) (render.Role, clusterView, error) {
+	view, err := viewOf(ctx, reader, s)
+	switch {
+	case err != nil:
+		return "", view, err
+	case !view.initialized() && s.owner.server:
+		return render.Founder, view, nil
+	case !view.initialized():
+		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for the first server to start the cluster")
+	case len(view.controlPlane.Status.AvailableServerIPs) == 0:
+		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for RKE2ControlPlane %s to list a server to join in status.availableServerIPs", view.controlPlane.Name)
+	case s.owner.server:
+		return render.Joiner, view, nil
+	default:
+		return render.Worker, view, nil
+	}
+}
+
+func viewOf(ctx context.Context, reader client.Reader, s *subject) (clusterView, error) {
+	cluster := &clusterv1.Cluster{}
+	if err := reader.Get(ctx, client.ObjectKeyFromObject(s.cluster), cluster); err != nil {
+		return clusterView{}, err
+	}
+	if !ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
+		return clusterView{}, waitFor(bootstrapv1.WaitingForClusterInfrastructureReason, "Waiting for the infrastructure of Cluster %s", cluster.Name)
+	}
+	if cluster.Spec.ControlPlaneEndpoint.Host == "" {
+		return clusterView{}, waitFor(bootstrapv1.WaitingForClusterInfrastructureReason, "Waiting for spec.controlPlaneEndpoint of Cluster %s", cluster.Name)
+	}
+	controlPlane, err := controlPlaneOf(ctx, reader, cluster)
+	return clusterView{cluster: cluster, controlPlane: controlPlane}, err
+}
+
+func controlPlaneOf(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) (*controlplanev1.RKE2ControlPlane, error) {
+	ref := cluster.Spec.ControlPlaneRef
+	if ref.APIGroup != controlplanev1.GroupVersion.Group || ref.Kind != "RKE2ControlPlane" {
+		return nil, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for spec.controlPlaneRef of Cluster %s to name an RKE2ControlPlane", cluster.Name)
+	}
+	controlPlane := &controlplanev1.RKE2ControlPlane{}
+	err := reader.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, controlPlane)
+	if apierrors.IsNotFound(err) {
+		return nil, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for RKE2ControlPlane %s to exist", ref.Name)
+	}
+	return controlPlane, err
+}
+
+// initialized takes any witness's word, since a move drops all status and only the annotation outlives it.
+func (v clusterView) initialized() bool {
+	_, latched := v.controlPlane.Annotations[controlplanev1.InitializedAnnotation]
+	return latched ||
+		ptr.Deref(v.controlPlane.Status.Initialization.ControlPlaneInitialized, false) ||
+		ptr.Deref(v.cluster.Status.Initialization.ControlPlaneInitialized, false) ||
+		conditions.IsTrue(v.cluster, clusterv1.ClusterControlPlaneInitializedCondition)
+}
+
+func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (render.Input, error) {
+	in := render.Input{
+		Role:         role,
+		Version:      cmp.Or(s.owner.spec.Version, view.controlPlane.Status.Version, view.controlPlane.Spec.Version),
+		Namespace:    s.config.Namespace,
+		AnyNamespace: r.AnyNamespace,
+		Spec:         s.config.Spec,
+		Server:       view.controlPlane.Spec.ServerConfig,
+		Manifests:    view.controlPlane.Spec.ManifestsConfigMapReference,
+		Network:      view.cluster.Spec.ClusterNetwork,
+		EndpointHost: view.cluster.Spec.ControlPlaneEndpoint.Host,
+	}
+	if !s.owner.server {
+		return in, nil
+	}
+	// A server gets what its Machine says it has, even if the control plane has changed since.
+	if err := recorded(s.owner, controlplanev1.ServerConfigAnnotation, &in.Server); err != nil {
+		return in, err
+	}
+	return in, recorded(s.owner, controlplanev1.ClusterNetworkAnnotation, &in.Network)
+}
+
+// recorded replaces value by the JSON in an annotation of the owner, if it has that annotation.
+func recorded[T any](o owner, annotation string, value *T) error {
+	text, ok := o.annotations[annotation]
+	if !ok {
+		return nil
+	}
+	var parsed T
+	if err := json.Unmarshal([]byte(text), &parsed); err != nil {
+		return waitFor(bootstrapv1.InvalidConfigurationReason, "The annotation %s of Machine %s cannot be read: %v", annotation, o.name, err)
+	}
+	*value = parsed
+	return nil
+}

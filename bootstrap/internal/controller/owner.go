@@ -1,0 +1,74 @@
+package controller
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+)
+
+// owner is the Machine or MachinePool that boots from a config.
+type owner struct {
+	name        string
+	annotations map[string]string
+	spec        clusterv1.MachineSpec
+	deleting    bool
+	server      bool
+	pool        bool
+}
+
+// ownerOf returns the zero owner until Cluster API has claimed the config.
+func (r *reconciler) ownerOf(ctx context.Context, config *bootstrapv1.RKE2Config) (owner, error) {
+	for _, ref := range config.OwnerReferences {
+		key := client.ObjectKey{Namespace: config.Namespace, Name: ref.Name}
+		switch {
+		case refersTo(ref, clusterv1.GroupVersion.Group, "Machine"):
+			var machine clusterv1.Machine
+			err := r.cached.Get(ctx, key, &machine)
+			return machineOwner(&machine), err
+		case refersTo(ref, clusterv1.GroupVersion.Group, "MachinePool") && r.MachinePools:
+			var pool clusterv1.MachinePool
+			err := r.cached.Get(ctx, key, &pool)
+			return poolOwner(&pool), err
+		}
+	}
+	return owner{}, nil
+}
+
+func refersTo(ref metav1.OwnerReference, group, kind string) bool {
+	return schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind() == schema.GroupKind{Group: group, Kind: kind}
+}
+
+func machineOwner(machine *clusterv1.Machine) owner {
+	return owner{
+		name:        machine.Name,
+		annotations: machine.Annotations,
+		spec:        machine.Spec,
+		deleting:    !machine.DeletionTimestamp.IsZero(),
+		server:      util.IsControlPlaneMachine(machine),
+	}
+}
+
+func poolOwner(pool *clusterv1.MachinePool) owner {
+	spec := pool.Spec.Template.Spec
+	spec.ClusterName = pool.Spec.ClusterName
+	return owner{name: pool.Name, spec: spec, deleting: !pool.DeletionTimestamp.IsZero(), pool: true}
+}
+
+// configName is empty if the owner has another bootstrap provider.
+func (o owner) configName() string {
+	if ref := o.spec.Bootstrap.ConfigRef; ref.APIGroup == bootstrapv1.GroupVersion.Group && ref.Kind == configKind {
+		return ref.Name
+	}
+	return ""
+}
+
+// hasData reports whether Cluster API has handed bootstrap data to the infrastructure provider.
+func (o owner) hasData() bool {
+	return o.spec.Bootstrap.DataSecretName != nil
+}

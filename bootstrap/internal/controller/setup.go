@@ -1,0 +1,138 @@
+package controller
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"k8s.io/client-go/metadata"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+// afterLostRace is the pause before looking again at what another writer got to first.
+const afterLostRace = 100 * time.Millisecond
+
+// Setup adds the RKE2Config controller to a manager.
+func Setup(mgr ctrl.Manager, opts Options) error {
+	watcher, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	r := &reconciler{Options: opts, cached: mgr.GetClient(), live: mgr.GetAPIReader(), awaited: &awaiter{client: watcher}}
+	b := ctrl.NewControllerManagedBy(mgr).
+		For(&bootstrapv1.RKE2Config{}).
+		WithOptions(controller.Options{MaxConcurrentReconciles: opts.Concurrency}).
+		WatchesRawSource(r.awaited).
+		Watches(&clusterv1.Machine{}, enqueue(r.forMachine), onChangeOf(machineOwner)).
+		Watches(&clusterv1.Cluster{}, enqueue(r.forCluster), onChangeOf(clusterFacts)).
+		Watches(&controlplanev1.RKE2ControlPlane{}, enqueue(r.forControlPlane), onChangeOf(controlPlaneFacts))
+	if opts.MachinePools {
+		b = b.Watches(&clusterv1.MachinePool{}, enqueue(forPool), onChangeOf(poolOwner))
+	}
+	return b.Complete(r)
+}
+
+func enqueue[T client.Object](configs func(context.Context, T) []ctrl.Request) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []ctrl.Request {
+		if typed, ok := obj.(T); ok {
+			return configs(ctx, typed)
+		}
+		return nil
+	})
+}
+
+// onChangeOf passes over updates that leave the given facts alone, as most status updates do.
+func onChangeOf[T client.Object, F any](facts func(T) F) builder.Predicates {
+	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+		before, wasT := e.ObjectOld.(T)
+		after, isT := e.ObjectNew.(T)
+		return !wasT || !isT || !reflect.DeepEqual(facts(before), facts(after))
+	}})
+}
+
+func clusterFacts(c *clusterv1.Cluster) []any {
+	return []any{c.Generation, c.Labels, c.Status.Initialization, conditions.IsTrue(c, clusterv1.ClusterControlPlaneInitializedCondition)}
+}
+
+func controlPlaneFacts(c *controlplanev1.RKE2ControlPlane) []any {
+	_, latched := c.Annotations[controlplanev1.InitializedAnnotation]
+	return []any{c.Generation, latched, c.Status.Initialization, c.Status.AvailableServerIPs}
+}
+
+// forMachine also wakes the other servers that have no data: one of them may be the next founder.
+func (r *reconciler) forMachine(ctx context.Context, machine *clusterv1.Machine) []ctrl.Request {
+	o := machineOwner(machine)
+	requests := request(machine.Namespace, o)
+	if o.server {
+		requests = append(requests, r.configs(ctx, machine.Namespace, o.spec.ClusterName, func(o owner) bool { return o.server && !o.hasData() })...)
+	}
+	return requests
+}
+
+func forPool(_ context.Context, pool *clusterv1.MachinePool) []ctrl.Request {
+	return request(pool.Namespace, poolOwner(pool))
+}
+
+func (r *reconciler) forCluster(ctx context.Context, cluster *clusterv1.Cluster) []ctrl.Request {
+	return r.configs(ctx, cluster.Namespace, cluster.Name, func(owner) bool { return true })
+}
+
+// forControlPlane goes by the Clusters' references, since the control plane may have no owner or label yet.
+func (r *reconciler) forControlPlane(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane) []ctrl.Request {
+	var clusters clusterv1.ClusterList
+	r.list(ctx, &clusters, controlPlane.Namespace)
+	var requests []ctrl.Request
+	for i := range clusters.Items {
+		if cluster := &clusters.Items[i]; cluster.Spec.ControlPlaneRef.Name == controlPlane.Name {
+			requests = append(requests, r.configs(ctx, cluster.Namespace, cluster.Name, func(o owner) bool { return o.pool || !o.hasData() })...)
+		}
+	}
+	return requests
+}
+
+func (r *reconciler) configs(ctx context.Context, namespace, cluster string, wanted func(owner) bool) []ctrl.Request {
+	var requests []ctrl.Request
+	add := func(o owner) {
+		if o.spec.ClusterName == cluster && wanted(o) {
+			requests = append(requests, request(namespace, o)...)
+		}
+	}
+	var machines clusterv1.MachineList
+	r.list(ctx, &machines, namespace)
+	for i := range machines.Items {
+		add(machineOwner(&machines.Items[i]))
+	}
+	if r.MachinePools {
+		var pools clusterv1.MachinePoolList
+		r.list(ctx, &pools, namespace)
+		for i := range pools.Items {
+			add(poolOwner(&pools.Items[i]))
+		}
+	}
+	return requests
+}
+
+// list fills a list that must only be read.
+func (r *reconciler) list(ctx context.Context, list client.ObjectList, namespace string) {
+	if err := r.cached.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the configs that an event concerns")
+	}
+}
+
+func request(namespace string, o owner) []ctrl.Request {
+	if name := o.configName(); name != "" {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}}
+	}
+	return nil
+}
