@@ -35,8 +35,10 @@ const (
 	ServerConfigAnnotation = "controlplane.cluster.x-k8s.io/rke2-server-configuration"
 	// ClusterNetworkAnnotation holds, as JSON, the Cluster's clusterNetwork when the Machine was created.
 	ClusterNetworkAnnotation = "rke2.controlplane.cluster.x-k8s.io/cluster-network"
-	// ConfigDigestAnnotation identifies the node configuration that the Machine was created for, before any
-	// admission webhook changed its RKE2Config.
+	// ManifestsAnnotation names the ConfigMap of manifests with which the Machine was created.
+	ManifestsAnnotation = "rke2.controlplane.cluster.x-k8s.io/manifests"
+	// ConfigDigestAnnotation, on the Machine's RKE2Config, identifies the spec as it was before any admission webhook
+	// changed it.
 	ConfigDigestAnnotation = "rke2.controlplane.cluster.x-k8s.io/config-digest"
 	// RemediationForAnnotation names the remediated Machine that this one replaces, and counts the retries.
 	RemediationForAnnotation = "controlplane.cluster.x-k8s.io/remediation-for"

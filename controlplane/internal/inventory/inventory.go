@@ -1,0 +1,75 @@
+// Package inventory holds the API objects of one control plane as they were read, for those who must write them back.
+package inventory
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/pki"
+)
+
+// Inventory is the objects behind a snapshot. All but ControlPlane are nil where they do not exist.
+type Inventory struct {
+	ControlPlane *controlplanev1.RKE2ControlPlane
+	Cluster      *clusterv1.Cluster
+	Template     *metav1.PartialObjectMetadata
+	// Authorities has an entry for each authority that the cluster needs.
+	Authorities map[pki.Purpose]*corev1.Secret
+	Kubeconfig  *corev1.Secret
+	Servers     []*Server
+}
+
+// Server is a Machine and what it refers to.
+type Server struct {
+	Machine        *clusterv1.Machine
+	Config         *bootstrapv1.RKE2Config
+	Infrastructure *metav1.PartialObjectMetadata
+	Node           *corev1.Node
+	// CertificatesExpire is read from the server only while its Config does not record it.
+	CertificatesExpire time.Time
+}
+
+// ClusterKey names the Cluster, which must exist.
+func (i *Inventory) ClusterKey() types.NamespacedName {
+	return types.NamespacedName{Namespace: i.Cluster.Namespace, Name: i.Cluster.Name}
+}
+
+// Server finds a server by its Machine's name. Plans name only Machines of the inventory that they were made from.
+func (i *Inventory) Server(name string) *Server {
+	for _, server := range i.Servers {
+		if server.Machine.Name == name {
+			return server
+		}
+	}
+	return nil
+}
+
+// Ours reports whether the control plane controls an object.
+func (i *Inventory) Ours(object metav1.Object) bool {
+	// Not by UID, which changes when a backup is restored.
+	owner := metav1.GetControllerOfNoCopy(object)
+	return owner != nil && owner.Kind == controlPlaneKind && owner.Name == i.ControlPlane.Name
+}
+
+// ControllerReference makes the control plane an object's controller.
+func (i *Inventory) ControllerReference() metav1.OwnerReference {
+	return *metav1.NewControllerRef(i.ControlPlane, controlplanev1.GroupVersion.WithKind(controlPlaneKind))
+}
+
+const controlPlaneKind = "RKE2ControlPlane"
+
+// Authority parses one of the cluster's authorities, and reports whether it is usable.
+func (i *Inventory) Authority(purpose pki.Purpose) (pki.KeyPair, bool) {
+	secret := i.Authorities[purpose]
+	if secret == nil {
+		return pki.KeyPair{}, false
+	}
+	pair, err := pki.FromSecret(secret)
+	return pair, err == nil
+}

@@ -1,0 +1,84 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/cluster-api/util/secret"
+
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/pki"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+func (o *Observer) readCredentials(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
+	if err := o.readAuthorities(ctx, inv, snapshot); err != nil {
+		return err
+	}
+	if snapshot.Initialized {
+		name := render.TokenSecretName(inv.Cluster.Name)
+		token, err := o.findSecret(ctx, inv, name)
+		switch {
+		case err != nil:
+			return err
+		case token == nil:
+			snapshot.Secrets.Token = &state.SecretFault{Name: name}
+		case len(token.Data[render.ServerTokenKey]) == 0:
+			snapshot.Secrets.Token = &state.SecretFault{Name: name, Cause: fmt.Sprintf("the Secret %s has no key %s", name, render.ServerTokenKey)}
+		}
+	}
+
+	var err error
+	if inv.Kubeconfig, err = o.findSecret(ctx, inv, secret.Name(inv.Cluster.Name, secret.Kubeconfig)); err != nil {
+		return err
+	}
+	kubeconfig := &snapshot.Secrets.Kubeconfig
+	if kubeconfig.Missing = inv.Kubeconfig == nil; !kubeconfig.Missing {
+		kubeconfig.Ours = inv.Ours(inv.Kubeconfig)
+		// One that cannot be read counts as expired.
+		kubeconfig.Expires, _ = pki.KubeconfigExpiry(inv.Kubeconfig.Data[secret.KubeconfigDataName])
+	}
+	return nil
+}
+
+func (o *Observer) readAuthorities(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
+	secrets := &snapshot.Secrets
+	secrets.Kubeconfig.Signable = true
+	inv.Authorities = map[pki.Purpose]*corev1.Secret{}
+
+	// A legacy cluster that has not started yet is as any other: its first server gets all four.
+	withEtcd := snapshot.Spec.Datastore == state.ManagedEtcd || snapshot.Spec.Datastore != state.External && !snapshot.Initialized
+	for _, purpose := range pki.Purposes(withEtcd) {
+		fault := state.SecretFault{Name: purpose.SecretName(inv.Cluster.Name)}
+		found, err := o.findSecret(ctx, inv, fault.Name)
+		if err != nil {
+			return err
+		}
+		if inv.Authorities[purpose] = found; found != nil {
+			if _, err = pki.FromSecret(found); err == nil {
+				continue
+			}
+			fault.Cause = err.Error()
+		}
+		secrets.Authorities = append(secrets.Authorities, fault)
+		switch purpose {
+		case pki.ServerCA, pki.ClientCA:
+			secrets.Kubeconfig.Signable = false
+		case pki.EtcdServerCA:
+			secrets.EtcdAuthorityUnusable = true
+		case pki.EtcdPeerCA:
+		}
+	}
+	return nil
+}
+
+// findSecret never takes the cache's word that a Secret is missing: the user may have made it without our label.
+func (o *Observer) findSecret(ctx context.Context, inv *inventory.Inventory, name string) (*corev1.Secret, error) {
+	found, err := find(ctx, o.Cached, inv.Cluster.Namespace, name, &corev1.Secret{})
+	if found != nil || err != nil {
+		return found, err
+	}
+	return find(ctx, o.Live, inv.Cluster.Namespace, name, &corev1.Secret{})
+}

@@ -1,0 +1,157 @@
+package observe
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+const defaultMinHealthyPeriod = time.Hour
+
+// Describe turns the management cluster's objects into a snapshot in which the workload cluster is unknown.
+func Describe(inv *inventory.Inventory, now time.Time) *state.Snapshot {
+	cp := inv.ControlPlane
+	snapshot := &state.Snapshot{
+		Now:       now,
+		Namespace: cp.Namespace,
+		Name:      cp.Name,
+		Paused:    annotations.HasPaused(cp),
+		Deleting:  !cp.DeletionTimestamp.IsZero(),
+		Spec:      describeSpec(inv),
+		Intent:    describeIntent(cp),
+	}
+	bootstrapped := 0
+	for _, server := range inv.Servers {
+		machine := describeMachine(inv, server)
+		snapshot.Machines = append(snapshot.Machines, machine)
+		if machine.Bootstrapped {
+			bootstrapped++
+		}
+	}
+	// Only a cluster that has started gives a second server its data, so that tells even if a move took all records.
+	snapshot.Initialized = snapshot.Intent.Initialized || ptr.Deref(cp.Status.Initialization.ControlPlaneInitialized, false) || bootstrapped > 1
+
+	if cluster := inv.Cluster; cluster != nil {
+		snapshot.Cluster = describeCluster(cluster, cp)
+		snapshot.Paused = annotations.IsPaused(cluster, cp)
+		snapshot.Initialized = snapshot.Initialized || ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false)
+	}
+	return snapshot
+}
+
+func describeSpec(inv *inventory.Inventory) state.Spec {
+	cp := inv.ControlPlane
+	template := cp.Spec.MachineTemplate.Spec.InfrastructureRef
+	spec := state.Spec{
+		Replicas:                 int(ptr.Deref(cp.Spec.Replicas, 1)),
+		Version:                  desired.Version(cp),
+		Datastore:                datastore(inv),
+		RolloutAfter:             cp.Spec.Rollout.After.Time,
+		RolloutBeforeExpiry:      time.Duration(cp.Spec.Rollout.Before.CertificatesExpiryDays) * 24 * time.Hour,
+		Retries:                  retries(cp.Spec.RemediationStrategy),
+		ExcludeFromLoadBalancers: desired.ExcludesFromLoadBalancers(cp),
+		Template:                 template.Kind + " " + template.Name,
+		TemplateMissing:          inv.Template == nil,
+	}
+	spec.MaxSurge = maxSurge(cp.Spec.RolloutStrategy, spec.Replicas)
+
+	if !template.IsDefined() {
+		spec.Invalid = "spec.machineTemplate.spec.infrastructureRef is not set"
+	} else if inv.Cluster != nil {
+		if _, err := desired.MachineName(cp.Spec.MachineNaming.Template, inv.Cluster.Name, cp.Name); err != nil {
+			spec.Invalid = fmt.Sprintf("spec.machineNaming.template: %v", err)
+		}
+	}
+	return spec
+}
+
+// maxSurge is 0 or 1: servers join one at a time, so a larger surge would only hold more hosts.
+func maxSurge(strategy *controlplanev1.RolloutStrategy, replicas int) int {
+	if strategy == nil || strategy.RollingUpdate == nil || strategy.RollingUpdate.MaxSurge == nil {
+		return 1
+	}
+	value := *strategy.RollingUpdate.MaxSurge
+	if value.Type == intstr.String && value.StrVal == "0" {
+		return 0
+	}
+	surge, err := intstr.GetScaledValueFromIntOrPercent(&value, replicas, true)
+	if err == nil && surge == 0 {
+		return 0
+	}
+	return 1
+}
+
+// datastore goes by the servers, because a spec that got past admission may name another.
+func datastore(inv *inventory.Inventory) state.Datastore {
+	cp := inv.ControlPlane
+	external := cp.Spec.ServerConfig.ExternalDatastoreSecret != nil
+	if len(inv.Servers) > 0 {
+		external = !slices.ContainsFunc(inv.Servers, func(s *inventory.Server) bool {
+			return desired.ServerConfigOf(cp, s.Machine).ExternalDatastoreSecret == nil
+		})
+	}
+	switch {
+	case external:
+		return state.External
+	case metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.LegacyAnnotation):
+		return state.EtcdWithoutCredentials
+	}
+	return state.ManagedEtcd
+}
+
+func retries(strategy *controlplanev1.RemediationStrategy) state.Retries {
+	limits := state.Retries{MinHealthy: defaultMinHealthyPeriod}
+	if strategy == nil {
+		return limits
+	}
+	limits.Period = strategy.RetryPeriod.Duration
+	if strategy.MaxRetry != nil {
+		limits.Max = new(int(*strategy.MaxRetry))
+	}
+	if strategy.MinHealthyPeriod != nil {
+		limits.MinHealthy = strategy.MinHealthyPeriod.Duration
+	}
+	return limits
+}
+
+func describeIntent(cp *controlplanev1.RKE2ControlPlane) state.Intent {
+	intent := state.Intent{
+		Initialized: metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.InitializedAnnotation),
+		Remediation: inventory.RemediationInProgress.Lookup(cp),
+	}
+	if creation := inventory.NextMachine.Lookup(cp); creation != nil {
+		intent.NextMachine, intent.NextMachineOutdated = creation.Name, creation.Generation != cp.Generation
+	}
+	return intent
+}
+
+func describeCluster(cluster *clusterv1.Cluster, cp *controlplanev1.RKE2ControlPlane) state.Cluster {
+	described := state.Cluster{
+		Name:                cluster.Name,
+		Deleting:            !cluster.DeletionTimestamp.IsZero(),
+		InfrastructureReady: ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false),
+		HasEndpoint:         cluster.Spec.ControlPlaneEndpoint.IsValid(),
+	}
+	for _, domain := range cluster.Status.FailureDomains {
+		if ptr.Deref(domain.ControlPlane, false) {
+			described.FailureDomains = append(described.FailureDomains, domain.Name)
+		}
+	}
+	// A topology that upgrades through several versions names the one that the control plane should be at for now.
+	version, step := cluster.Spec.Topology.Version, cluster.Annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation]
+	if version != "" && version != desired.Version(cp) && step != desired.Version(cp) {
+		described.PendingVersion = version
+	}
+	return described
+}

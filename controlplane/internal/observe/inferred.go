@@ -1,0 +1,70 @@
+package observe
+
+import (
+	"hash/fnv"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+// inferMembers stands in for the probes where we hold no etcd credentials: it gives each server the answer that its
+// Node suggests. The IDs are made up, no leader is known, and a member without a Node cannot be seen.
+func inferMembers(servers []*inventory.Server, machines []state.Machine) {
+	var members []state.Member
+	var down []state.ID
+	var working []*state.Answer
+
+	for i, server := range servers {
+		machine, answer := &machines[i], &machines[i].Etcd
+		if machine.Node.Name != "" && machine.Node.Exists == state.Unknown {
+			// A list without this server would say that its member is gone.
+			return
+		}
+		if server.Node == nil {
+			continue
+		}
+		report := voterReport(server.Node)
+		if report == "NotAMember" || metav1.HasAnnotation(server.Node.ObjectMeta, rke2.RemovedMemberAnnotation) {
+			continue
+		}
+		answer.Member = madeUpID(server.Node.Name)
+		learner := report == "MemberIsLearner"
+		members = append(members, state.Member{ID: answer.Member, Name: server.Node.Annotations[rke2.MemberNameAnnotation], Learner: learner})
+
+		podReady := slices.Contains(machine.Node.Pods, state.Pod{Component: state.Etcd, Ready: state.Yes})
+		if podReady && !learner && report != "Unhealthy" {
+			working = append(working, answer)
+			continue
+		}
+		answer.Problem = "is not healthy according to its Node"
+		if !podReady && report == "Unhealthy" {
+			down = append(down, answer.Member)
+		}
+	}
+
+	slices.SortFunc(members, byID)
+	for _, answer := range working {
+		answer.Members, answer.Disconnected = members, down
+	}
+}
+
+// voterReport is the reason that RKE2 gives for a Node's member not being a healthy voter.
+func voterReport(node *corev1.Node) string {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == rke2.VoterCondition && condition.Status == corev1.ConditionFalse {
+			return condition.Reason
+		}
+	}
+	return ""
+}
+
+func madeUpID(node string) state.ID {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(node))
+	return state.ID(hash.Sum64())
+}

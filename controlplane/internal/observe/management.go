@@ -1,0 +1,133 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+)
+
+// readInventory reads the objects that decide what exists from the given reader, and their parts from the cache.
+func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key types.NamespacedName) (*inventory.Inventory, error) {
+	inv := &inventory.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}}
+	if err := reader.Get(ctx, key, inv.ControlPlane); err != nil {
+		return nil, err
+	}
+	var err error
+	if name := ownerCluster(inv.ControlPlane); name != "" {
+		if inv.Cluster, err = find(ctx, reader, key.Namespace, name, &clusterv1.Cluster{}); err != nil {
+			return nil, err
+		}
+	}
+	if inv.Template, err = o.findMetadata(ctx, key.Namespace, inv.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef); err != nil {
+		return nil, err
+	}
+	inv.Servers, err = o.readServers(ctx, reader, inv)
+	return inv, err
+}
+
+func ownerCluster(cp *controlplanev1.RKE2ControlPlane) string {
+	for _, owner := range cp.OwnerReferences {
+		if owner.Kind == clusterv1.ClusterKind && strings.HasPrefix(owner.APIVersion, clusterv1.GroupVersion.Group+"/") {
+			return owner.Name
+		}
+	}
+	return ""
+}
+
+func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *inventory.Inventory) ([]*inventory.Server, error) {
+	options := []client.ListOption{client.InNamespace(inv.ControlPlane.Namespace)}
+	if inv.Cluster != nil {
+		options = append(options, client.MatchingLabels{clusterv1.ClusterNameLabel: inv.Cluster.Name})
+	}
+	var machines clusterv1.MachineList
+	if err := reader.List(ctx, &machines, append(options, client.HasLabels{clusterv1.MachineControlPlaneLabel})...); err != nil {
+		return nil, fmt.Errorf("listing Machines: %w", err)
+	}
+	slices.SortFunc(machines.Items, func(a, b clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) })
+
+	var servers []*inventory.Server
+	for i := range machines.Items {
+		machine := &machines.Items[i]
+		if inv.Cluster == nil && !inv.Ours(machine) {
+			continue
+		}
+		server := &inventory.Server{Machine: machine}
+		var err error
+		if config := machine.Spec.Bootstrap.ConfigRef; config.Kind == desired.ConfigKind {
+			if server.Config, err = find(ctx, o.Cached, machine.Namespace, config.Name, &bootstrapv1.RKE2Config{}); err != nil {
+				return nil, err
+			}
+		}
+		if server.Infrastructure, err = o.findMetadata(ctx, machine.Namespace, machine.Spec.InfrastructureRef); err != nil {
+			return nil, err
+		}
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+// findMetadata reads an infrastructure provider's object. Its metadata is all that we need, in any API version.
+func (o *Observer) findMetadata(ctx context.Context, namespace string, ref clusterv1.ContractVersionedObjectReference) (*metav1.PartialObjectMetadata, error) {
+	if !ref.IsDefined() {
+		return nil, nil
+	}
+	mapping, err := o.Mapper.RESTMapping(ref.GroupKind())
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("looking up kind %s: %w", ref.Kind, err)
+	}
+	object := &metav1.PartialObjectMetadata{}
+	object.SetGroupVersionKind(mapping.GroupVersionKind)
+	return find(ctx, o.Cached, namespace, ref.Name, object)
+}
+
+// find returns nil for an object that does not exist.
+func find[T client.Object](ctx context.Context, reader client.Reader, namespace, name string, into T) (T, error) {
+	var none T
+	switch err := reader.Get(ctx, types.NamespacedName{Namespace: namespace, Name: name}, into); {
+	case apierrors.IsNotFound(err):
+		return none, nil
+	case err != nil:
+		return none, fmt.Errorf("reading %T %s: %w", into, name, err)
+	}
+	return into, nil
+}
+
+func readWorkers(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) ([]string, error) {
+	options := []client.ListOption{client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}}
+	var machines clusterv1.MachineList
+	if err := reader.List(ctx, &machines, options...); err != nil {
+		return nil, fmt.Errorf("listing Machines: %w", err)
+	}
+	var pools clusterv1.MachinePoolList
+	if err := reader.List(ctx, &pools, options...); err != nil && !meta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("listing MachinePools: %w", err)
+	}
+
+	var workers []string
+	for i := range machines.Items {
+		if machine := &machines.Items[i]; !util.IsControlPlaneMachine(machine) {
+			workers = append(workers, "Machine "+machine.Name)
+		}
+	}
+	for i := range pools.Items {
+		workers = append(workers, "MachinePool "+pools.Items[i].Name)
+	}
+	slices.Sort(workers)
+	return workers, nil
+}

@@ -1,0 +1,163 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"sync"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/controlplane/internal/workload"
+	"github.com/drover-capi/drover/pkg/etcd"
+)
+
+// probeMembers fills in the Etcd field of each Machine, and touches no other.
+func (o *Observer) probeMembers(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
+	o.probeAll(ctx, cluster, machines)
+	if !agree(machines) {
+		// A membership change may have committed between two answers.
+		o.probeAll(ctx, cluster, machines)
+	}
+	askLeaderAboutSilence(ctx, cluster, machines)
+}
+
+func (o *Observer) probeAll(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
+	var probes sync.WaitGroup
+	for i := range machines {
+		machine := &machines[i]
+		if machine.Node.Name == "" || machine.Deletion.Phase == state.Terminating {
+			continue
+		}
+		probes.Go(func() {
+			began := o.now()
+			machine.Etcd = probe(ctx, cluster, machine.Node.Name)
+			machine.Etcd.FailingSince = cluster.FailingSince(machine.Node.Name, began, !machine.Etcd.Quorate())
+		})
+	}
+	probes.Wait()
+}
+
+func agree(machines []state.Machine) bool {
+	for i := range machines {
+		for j := range i {
+			if !machines[i].Etcd.AgreesWith(&machines[j].Etcd) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// probe gives one of a few fixed problems, so that conditions do not change with each error's text.
+func probe(ctx context.Context, cluster *workload.Cluster, node string) state.Answer {
+	var answer state.Answer
+	var listErr error
+	err := cluster.WithEtcd(ctx, node, func(ctx context.Context, member *etcd.Client) error {
+		status, err := member.Status(ctx, "")
+		if err != nil {
+			return err
+		}
+		answer = state.Answer{
+			Member: state.ID(status.Header.MemberId), Cluster: state.ID(status.Header.ClusterId), Leader: state.ID(status.Leader),
+			Term: status.RaftTerm, RaftIndex: status.RaftAppliedIndex, DBSize: status.DbSize,
+		}
+		switch {
+		case status.IsLearner:
+			answer.Problem = "is a learner that does not vote yet"
+		case status.Leader == 0:
+			answer.Problem = "has no leader"
+		default:
+			// A member that answers but has no quorum keeps its connection: without quorum no new one could be made.
+			if listErr = readLists(ctx, member, len(status.Errors) > 0, &answer); listErr != nil {
+				answer.Problem = "answers, but cannot reach a quorum or has not caught up"
+			}
+		}
+		return nil
+	})
+	switch {
+	case etcd.Untrusted(err):
+		answer.Problem, answer.Untrusted = "has a certificate from another authority", true
+	case err != nil:
+		answer.Problem = "does not answer"
+	}
+	if err = errors.Join(err, listErr); err != nil {
+		ctrl.LoggerFrom(ctx).V(2).Info("An etcd probe failed", "Node", node, "err", err)
+	}
+	return answer
+}
+
+func readLists(ctx context.Context, member *etcd.Client, mayHaveAlarms bool, answer *state.Answer) error {
+	// Listing alarms is a write to the raft log, so it is not done at rest.
+	if mayHaveAlarms {
+		alarms, err := member.AlarmList(ctx)
+		if err != nil {
+			return err
+		}
+		for _, alarm := range alarms.Alarms {
+			answer.Alarms = append(answer.Alarms, state.Alarm{Member: state.ID(alarm.MemberID), Kind: alarm.Alarm.String()})
+		}
+	}
+	list, err := member.MemberList(ctx)
+	if err != nil {
+		return err
+	}
+	for _, listed := range list.Members {
+		answer.Members = append(answer.Members, describeMember(listed))
+	}
+	slices.SortFunc(answer.Members, byID)
+	return nil
+}
+
+func byID(a, b state.Member) int {
+	return cmp.Compare(a.ID, b.ID)
+}
+
+func describeMember(listed *etcdserverpb.Member) state.Member {
+	member := state.Member{ID: state.ID(listed.ID), Name: listed.Name, Learner: listed.IsLearner}
+	for _, peer := range listed.PeerURLs {
+		if parsed, err := url.Parse(peer); err == nil {
+			member.PeerHosts = append(member.PeerHosts, parsed.Hostname())
+		}
+	}
+	return member
+}
+
+// askLeaderAboutSilence learns which of the voters that gave us no proof are out of the leader's reach too.
+func askLeaderAboutSilence(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
+	var leader *state.Machine
+	proven := map[state.ID]bool{}
+	for i := range machines {
+		if answer := &machines[i].Etcd; answer.Quorate() {
+			proven[answer.Member] = true
+			if answer.Member == answer.Leader {
+				leader = &machines[i]
+			}
+		}
+	}
+	if leader == nil || !slices.ContainsFunc(leader.Etcd.Members, func(m state.Member) bool { return !m.Learner && !proven[m.ID] }) {
+		return
+	}
+	active, err := cluster.ActivePeers(ctx, leader.Node.Name)
+	if err != nil {
+		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the etcd leader's peers", "Node", leader.Node.Name, "err", err)
+		return
+	}
+
+	var disconnected []state.ID
+	for _, member := range leader.Etcd.Members {
+		switch {
+		case member.ID == leader.Etcd.Member || slices.Contains(active, uint64(member.ID)):
+		case proven[member.ID]:
+			// The report is wrong about a member that has just proved itself, so it is no evidence against another.
+			return
+		default:
+			disconnected = append(disconnected, member.ID)
+		}
+	}
+	leader.Etcd.Disconnected = disconnected
+}

@@ -1,0 +1,161 @@
+package observe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/noderefutil"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/controlplane/internal/workload"
+	"github.com/drover-capi/drover/pkg/pki"
+)
+
+const (
+	// servingSecret is written by RKE2's supervisor once the first server is up.
+	servingSecret = "rke2-serving"
+	// ServerNodeLabel marks the Nodes of servers, some time after they register.
+	ServerNodeLabel = "node-role.kubernetes.io/control-plane"
+)
+
+// readWorkload asks every server at once, each under its own deadline.
+func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
+	snapshot, cluster := seen.Snapshot, seen.Workload
+	snapshot.Workload = state.Workload{Connected: cluster.Connected(), Attempted: cluster.Attempted, LastContact: cluster.LastContact}
+
+	var asking sync.WaitGroup
+	for i, server := range seen.Inventory.Servers {
+		asking.Go(func() { readServer(ctx, seen, server, &snapshot.Machines[i]) })
+	}
+	if cluster.Connected() {
+		asking.Go(func() { readClusterWide(ctx, seen) })
+		if snapshot.Spec.Datastore == state.ManagedEtcd && cluster.EtcdAuthority != nil {
+			asking.Go(func() { o.probeMembers(ctx, cluster, snapshot.Machines) })
+		}
+	}
+	asking.Wait()
+	if snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
+		inferMembers(seen.Inventory.Servers, snapshot.Machines)
+	}
+}
+
+func readClusterWide(ctx context.Context, seen *Observation) {
+	snapshot, cluster := seen.Snapshot, seen.Workload
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
+	defer cancel()
+
+	if !snapshot.Initialized {
+		marker := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+		found, _ := find(ctx, cluster.Live, metav1.NamespaceSystem, servingSecret, marker)
+		snapshot.Workload.Serving = found != nil
+		return
+	}
+	var nodes corev1.NodeList
+	if err := cluster.Reader.List(ctx, &nodes, client.HasLabels{ServerNodeLabel}); err != nil {
+		return
+	}
+	for i := range nodes.Items {
+		name := nodes.Items[i].Name
+		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *inventory.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
+			snapshot.Workload.UnclaimedNodes = append(snapshot.Workload.UnclaimedNodes, name)
+		}
+	}
+	slices.Sort(snapshot.Workload.UnclaimedNodes)
+}
+
+func readServer(ctx context.Context, seen *Observation, server *inventory.Server, machine *state.Machine) {
+	cluster, node := seen.Workload, &machine.Node
+	readCtx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
+	defer cancel()
+	// Without credentials the Nodes are our only word on etcd, and must be as fresh as a probe would be.
+	reader := cluster.Reader
+	if seen.Snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
+		reader = cluster.Live
+	}
+
+	if node.Name != "" && cluster.Connected() {
+		if found, err := find(readCtx, reader, "", node.Name, &corev1.Node{}); err == nil {
+			server.Node, node.Exists = found, state.Known(found != nil)
+		}
+	}
+	if server.Node != nil {
+		describeNode(server, machine)
+	}
+	for _, component := range desired.Components(seen.Inventory.ControlPlane, server.Machine) {
+		node.Pods = append(node.Pods, readPod(readCtx, reader, node, component))
+	}
+
+	apiServing := slices.Contains(node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes})
+	if apiServing && !machine.Deleting() && server.Config != nil &&
+		!metav1.HasAnnotation(server.Config.ObjectMeta, clusterv1.MachineCertificatesExpiryDateAnnotation) {
+		readCertificateExpiry(ctx, seen, server)
+	}
+}
+
+func describeNode(server *inventory.Server, machine *state.Machine) {
+	if ready := noderefutil.GetReadyCondition(&server.Node.Status); ready != nil && ready.Status != corev1.ConditionUnknown {
+		machine.Node.Ready = state.Known(ready.Status == corev1.ConditionTrue)
+	}
+	if server.Config != nil {
+		machine.Node.Annotated = state.Known(len(desired.MissingNodeAnnotations(server)) == 0)
+	}
+}
+
+func readPod(ctx context.Context, reader client.Reader, node *state.Node, component state.Component) state.Pod {
+	unknown := func(problem string) state.Pod { return state.Pod{Component: component, Problem: problem} }
+	switch {
+	case node.Name == "":
+		return unknown("it has no Node yet")
+	case node.Exists == state.Unknown:
+		return unknown("its Node cannot be read")
+	case node.Exists == state.No:
+		return unknown(fmt.Sprintf("its Node %s does not exist", node.Name))
+	case node.Ready == state.Unknown:
+		// What the pods last said is stale.
+		return unknown(fmt.Sprintf("the kubelet of Node %s has stopped reporting", node.Name))
+	}
+
+	name := workload.PodName(component, node.Name)
+	pod, err := find(ctx, reader, metav1.NamespaceSystem, name, &corev1.Pod{})
+	switch {
+	case err != nil:
+		return unknown("its pods cannot be read")
+	case pod == nil:
+		return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s does not exist", name)}
+	}
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
+			return state.Pod{Component: component, Ready: state.Yes}
+		}
+	}
+	return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready%s", name, waitingReason(pod))}
+}
+
+func waitingReason(pod *corev1.Pod) string {
+	for i := range pod.Status.ContainerStatuses {
+		if waiting := pod.Status.ContainerStatuses[i].State.Waiting; waiting != nil && waiting.Reason != "" {
+			return " (" + waiting.Reason + ")"
+		}
+	}
+	return ""
+}
+
+func readCertificateExpiry(ctx context.Context, seen *Observation, server *inventory.Server) {
+	serverCA, usable := seen.Inventory.Authority(pki.ServerCA)
+	if !usable {
+		return
+	}
+	var err error
+	if server.CertificatesExpire, err = seen.Workload.CertificateExpiry(ctx, server.Node.Name, serverCA); err != nil {
+		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the API server's certificate", "Machine", server.Machine.Name, "err", err)
+	}
+}

@@ -1,0 +1,29 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+// readReferences renders a server from the spec, to learn whether that can be done. The Secrets and ConfigMaps that
+// it takes are in no cache, so this is left out unless a new server may be next.
+func (o *Observer) readReferences(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
+	staying := slices.DeleteFunc(plan.Assess(snapshot).Servers, func(s *plan.Server) bool { return s.Deleting() })
+	joining := slices.ContainsFunc(staying, func(s *plan.Server) bool { return s.Node.Name == "" && !s.Unhealthy })
+	replacing := slices.ContainsFunc(staying, func(s *plan.Server) bool { return len(s.Outdated) > 0 || s.Unhealthy })
+	if joining || !replacing && len(staying) >= snapshot.Spec.Replicas {
+		return nil
+	}
+	err := render.CheckJoiner(ctx, inv.ControlPlane, o.AnyNamespace, render.FromAPI(o.Live))
+	if faults := (render.Faults{}); errors.As(err, &faults) {
+		snapshot.Spec.Unrenderable = faults.Error()
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/etcd"
+	"github.com/drover-capi/drover/pkg/pki"
+)
+
+// Pool keeps a connection open to each etcd member between passes: a probe then costs two small calls, not two TLS
+// handshakes and a port-forward.
+type Pool struct {
+	Connect  Connector
+	Timeouts Timeouts
+
+	// controlPlanes maps the name of a control plane to its *members.
+	controlPlanes sync.Map
+}
+
+// Open returns the workload cluster of a control plane, and closes the connections to Nodes that it no longer has.
+func (p *Pool) Open(ctx context.Context, controlPlane, cluster types.NamespacedName, nodes []string, etcdAuthority *pki.KeyPair) *Cluster {
+	stored, _ := p.controlPlanes.LoadOrStore(controlPlane, &members{byNode: map[string]*member{}})
+	open := stored.(*members)
+	open.keepOnly(nodes)
+	return &Cluster{Link: p.Connect(ctx, cluster), Timeouts: p.Timeouts, EtcdAuthority: etcdAuthority, members: open}
+}
+
+// Forget closes every connection of a control plane.
+func (p *Pool) Forget(controlPlane types.NamespacedName) {
+	if stored, ok := p.controlPlanes.LoadAndDelete(controlPlane); ok {
+		stored.(*members).keepOnly(nil)
+	}
+}
+
+// members is shared by the probes of one pass. Passes over one control plane never overlap.
+type members struct {
+	mu     sync.Mutex
+	byNode map[string]*member
+}
+
+type member struct {
+	client       *etcd.Client
+	failingSince time.Time
+}
+
+func (m *members) on(node string) *member {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.byNode[node] == nil {
+		m.byNode[node] = &member{}
+	}
+	return m.byNode[node]
+}
+
+func (m *members) keepOnly(nodes []string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for node, open := range m.byNode {
+		if !slices.Contains(nodes, node) {
+			open.disconnect()
+			delete(m.byNode, node)
+		}
+	}
+}
+
+func (m *member) disconnect() {
+	if m.client != nil {
+		m.client.Close()
+		m.client = nil
+	}
+}
+
+// WithEtcd makes calls to the etcd on a Node. They must be safe to repeat: a kept connection may have died with the
+// API server that carried it, and then they are made again on a new one.
+func (c *Cluster) WithEtcd(ctx context.Context, node string, calls func(context.Context, *etcd.Client) error) error {
+	if c.EtcdAuthority == nil {
+		return errors.New("etcd's authority is not at hand")
+	}
+	open := c.members.on(node)
+	attempt := func() error {
+		ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
+		defer cancel()
+		err := calls(ctx, open.client)
+		if err != nil && !etcd.Refused(err) {
+			open.disconnect()
+		}
+		return err
+	}
+	if open.client != nil {
+		if err := attempt(); open.client != nil {
+			return err
+		}
+	}
+	var err error
+	if open.client, err = c.openEtcd(ctx, node); err != nil {
+		return err
+	}
+	return attempt()
+}
+
+func (c *Cluster) openEtcd(ctx context.Context, node string) (*etcd.Client, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Dial)
+	defer cancel()
+	conn, err := c.dial(ctx, state.Etcd, node, etcd.ClientPort)
+	if err != nil {
+		return nil, err
+	}
+	return etcd.Open(ctx, conn, *c.EtcdAuthority)
+}
+
+// FailingSince notes the outcome of a probe that began at the given time, and returns when the current run of
+// failures began.
+func (c *Cluster) FailingSince(node string, began time.Time, failed bool) time.Time {
+	probed := c.members.on(node)
+	switch {
+	case !failed:
+		probed.failingSince = time.Time{}
+	case probed.failingSince.IsZero():
+		probed.failingSince = began
+	}
+	return probed.failingSince
+}

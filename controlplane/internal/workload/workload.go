@@ -1,0 +1,145 @@
+// Package workload is the way into a workload cluster: to its API, and through that to each server's etcd.
+package workload
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/etcd"
+	"github.com/drover-capi/drover/pkg/pki"
+	"github.com/drover-capi/drover/pkg/portforward"
+)
+
+const apiServerPort = 6443
+
+// Link is a connection to a workload cluster's API, or the lack of one.
+type Link struct {
+	// Config is nil while the API cannot be reached.
+	Config *rest.Config
+	// Reader reads Nodes and the servers' static pods, perhaps from a cache, and Live reads without one.
+	Reader, Live client.Reader
+	// Dial reaches a port of a static pod. If nil, it is a port-forward through the API.
+	Dial func(ctx context.Context, pod string, port int) (net.Conn, error)
+
+	Attempted   bool
+	LastContact time.Time
+}
+
+// Connector finds the link to a Cluster.
+type Connector func(ctx context.Context, cluster types.NamespacedName) Link
+
+// Timeouts bound each exchange with a server, so that one that hangs cannot hold up the rest.
+type Timeouts struct {
+	Dial time.Duration
+	Call time.Duration
+}
+
+// Cluster is a workload cluster for the length of one pass.
+type Cluster struct {
+	Link
+	Timeouts Timeouts
+	// EtcdAuthority is nil if we do not hold it.
+	EtcdAuthority *pki.KeyPair
+
+	members *members
+}
+
+// Connected reports whether the cluster's API could be reached when last tried.
+func (c *Cluster) Connected() bool {
+	return c.Config != nil
+}
+
+// PodName is the name of a component's static pod on a Node.
+func PodName(component state.Component, node string) string {
+	return string(component) + "-" + node
+}
+
+func (c *Cluster) dial(ctx context.Context, component state.Component, node string, port int) (net.Conn, error) {
+	switch {
+	case !c.Connected():
+		return nil, errors.New("the cluster's API cannot be reached")
+	case c.Dial != nil:
+		return c.Dial(ctx, PodName(component, node), port)
+	}
+	return portforward.Dial(ctx, c.Config, metav1.NamespaceSystem, PodName(component, node), port)
+}
+
+// ActivePeers lists the members to which the etcd on a Node is connected.
+func (c *Cluster) ActivePeers(ctx context.Context, node string) ([]uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Dial)
+	defer cancel()
+	conn, err := c.dial(ctx, state.Etcd, node, etcd.MetricsPort)
+	if err != nil {
+		return nil, err
+	}
+	return etcd.ActivePeers(ctx, conn)
+}
+
+// CertificateExpiry is when the serving certificate of the API server on a Node expires.
+func (c *Cluster) CertificateExpiry(ctx context.Context, node string, serverCA pki.KeyPair) (time.Time, error) {
+	roots, err := cert.NewPoolFromBytes(serverCA.Cert)
+	if err != nil {
+		return time.Time{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Dial)
+	defer cancel()
+	conn, err := c.dial(ctx, state.APIServer, node, apiServerPort)
+	if err != nil {
+		return time.Time{}, err
+	}
+	defer conn.Close()
+	secured := tls.Client(conn, &tls.Config{RootCAs: roots, ServerName: "localhost", MinVersion: tls.VersionTLS12})
+	if err := secured.HandshakeContext(ctx); err != nil {
+		return time.Time{}, err
+	}
+	return secured.ConnectionState().PeerCertificates[0].NotAfter, nil
+}
+
+// WithNodes makes a change to the cluster's Nodes. Each attempt has a connection of its own, because the endpoint may
+// still lead to a server whose member has just been removed, and an open connection would stay there.
+func (c *Cluster) WithNodes(ctx context.Context, change func(context.Context, corev1client.NodeInterface) error) error {
+	const attempts = 3
+	if !c.Connected() {
+		return errors.New("the cluster's API cannot be reached")
+	}
+	var err error
+	for range attempts {
+		if err = client.IgnoreNotFound(c.onNewConnection(ctx, change)); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+func (c *Cluster) onNewConnection(ctx context.Context, change func(context.Context, corev1client.NodeInterface) error) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
+	defer cancel()
+	tlsConfig, err := rest.TLSConfigFor(c.Config)
+	if err != nil {
+		return err
+	}
+	transport, err := rest.HTTPWrappersForConfig(c.Config, &http.Transport{
+		TLSClientConfig: tlsConfig, Proxy: utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment), DisableKeepAlives: true,
+	})
+	if err != nil {
+		return err
+	}
+	core, err := corev1client.NewForConfigAndClient(c.Config, &http.Client{Transport: transport})
+	if err != nil {
+		return err
+	}
+	return change(ctx, core.Nodes())
+}
