@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-capi/drover/bootstrap"
+	"github.com/drover-capi/drover/controlplane"
 	"github.com/drover-capi/drover/pkg/buildinfo"
 	"github.com/drover-capi/drover/pkg/manager"
 )
@@ -25,7 +26,7 @@ func newCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		buildinfo.Command(),
-		manager.Command(bootstrap.Manager()),
+		manager.Command(bootstrap.Manager(), controlplane.Manager()),
 	)
 	return root
 }

@@ -1,0 +1,86 @@
+package act
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+func (a *Actor) excludeNode(ctx context.Context, server *inventory.Server) error {
+	machine := server.Machine
+	if node := machine.Status.NodeRef.Name; node != "" && a.Snapshot.Initialized && a.Snapshot.Spec.ExcludeFromLoadBalancers {
+		if err := a.patchNode(ctx, node, nodeMetadata{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: "true"}}); err != nil {
+			return fmt.Errorf("labelling Node %s: %w", node, err)
+		}
+	}
+	return a.edit(ctx, machine, func() { delete(machine.Annotations, controlplanev1.LoadBalancerHookAnnotation) })
+}
+
+// release lets Cluster API power a machine off. The plan that asks for it has seen a linearizable member list without
+// the machine's member.
+func (a *Actor) release(ctx context.Context, step plan.Step) error {
+	server := a.Server(step.Machine)
+	if node := server.Node; node != nil {
+		if err := a.retireNode(ctx, node.Name, step.DeleteNode); err != nil {
+			// The host is about to be powered off, which must not wait for this courtesy.
+			ctrl.LoggerFrom(ctx).Info("Could not tell RKE2 that its server has left", "Node", node.Name, "err", err)
+		}
+	}
+	return a.edit(ctx, server.Machine, func() { unhook(server.Machine) })
+}
+
+// retireNode makes RKE2 stop the host's control-plane pods. Sooner, it could stop etcd before the removal committed.
+func (a *Actor) retireNode(ctx context.Context, node string, deleteNode bool) error {
+	if deleteNode {
+		return a.Workload.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
+			return nodes.Delete(ctx, node, metav1.DeleteOptions{})
+		})
+	}
+	if a.Snapshot.Spec.Datastore != state.ManagedEtcd {
+		return nil
+	}
+	return a.patchNode(ctx, node, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
+}
+
+func unhook(machine *clusterv1.Machine) {
+	delete(machine.Annotations, controlplanev1.LoadBalancerHookAnnotation)
+	delete(machine.Annotations, controlplanev1.MemberHookAnnotation)
+	if !machine.DeletionTimestamp.IsZero() {
+		// Cluster API must not go back to a drain that the kubelet can no longer confirm.
+		waiveDrain(machine)
+	}
+}
+
+func waiveDrain(machine *clusterv1.Machine) {
+	inventory.Annotate(machine, clusterv1.ExcludeNodeDrainingAnnotation, "true")
+	inventory.Annotate(machine, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
+}
+
+type nodeMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+func (a *Actor) patchNode(ctx context.Context, name string, metadata nodeMetadata) error {
+	patch, err := json.Marshal(map[string]nodeMetadata{"metadata": metadata})
+	if err != nil {
+		return err
+	}
+	return a.Workload.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
+		_, err := nodes.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+		return err
+	})
+}

@@ -1,0 +1,140 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/external"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+)
+
+// createMachine records a name, then creates the two parts, then the Machine. Nothing boots before the last write.
+func (a *Actor) createMachine(ctx context.Context, step plan.Step) error {
+	cp := a.ControlPlane
+	ref := cp.Spec.MachineTemplate.Spec.InfrastructureRef
+	template, err := external.GetObjectFromContractVersionedRef(ctx, a.Client, ref, cp.Namespace)
+	if err != nil {
+		return fmt.Errorf("reading %s %s: %w", ref.Kind, ref.Name, err)
+	}
+	creation := &inventory.Creation{
+		Name:           step.Machine,
+		Generation:     cp.Generation,
+		Infrastructure: metav1.GroupKind{Group: ref.APIGroup, Kind: strings.TrimSuffix(ref.Kind, clusterv1.TemplateSuffix)},
+	}
+	if creation.Name == "" {
+		if creation.Name, err = desired.MachineName(cp.Spec.MachineNaming.Template, a.Cluster.Name, cp.Name); err != nil {
+			return err
+		}
+	}
+	infrastructure, err := desired.Infrastructure(a.Inventory, template, creation.Name)
+	if err != nil {
+		return err
+	}
+	machine, err := desired.Machine(a.Inventory, creation, step.FailureDomain, step.Remediation)
+	if err != nil {
+		return err
+	}
+
+	if err := record(ctx, a, inventory.NextMachine, creation); err != nil {
+		return err
+	}
+	for _, object := range []client.Object{infrastructure, desired.Config(a.Inventory, creation.Name), machine} {
+		err := a.Client.Create(ctx, object)
+		if step.Machine != "" {
+			// Only an earlier attempt of ours may have taken the name.
+			err = client.IgnoreAlreadyExists(err)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweep deletes the parts of a Machine that was never created, and then the record that names them.
+func (a *Actor) sweep(ctx context.Context) error {
+	creation := inventory.NextMachine.Lookup(a.ControlPlane)
+	kinds := []schema.GroupKind{schema.GroupKind(creation.Infrastructure), {Group: bootstrapv1.GroupVersion.Group, Kind: desired.ConfigKind}}
+	for _, kind := range kinds {
+		if err := a.deletePart(ctx, kind, creation.Name); err != nil {
+			return fmt.Errorf("deleting %s %s: %w", kind.Kind, creation.Name, err)
+		}
+	}
+	return a.edit(ctx, a.ControlPlane, func() { delete(a.ControlPlane.Annotations, controlplanev1.NextMachineAnnotation) })
+}
+
+func (a *Actor) deletePart(ctx context.Context, kind schema.GroupKind, name string) error {
+	mapping, err := a.Client.RESTMapper().RESTMapping(kind)
+	if meta.IsNoMatchError(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	part := &metav1.PartialObjectMetadata{}
+	part.SetGroupVersionKind(mapping.GroupVersionKind)
+	if err := a.Live.Get(ctx, client.ObjectKey{Namespace: a.ControlPlane.Namespace, Name: name}, part); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	// The name alone is no proof: anyone who may annotate the control plane can write the record.
+	if metav1.GetControllerOfNoCopy(part) != nil || !util.HasOwnerRef(part.OwnerReferences, a.ControllerReference()) {
+		return nil
+	}
+	return client.IgnoreNotFound(a.Client.Delete(ctx, part, client.Preconditions{UID: &part.UID}))
+}
+
+func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
+	machine := a.Server(step.Machine).Machine
+	if step.Remediation != nil {
+		if err := record(ctx, a, inventory.RemediationInProgress, step.Remediation); err != nil {
+			return err
+		}
+	}
+	// Without our hook, nothing would keep the host running until its member is gone.
+	if err := a.edit(ctx, machine, func() { desired.SyncMachine(a.Inventory, machine) }); err != nil {
+		return err
+	}
+	return a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion})
+}
+
+func (a *Actor) adopt(ctx context.Context, server *inventory.Server) error {
+	machine := server.Machine
+	return a.edit(ctx, machine, func() {
+		machine.OwnerReferences = util.EnsureOwnerRef(machine.OwnerReferences, a.ControllerReference())
+		desired.SyncMachine(a.Inventory, machine)
+	})
+}
+
+func (a *Actor) markInitialized(ctx context.Context) error {
+	return a.edit(ctx, a.ControlPlane, func() { inventory.Annotate(a.ControlPlane, controlplanev1.InitializedAnnotation, "true") })
+}
+
+func (a *Actor) deleteMachines(ctx context.Context) error {
+	var errs []error
+	for _, server := range a.Servers {
+		if machine := server.Machine; a.Ours(machine) && machine.DeletionTimestamp.IsZero() {
+			errs = append(errs, client.IgnoreNotFound(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID})))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (a *Actor) removeFinalizers(ctx context.Context) error {
+	return a.edit(ctx, a.ControlPlane, func() {
+		controllerutil.RemoveFinalizer(a.ControlPlane, controlplanev1.Finalizer)
+		controllerutil.RemoveFinalizer(a.ControlPlane, controlplanev1.LegacyFinalizer)
+	})
+}

@@ -1,0 +1,67 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/etcd"
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+func (a *Actor) machine(name string) *state.Machine {
+	i := slices.IndexFunc(a.Snapshot.Machines, func(m state.Machine) bool { return m.Name == name })
+	return &a.Snapshot.Machines[i]
+}
+
+// moveLeader offers leadership to each successor in turn.
+func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
+	var errs []error
+	for _, successor := range step.Via {
+		err := a.Workload.WithEtcd(ctx, a.machine(step.Machine).Node.Name, func(ctx context.Context, leader *etcd.Client) error {
+			_, err := leader.MoveLeader(ctx, uint64(a.machine(successor).Etcd.Member))
+			return err
+		})
+		if err == nil {
+			return nil
+		}
+		errs = append(errs, fmt.Errorf("to %s: %w", successor, err))
+	}
+	return errors.Join(errs...)
+}
+
+// removeMember asks only the best survivor. If that fails, the next attempt starts from new probes.
+func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
+	if a.Snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
+		return a.askRKE2ToRemove(ctx, step)
+	}
+	if len(step.Via) == 0 {
+		return errors.New("no other member can be reached")
+	}
+	return a.Workload.WithEtcd(ctx, a.machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
+		return survivor.Remove(ctx, uint64(step.Member))
+	})
+}
+
+func (a *Actor) askRKE2ToRemove(ctx context.Context, step plan.Step) error {
+	node := a.Server(step.Machine).Node
+	if _, asked := node.Annotations[rke2.RemoveMemberAnnotation]; asked {
+		return fmt.Errorf("RKE2 has been asked, and has not set %s on Node %s yet", rke2.RemovedMemberAnnotation, node.Name)
+	}
+	return a.patchNode(ctx, node.Name, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
+}
+
+func (a *Actor) disarm(ctx context.Context, alarm state.Alarm) error {
+	i := slices.IndexFunc(a.Snapshot.Machines, func(m state.Machine) bool { return m.Etcd.Quorate() })
+	return a.Workload.WithEtcd(ctx, a.Snapshot.Machines[i].Node.Name, func(ctx context.Context, member *etcd.Client) error {
+		kind := etcdserverpb.AlarmType(etcdserverpb.AlarmType_value[alarm.Kind])
+		_, err := member.AlarmDisarm(ctx, &clientv3.AlarmMember{MemberID: uint64(alarm.Member), Alarm: kind})
+		return err
+	})
+}

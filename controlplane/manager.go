@@ -1,0 +1,74 @@
+// Package controlplane is Drover's control-plane provider: the RKE2ControlPlane controller and its webhooks.
+package controlplane
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/pflag"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/controller"
+	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/workload"
+	"github.com/drover-capi/drover/pkg/manager"
+)
+
+// Manager describes `drover manager control-plane`.
+func Manager() manager.Role {
+	var own flags
+	return manager.Role{
+		Name:      "control-plane",
+		LeaseName: "rke2-controlplane-manager-leader-election-capi",
+		AddFlags:  own.add,
+		Setup:     own.setup,
+	}
+}
+
+type flags struct {
+	clusterCache controller.ClusterCacheOptions
+	timeouts     workload.Timeouts
+	grace        time.Duration
+	anyNamespace bool
+}
+
+func (f *flags) add(set *pflag.FlagSet) {
+	set.Float32Var(&f.clusterCache.QPS, "clustercachetracker-client-qps", 20, "Requests a second to each workload cluster.")
+	set.IntVar(&f.clusterCache.Burst, "clustercachetracker-client-burst", 30, "Requests in one burst to each workload cluster.")
+	set.IntVar(&f.clusterCache.Concurrency, "clustercache-concurrency", 100, "Workload clusters to connect to or check at once.")
+	set.DurationVar(&f.timeouts.Dial, "etcd-dial-timeout-duration", 5*time.Second, "Time allowed for connecting to an etcd member.")
+	set.DurationVar(&f.timeouts.Call, "etcd-call-timeout-duration", 3*time.Second, "Time allowed for a probe of, or a request to, a server.")
+	set.DurationVar(&f.grace, "remote-conditions-grace-period", 5*time.Minute,
+		"How long conditions about Nodes and static pods keep their values while a workload cluster cannot be reached.")
+	set.BoolVar(&f.anyNamespace, "allow-cross-namespace-references", false,
+		"Accept a spec that names a Secret or ConfigMap in another namespace. Set it as on the bootstrap manager.")
+}
+
+// The CRD migrator's rights.
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=rke2controlplanetemplates,verbs=get;list;patch
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions;customresourcedefinitions/status,verbs=patch,resourceNames=rke2controlplanes.controlplane.cluster.x-k8s.io;rke2controlplanetemplates.controlplane.cluster.x-k8s.io
+
+func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Options) error {
+	reconciler := &controller.Reconciler{
+		Client: mgr.GetClient(),
+		Observer: &observe.Observer{
+			Cached:       mgr.GetClient(),
+			Live:         mgr.GetAPIReader(),
+			Mapper:       mgr.GetRESTMapper(),
+			AnyNamespace: f.anyNamespace,
+			Workloads:    &workload.Pool{Timeouts: f.timeouts},
+		},
+		Recorder:                    mgr.GetEventRecorder("rke2-control-plane"),
+		RemoteConditionsGracePeriod: f.grace,
+	}
+	registered, err := reconciler.Register(mgr, opts.Concurrency, opts.WatchFilter)
+	if err != nil {
+		return err
+	}
+	f.clusterCache.WatchFilter = opts.WatchFilter
+	if err := reconciler.ConnectThroughClusterCache(ctx, mgr, registered, f.clusterCache); err != nil {
+		return err
+	}
+	return manager.MigrateCRDs(ctx, mgr, opts, &controlplanev1.RKE2ControlPlane{}, &controlplanev1.RKE2ControlPlaneTemplate{})
+}
