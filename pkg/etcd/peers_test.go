@@ -1,0 +1,20 @@
+package etcd
+
+import (
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestParseActivePeers(t *testing.T) {
+	g := NewWithT(t)
+	const metrics = `etcd_server_has_leader 1
+# TYPE etcd_network_active_peers gauge
+etcd_network_active_peers{Local="a1",Remote="f00dfacef00dface"} 1
+etcd_network_active_peers{Local="a1",Remote="dead"} 0
+`
+	g.Expect(parseActivePeers(strings.NewReader(metrics))).To(ConsistOf(uint64(0xf00dfacef00dface)))
+	// Another program's metrics name no peers either, which must not read as every peer being dead.
+	g.Expect(parseActivePeers(strings.NewReader("up 1\n"))).Error().To(MatchError("the metrics are not etcd's"))
+}
