@@ -24,10 +24,9 @@ func (p planner) mintAuthorities() verdict {
 	return take(Step{Action: MintAuthorities})
 }
 
-// markInitialized does not count a server on its way out: the cluster would be started with nobody left to join.
 func (p planner) markInitialized() verdict {
-	staying := p.servers(func(s *Server) bool { return s.Bootstrapped && !s.Deleting() && !s.Unhealthy })
-	if !p.Workload.Serving || len(staying) == 0 {
+	counts := func(s *Server) bool { return s.Bootstrapped && len(p.check(p.toInitialize, s)) == 0 }
+	if !p.Workload.Serving || !slices.ContainsFunc(p.Servers, counts) {
 		return verdict{}
 	}
 	return take(Step{Action: MarkInitialized, Why: "the first server has started"})

@@ -36,7 +36,7 @@ func testimony(s *Server) string {
 
 // membersKnown demands a linearizable member list, which only a quorum can give.
 func membersKnown(v *View, _ *Server) []Blocker {
-	if v.Workload.Connected && (v.Quorate() || !v.HasMembers()) {
+	if v.Workload.Connected && (v.Quorate() || !v.HasMembers() && len(v.Servers) > 0) {
 		return nil
 	}
 	return v.NoQuorum()
@@ -44,16 +44,21 @@ func membersKnown(v *View, _ *Server) []Blocker {
 
 // NoQuorum says why no server proved a quorum.
 func (v *View) NoQuorum() []Blocker {
-	probed := v.servers(func(s *Server) bool { return s.Node.Name != "" })
 	switch {
+	case len(v.Servers) == 0 && v.Initialized:
+		return []Blocker{{
+			Reason: controlplanev1.WaitNoServers,
+			What:   "the cluster was initialized and has no server left, so a new one would start a second cluster",
+			Until:  "you restore its Machines, or delete the Cluster and create it anew",
+		}}
 	case !v.Workload.Connected:
 		return []Blocker{unreachable(v)}
 	case v.Secrets.EtcdAuthorityUnusable:
 		return secretsUsable(v)
-	case len(probed) == 0 && len(v.Servers) > 0:
+	case len(v.Servers) == 1 && v.Servers[0].Node.Name == "" && active(v.Servers[0]) && !v.Servers[0].Unhealthy:
 		// Its etcd is reached only through its Node.
 		return []Blocker{v.notJoined(v.Servers[0])}
-	case slices.ContainsFunc(probed, func(s *Server) bool { return s.Etcd.Untrusted }):
+	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return []Blocker{{
 			Reason: controlplanev1.WaitEtcdCredentials,
 			What:   fmt.Sprintf("the authority in Secret %s-etcd did not sign the certificates of the running etcd", v.Cluster.Name),
@@ -66,7 +71,11 @@ func (v *View) NoQuorum() []Blocker {
 		Until:  "a majority of the members runs and can be reached again",
 	}
 	var problems []string
-	for _, s := range probed {
+	for _, s := range v.Servers {
+		if s.Node.Name == "" {
+			problems = append(problems, s.Name+" has no Node through which to ask")
+			continue
+		}
 		problems = append(problems, s.Name+" "+s.Etcd.Problem)
 		if s.Etcd.FailingSince.After(blocker.Since) {
 			blocker.Since = s.Etcd.FailingSince
@@ -87,9 +96,9 @@ func unreachable(v *View) Blocker {
 // mostServersListed doubts a member list that leaves out most servers. It may come from one that was reset to a
 // cluster of its own while the others are out of reach, and repairing those would destroy the real cluster.
 func mostServersListed(v *View, _ *Server) []Blocker {
-	registered := v.servers(func(s *Server) bool { return active(s) && s.Node.Name != "" })
+	registered := v.servers(func(s *Server) bool { return active(s) && s.Node.Name != "" && s.Node.Exists != state.No })
 	unlisted := filter(registered, func(s *Server) bool { return s.Member == nil })
-	if !v.Quorate() || 2*len(unlisted) <= len(registered) {
+	if !v.Quorate() || v.Split != nil || 2*len(unlisted) <= len(registered) {
 		return nil
 	}
 	return []Blocker{{
@@ -194,6 +203,27 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 		blocker.Machine = leaver.Server.Name
 	}
 	return append([]Blocker{blocker}, v.unfitVoters(leaver)...)
+}
+
+// secondWitness wants more than the leader's word for a death, or a mere restart of etcd would cut a drain short.
+func secondWitness(_ *View, s *Server) []Blocker {
+	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
+	if s.Unhealthy || s.Node.Name == "" || nodeFailed {
+		return nil
+	}
+	return []Blocker{unfit(s.Member)}
+}
+
+// notTheLeader spares etcd an election. It lets a leader go that is out of reach, as only the leader can hand over.
+func notTheLeader(v *View, s *Server) []Blocker {
+	if !v.Initialized || s.Member == nil || !s.Member.Leader || s.Member.Liveness != Live {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitNoSuccessor, Machine: s.Name,
+		What:  fmt.Sprintf("Machine %s leads etcd and no healthy voter can take over", s.Name),
+		Until: "another voter is healthy",
+	}}
 }
 
 // peersFit keeps a working server while any other voter is in doubt, even if quorum would just hold.

@@ -26,15 +26,12 @@ func soleFounder(v *View, _ *Server) []Blocker {
 	})
 }
 
-func aServerToJoin(v *View, _ *Server) []Blocker {
-	if len(v.Servers) > 0 {
-		return nil
+// founderStays does not count a server on its way out: the cluster would be started with nobody left to join.
+func founderStays(_ *View, founder *Server) []Blocker {
+	if founder.Deleting() || founder.Unhealthy {
+		return []Blocker{stillDeleting(founder)}
 	}
-	return []Blocker{{
-		Reason: controlplanev1.WaitNoServers,
-		What:   "the cluster was initialized and has no server left, so a new one would start a second cluster",
-		Until:  "you restore its Machines, or delete the Cluster and create it anew",
-	}}
+	return nil
 }
 
 // allJoined lets servers join one at a time, as etcd has room for one learner.

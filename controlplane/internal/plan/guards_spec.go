@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -138,9 +139,9 @@ func joinable(v *View, _ *Server) []Blocker {
 
 func versionJoinable(wanted string, running []*Server) []Blocker {
 	var versions []rke2.Version
-	for _, s := range running {
+	for _, s := range slices.CompactFunc(slices.Clone(running), sameVersions) {
 		// An air-gapped server runs what its image holds, whatever it was asked for.
-		for _, text := range [...]string{s.KubeletVersion, s.Version} {
+		for _, text := range [...]string{cmp.Or(s.KubeletVersion, s.Version), s.Version} {
 			if version, err := rke2.ParseVersion(text); err == nil {
 				versions = append(versions, version)
 				break
@@ -159,4 +160,8 @@ func versionJoinable(wanted string, running []*Server) []Blocker {
 		What:   "spec.version: " + err.Error(),
 		Until:  "you set the minor version of the oldest server, or the next one",
 	}}
+}
+
+func sameVersions(a, b *Server) bool {
+	return a.KubeletVersion == b.KubeletVersion && a.Version == b.Version
 }

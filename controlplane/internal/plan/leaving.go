@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
 // finishDeletions advances one deleted Machine, whoever deleted it. One that is stuck does not hold up the rest.
@@ -48,7 +47,7 @@ func (p planner) excludeNode(s *Server) verdict {
 			return wait(Blocker{
 				Reason: controlplanev1.WaitOnlyServer, Machine: s.Name, Since: s.Deletion.Since,
 				What:  fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
-				Until: "another server is healthy",
+				Until: "another server is healthy, or you put one back in the load balancers and take this Machine's pre-drain hook off",
 			})
 		}
 	}
@@ -60,7 +59,7 @@ func (p planner) removeMember(s *Server) verdict {
 	switch {
 	case s.Member.Learner:
 		step.Why = "its Machine is deleted before it could vote"
-	case knownDead(s):
+	case s.Member.Liveness == Down && len(p.check(p.toBury, s)) == 0:
 		step.Why = "it is dead and its Machine is deleted"
 	default:
 		if blockers := append(p.check(p.toRemove, s), p.check(p.toLeave, s)...); len(blockers) > 0 {
@@ -74,15 +73,10 @@ func (p planner) removeMember(s *Server) verdict {
 	return take(step)
 }
 
-// knownDead needs a second witness beside the leader, or a mere restart of etcd would cut a drain short.
-func knownDead(s *Server) bool {
-	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
-	return s.Member.Liveness == Down && (s.Unhealthy || s.Node.Name == "" || nodeFailed)
-}
-
-// handOver moves leadership away from a server. It has nothing to do for a follower, or for a leader out of reach.
+// handOver moves leadership away from a server that is about to leave.
 func (p planner) handOver(s *Server) verdict {
-	if s.Member == nil || !s.Member.Leader || s.Member.Liveness != Live {
+	blockers := p.check(p.toStepDown, s)
+	if len(blockers) == 0 {
 		return verdict{}
 	}
 	successors := p.servers(func(other *Server) bool { return other != s && other.Member.Fit() })
@@ -90,11 +84,7 @@ func (p planner) handOver(s *Server) verdict {
 		successors = staying
 	}
 	if len(successors) == 0 {
-		return wait(Blocker{
-			Reason: controlplanev1.WaitNoSuccessor, Machine: s.Name,
-			What:  fmt.Sprintf("Machine %s leads etcd and no healthy voter can take over", s.Name),
-			Until: "another voter is healthy",
-		})
+		return wait(blockers...)
 	}
 	slices.SortFunc(successors, longestStayFirst)
 	return take(Step{Action: MoveLeader, Machine: s.Name, Member: s.Member.ID, Via: names(successors), Why: "it is about to leave"})

@@ -12,6 +12,8 @@ type policy struct {
 	toChange []guard
 	// toFound stands before the first Machine.
 	toFound []guard
+	// toInitialize stands before counting the cluster as started by a server.
+	toInitialize []guard
 	// toAdd stands before each later Machine, with either toGrow or, while a repair is under way, toReplace.
 	toAdd, toGrow, toReplace []guard
 	// toRetire stands before deleting a Machine for a rollout or a scale-down.
@@ -23,6 +25,10 @@ type policy struct {
 	toLeave []guard
 	// toRemove stands, with toLeave, before removing such a server's member.
 	toRemove []guard
+	// toBury stands before removing, without any of those, a member to which the leader has no connection.
+	toBury []guard
+	// toStepDown stands last before a deletion or a removal. Moving leadership answers it.
+	toStepDown []guard
 	// toPrune stands before removing a member that no Machine is known to own.
 	toPrune []guard
 	// toRelease stands before letting a deleted Machine be powered off.
@@ -34,13 +40,16 @@ var shipped = &policy{
 		{"cluster-ready", clusterReady},
 		{"no-foreign-machine", noForeignMachine},
 		{"servers-agree", serversAgree},
+		{"most-servers-listed", mostServersListed},
 	},
 	toFound: []guard{
 		{"sole-founder", soleFounder},
 		{"buildable", buildable},
 	},
+	toInitialize: []guard{
+		{"founder-stays", founderStays},
+	},
 	toAdd: []guard{
-		{"a-server-to-join", aServerToJoin},
 		{"buildable", buildable},
 		{"joinable", joinable},
 		{"topology-settled", topologySettled},
@@ -67,7 +76,6 @@ var shipped = &policy{
 	},
 	toDiagnose: []guard{
 		{"members-known", membersKnown},
-		{"most-servers-listed", mostServersListed},
 	},
 	toRepair: []guard{
 		{"one-repair-at-a-time", oneRepairAtATime},
@@ -83,6 +91,12 @@ var shipped = &policy{
 		{"drained", drained},
 		{"no-foreign-hook", noForeignHook},
 		{"previous-leaver-gone", previousLeaverGone},
+	},
+	toBury: []guard{
+		{"second-witness", secondWitness},
+	},
+	toStepDown: []guard{
+		{"not-the-leader", notTheLeader},
 	},
 	toPrune: []guard{
 		{"nobody-could-own-it", nobodyCouldOwnIt},

@@ -1,0 +1,82 @@
+package explore
+
+import "fmt"
+
+// Start is the situation from which an exploration sets out.
+type Start string
+
+// The starts.
+const (
+	// Empty has no Machine yet.
+	Empty Start = "empty"
+	// Steady matches its spec.
+	Steady Start = "steady"
+	// Rollout has only outdated Machines.
+	Rollout Start = "rollout"
+	// Ghost is Rollout with a further voter that has no host, Node or Machine.
+	Ghost Start = "ghost"
+	// Split is Rollout with its oldest server restarted as a cluster of its own.
+	Split Start = "split"
+)
+
+// Bounds limits one exploration.
+type Bounds struct {
+	Start    Start `json:"start"`
+	Replicas uint8 `json:"replicas"`
+	Surge    uint8 `json:"surge"`
+	// Faults and Actions are the most faults and user actions in one history. They come at any time, in any order.
+	Faults  uint8 `json:"faults"`
+	Actions uint8 `json:"actions"`
+	// Hooks gives each Machine the load-balancer hook and another controller's pre-terminate hook.
+	Hooks bool `json:"hooks,omitempty"`
+	// NoAddresses is an infrastructure provider that reports no address, so that only a NodeRef claims a member.
+	NoAddresses bool `json:"noAddresses,omitempty"`
+	// SlowPowerOff drops the assumption that a released host is off before RKE2 can promote its member.
+	SlowPowerOff bool `json:"slowPowerOff,omitempty"`
+}
+
+func (b Bounds) String() string {
+	text := fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d", b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)
+	if b.Hooks {
+		text += " hooks"
+	}
+	if b.NoAddresses {
+		text += " no-addresses"
+	}
+	if b.SlowPowerOff {
+		text += " slow-power-off"
+	}
+	return text
+}
+
+// origins are the first worlds: one for each server that could lead.
+func (b Bounds) origins() []world {
+	w := world{replicas: b.Replicas, surge: b.Surge, faults: b.Faults, actions: b.Actions}
+	if b.Start == Empty {
+		return []world{w}
+	}
+	w.initialized = true
+	for i := range b.Replicas {
+		s := b.newServer(i)
+		s.outdated, s.bootstrap, s.member, s.node = b.Start != Steady, joins, voter, ready
+		w.servers[i] = s
+	}
+	if b.Start == Ghost {
+		w.servers[b.Replicas] = server{name: b.Replicas, member: voter}
+	}
+	if b.Start == Split {
+		w.servers[0].ailment = reset
+	}
+	var worlds []world
+	for i := range b.Replicas {
+		if led := w; led.servers[i].liveVoter() {
+			led.servers[i].leads = true
+			worlds = append(worlds, led)
+		}
+	}
+	return worlds
+}
+
+func (b Bounds) newServer(name uint8) server {
+	return server{name: name, machine: running, hooked: true, balancerHook: b.Hooks, foreignHook: b.Hooks}
+}

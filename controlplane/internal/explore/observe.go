@@ -1,0 +1,228 @@
+package explore
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+// The model has no clock. Machines are a minute apart in age, and every waiting period has passed.
+var (
+	epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+	now   = epoch.Add(24 * time.Hour)
+)
+
+const (
+	version = "v1.34.3+rke2r1"
+	// absent names a Machine that a record refers to and that does not exist.
+	absent = "absent"
+)
+
+// identity is what a server is called.
+type identity struct {
+	machine, member string
+	addresses       []string
+}
+
+var identities = func() (all [26]identity) {
+	for i := range all {
+		name := string(rune('A' + i))
+		all[i] = identity{name, fmt.Sprintf("%s-%08x", name, i), []string{fmt.Sprintf("192.0.2.%d", i+1)}}
+	}
+	return all
+}()
+
+func (s *server) id() state.ID { return state.ID(s.name) + 1 }
+
+var (
+	phases = [...]state.Phase{preDrain: state.PreDrain, draining: state.Draining, preTerminate: state.PreTerminate}
+
+	readyPods   = []state.Pod{{Component: state.APIServer, Ready: state.Yes}}
+	unknownPods = []state.Pod{{Component: state.APIServer, Problem: "its Node does not report"}}
+	oneChange   = []string{"spec"}
+	otherHook   = []string{"another controller's hook"}
+)
+
+// observe is what live reads and probes tell of a world.
+func (b Bounds) observe(w *world) *state.Snapshot {
+	connected := w.commits() || w.has((*server).isReset)
+	snapshot := &state.Snapshot{
+		Now: now, Deleting: w.tornDown, Initialized: w.initialized,
+		Spec: state.Spec{
+			Replicas: int(w.replicas), MaxSurge: int(w.surge), Version: version,
+			ExcludeFromLoadBalancers: b.Hooks, Template: "the template", TemplateMissing: w.edit == unbuildable,
+		},
+		Intent:   w.intent(),
+		Cluster:  state.Cluster{Name: "model", InfrastructureReady: true, HasEndpoint: true},
+		Workload: state.Workload{Connected: connected, Attempted: true, Serving: connected},
+		Machines: make([]state.Machine, 0, w.size()),
+	}
+	members := w.members()
+	for i := range w.size() {
+		if s := &w.servers[i]; s.exists() {
+			machine := b.machine(w, s)
+			machine.Created = created(i)
+			if connected {
+				machine.Node, machine.Etcd = s.observedNode(), w.probe(s, members)
+			}
+			snapshot.Machines = append(snapshot.Machines, machine)
+		}
+	}
+	return snapshot
+}
+
+// appearance is the same for worlds that differ only in what observe cannot tell.
+func (w *world) appearance() fingerprint {
+	seen := *w
+	seen.faults, seen.actions = 0, 0
+	for i := range seen.servers {
+		s := &seen.servers[i]
+		s.ailment = [...]ailment{muted: muted, kubeletDead: muted, restarting: down, down: down, reset: reset}[s.ailment]
+		if s.node == unclaimed {
+			s.node = noNode
+		}
+	}
+	return seen.fingerprint()
+}
+
+func created(position int) time.Time {
+	return epoch.Add(time.Duration(position) * time.Minute)
+}
+
+func (w *world) intent() state.Intent {
+	intent := state.Intent{Initialized: w.initialized, NextMachineOutdated: w.creation == begunFromOldSpec}
+	if w.creation == finished {
+		intent.NextMachine = identities[w.servers[w.size()-1].name].machine
+	} else if w.creation != noCreation {
+		intent.NextMachine = absent
+	}
+	if w.repairRecorded {
+		intent.Remediation = &state.Remediation{Machine: absent, Timestamp: now}
+		for i := w.size() - 1; i >= 0; i-- {
+			if w.servers[i].patient {
+				intent.Remediation.Machine = identities[w.servers[i].name].machine
+			}
+			if w.servers[i].sinceRepair {
+				intent.Remediation.Timestamp = created(i).Add(-time.Second)
+			}
+		}
+	}
+	return intent
+}
+
+func (b Bounds) machine(w *world, s *server) state.Machine {
+	machine := state.Machine{
+		Name: identities[s.name].machine, Version: version, Unhealthy: s.unhealthy,
+		Bootstrapped: s.bootstrap != noData, Provisioned: s.bootstrap != noData,
+		Hooks:    state.Hooks{Member: s.hooked, LoadBalancer: s.balancerHook},
+		Deletion: state.Deletion{Phase: phases[s.machine], Since: epoch, DrainWaived: s.drainWaived},
+	}
+	if machine.Provisioned && !b.NoAddresses {
+		machine.Addresses = identities[s.name].addresses
+	}
+	if s.hasNodeRef() {
+		machine.Node = state.Node{Name: machine.Name, Pods: unknownPods}
+	}
+	if s.foreignHook {
+		machine.Hooks.ForeignPreTerminate = otherHook
+	} else if s.machine == preTerminate && !s.hooked {
+		machine.Deletion.Phase = state.Terminating
+	}
+	if s.outdated {
+		machine.Differences = oneChange
+		if w.edit == unjoinable {
+			machine.Conflicts = oneChange
+		}
+	}
+	return machine
+}
+
+func (s *server) observedNode() state.Node {
+	name := identities[s.name].machine
+	switch s.node {
+	case ready:
+		return state.Node{Name: name, Exists: state.Yes, Ready: state.Yes, Pods: readyPods}
+	case unreachable:
+		return state.Node{Name: name, Exists: state.Yes, Pods: unknownPods}
+	case nodeDeleted:
+		return state.Node{Name: name, Exists: state.No, Pods: unknownPods}
+	default:
+		return state.Node{}
+	}
+}
+
+// members is the committed member list. A learner is shown without its name, which is the harder case.
+func (w *world) members() []state.Member {
+	list := make([]state.Member, 0, w.size())
+	for i := range w.size() {
+		if s := &w.servers[i]; s.listed() {
+			list = append(list, s.asMember())
+		}
+	}
+	return list
+}
+
+func (s *server) asMember() state.Member {
+	listed := state.Member{ID: s.id(), PeerHosts: identities[s.name].addresses, Learner: s.learns()}
+	if !listed.Learner {
+		listed.Name = identities[s.name].member
+	}
+	return listed
+}
+
+func (w *world) probe(s *server, members []state.Member) state.Answer {
+	if !s.answers() {
+		return state.Answer{Problem: "does not answer"}
+	}
+	// A reset keeps the IDs of the member and the cluster.
+	answer := state.Answer{Member: s.id(), Cluster: 1, Term: 1}
+	switch {
+	case s.isReset():
+		answer.Leader, answer.Term, answer.Members = s.id(), 2, []state.Member{s.asMember()}
+	case !w.commits():
+		answer.Problem = "has no leader"
+	default:
+		answer.Members = members
+		for i := range w.size() {
+			other := &w.servers[i]
+			if other.leads {
+				answer.Leader = other.id()
+			}
+			if s.leads && other.listed() && !other.runs() {
+				answer.Disconnected = append(answer.Disconnected, other.id())
+			}
+		}
+	}
+	return answer
+}
+
+// cached lets a snapshot's Machines lag as the controller's cache does. Probes are always live.
+func (w *world) cached(live *state.Snapshot) *state.Snapshot {
+	stale := *live
+	stale.Machines = nil
+	for _, machine := range live.Machines {
+		s := &w.servers[w.position(machine.Name)]
+		if s.cacheLags && s.staying() {
+			continue
+		}
+		if s.cacheLags {
+			machine.Deletion = state.Deletion{}
+		}
+		stale.Machines = append(stale.Machines, machine)
+	}
+	return &stale
+}
+
+// position finds a server by its Machine's name.
+func (w *world) position(machine string) int {
+	return w.positionOf(state.ID(machine[0]-'A') + 1)
+}
+
+func (w *world) positionOf(id state.ID) int {
+	i := 0
+	for w.servers[i].id() != id {
+		i++
+	}
+	return i
+}

@@ -1,0 +1,99 @@
+package explore
+
+import (
+	"slices"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+// impasse is a situation that only an operator can end.
+type impasse struct {
+	name  string
+	holds func(*world) bool
+	// namedBy are the reasons of which a blocker must give one.
+	namedBy []controlplanev1.WaitReason
+}
+
+var impasses = []impasse{
+	{
+		"two-clusters",
+		func(w *world) bool { return w.has((*server).isReset) },
+		[]controlplanev1.WaitReason{controlplanev1.WaitServersDisagree},
+	},
+	{
+		"quorum-lost",
+		func(w *world) bool { return w.initialized && !w.hasQuorum() },
+		[]controlplanev1.WaitReason{controlplanev1.WaitNoQuorum, controlplanev1.WaitUnreachable},
+	},
+	{
+		"quorum-unprovable",
+		func(w *world) bool { return w.initialized && !w.majority((*server).answers) },
+		[]controlplanev1.WaitReason{controlplanev1.WaitNoQuorum, controlplanev1.WaitQuorumAtRisk},
+	},
+	{
+		"spec-cannot-work",
+		func(w *world) bool { return w.edit != sound },
+		[]controlplanev1.WaitReason{controlplanev1.WaitCriticalSettingChange, controlplanev1.WaitTemplateMissing},
+	},
+	{
+		"only-server",
+		func(w *world) bool {
+			s := &w.servers[0]
+			return w.size() == 1 && w.replicas == 1 && s.staying() && (s.unhealthy || s.outdated && w.surge == 0)
+		},
+		[]controlplanev1.WaitReason{controlplanev1.WaitOnlyServer},
+	},
+	{
+		"only-balanced-server",
+		func(w *world) bool {
+			balanced := func(s *server) bool { return s.staying() || s.balancerHook }
+			return w.has(balanced) && !w.has(func(s *server) bool { return balanced(s) && (s.staying() || s.ailment != kubeletDead) })
+		},
+		[]controlplanev1.WaitReason{controlplanev1.WaitOnlyServer},
+	},
+}
+
+// atSpec reports whether Machines, Nodes and voters pair off, as many as are wanted and all in good order.
+func (w *world) atSpec() bool {
+	good := func(s *server) bool {
+		return s.staying() && !s.outdated && !s.unhealthy && s.reports() && s.node == ready
+	}
+	return w.initialized && w.size() == int(w.replicas) && w.count(good) == w.size()
+}
+
+// judgeRest names the end at which a world has come to rest, or else the breach.
+func (m *model) judgeRest(w *world) (end, breach string) {
+	if w.gone {
+		return "deleted", unless(w.size() == 0, "progress: Machines outlive their control plane")
+	}
+	reasons := m.decide(w).reasons
+	if w.atSpec() {
+		tidy := len(reasons) == 0 && w.creation == noCreation && !w.repairRecorded
+		return "at-spec", unless(tidy, "progress: the spec is met, but a blocker or a record remains")
+	}
+	breach = "progress: nothing more happens, short of the spec"
+	for _, known := range impasses {
+		if !known.holds(w) {
+			continue
+		}
+		if slices.ContainsFunc(known.namedBy, func(r controlplanev1.WaitReason) bool { return slices.Contains(reasons, r) }) {
+			return known.name, ""
+		}
+		breach = "progress: it needs an operator (" + known.name + "), and no blocker says so"
+	}
+	return "", breach
+}
+
+// judgeWait demands a blocker whenever the controller does nothing about Machines that differ from the spec.
+func (m *model) judgeWait(w *world) string {
+	if w.gone || w.has(func(s *server) bool { return s.cacheLags || s.removalInFlight }) {
+		return ""
+	}
+	if d := m.decide(w); d.action != "" || len(d.reasons) > 0 {
+		return ""
+	}
+	done := func(s *server) bool {
+		return s.staying() && !s.outdated && !s.unhealthy && s.hasNodeRef() && s.liveVoter()
+	}
+	return unless(w.size() == int(w.replicas) && w.count(done) == w.size(), "progress: Drover waits and does not say for what")
+}

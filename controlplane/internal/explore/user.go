@@ -1,0 +1,58 @@
+package explore
+
+// userActions are the edits of the spec and the deletions that the user can make.
+func (m *model) userActions(w *world) {
+	m.next(w, action, "the user changes the version").world.changeSpec(sound)
+	if w.initialized {
+		m.next(w, action, "the user changes a setting on which servers must agree").world.changeSpec(unjoinable)
+		m.next(w, action, "the user names a template that does not exist").world.changeSpec(unbuildable)
+	}
+	for _, scale := range [...]struct {
+		replicas uint8
+		text     string
+	}{{1, "the user scales to 1"}, {3, "the user scales to 3"}, {5, "the user scales to 5"}} {
+		if scale.replicas != w.replicas {
+			m.next(w, action, scale.text).world.replicas = scale.replicas
+		}
+	}
+	m.userDeletions(w)
+}
+
+func (w *world) changeSpec(to edit) {
+	w.edit = to
+	w.each(func(s *server) { s.outdated = s.exists() })
+	if w.creation == begun {
+		w.creation = begunFromOldSpec
+	}
+}
+
+func (m *model) userDeletions(w *world) {
+	for i := range w.size() {
+		if !w.servers[i].staying() {
+			continue
+		}
+		one := &m.next(w, action, "the user deletes %s", w.servers[i].name).world
+		one.delete(&one.servers[i])
+		for j := range i {
+			if w.servers[j].staying() {
+				two := &m.next(w, action, "the user deletes %s and %s", w.servers[j].name, w.servers[i].name).world
+				two.delete(&two.servers[j])
+				two.delete(&two.servers[i])
+			}
+		}
+	}
+	if w.count((*server).staying) > 2 {
+		m.next(w, action, "the user deletes every Machine").world.deleteAll()
+	}
+	down := &m.next(w, action, "the user deletes the control plane").world
+	*down = world{servers: w.servers, tornDown: true, actions: down.actions}
+	down.each(func(s *server) { s.member = notYet })
+}
+
+func (w *world) deleteAll() {
+	w.each(func(s *server) {
+		if s.staying() {
+			s.machine, s.cacheLags = preTerminate, false
+		}
+	})
+}
