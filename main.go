@@ -10,6 +10,7 @@ import (
 	"github.com/drover-capi/drover/controlplane"
 	"github.com/drover-capi/drover/pkg/buildinfo"
 	"github.com/drover-capi/drover/pkg/manager"
+	"github.com/drover-capi/drover/pkg/validate"
 )
 
 func main() {
@@ -27,6 +28,8 @@ func newCommand() *cobra.Command {
 	root.AddCommand(
 		buildinfo.Command(),
 		manager.Command(bootstrap.Manager(), controlplane.Manager()),
+		validate.Command(bootstrap.Kinds()...),
 	)
+	root.AddCommand(bootstrap.Commands()...)
 	return root
 }

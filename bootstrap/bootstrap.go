@@ -5,15 +5,18 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/component-base/featuregate"
 	"sigs.k8s.io/cluster-api/feature"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/bootstrap/cli"
 	"github.com/drover-capi/drover/bootstrap/internal/controller"
 	"github.com/drover-capi/drover/bootstrap/internal/webhook"
 	"github.com/drover-capi/drover/pkg/manager"
+	"github.com/drover-capi/drover/pkg/validate"
 )
 
 // CRD migration rewrites the objects, and then their CRDs.
@@ -46,5 +49,18 @@ func Manager() manager.Role {
 			}
 			return manager.MigrateCRDs(ctx, mgr, opts, &bootstrapv1.RKE2Config{}, &bootstrapv1.RKE2ConfigTemplate{})
 		},
+	}
+}
+
+// Commands returns the provider's commands for operators.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{cli.Render()}
+}
+
+// Kinds returns the provider's admission rules for `drover validate`.
+func Kinds() []validate.Kind {
+	return []validate.Kind{
+		validate.NewKind(&bootstrapv1.RKE2Config{}, webhook.Config(), webhook.Config()),
+		validate.NewKind(&bootstrapv1.RKE2ConfigTemplate{}, webhook.Template(), webhook.Template()),
 	}
 }

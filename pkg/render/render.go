@@ -59,6 +59,15 @@ type Input struct {
 	Authorities map[pki.Purpose]pki.KeyPair
 }
 
+// AuthoritiesNeeded lists what Authorities must hold.
+func (in Input) AuthoritiesNeeded() []pki.Purpose {
+	if in.Role != Founder {
+		return nil
+	}
+	datastore := in.Server.ExternalDatastoreSecret
+	return pki.Purposes(datastore == nil || datastore.Name == "")
+}
+
 // Result is a node's bootstrap data, and what went into it.
 type Result struct {
 	userdata.Document

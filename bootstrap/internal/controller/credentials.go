@@ -14,11 +14,11 @@ import (
 )
 
 // authorities reads the CAs, which the control plane or the user has made.
-func (r *reconciler) authorities(ctx context.Context, s *subject, withEtcd bool) (map[pki.Purpose]pki.KeyPair, error) {
+func (r *reconciler) authorities(ctx context.Context, s *subject, purposes []pki.Purpose) (map[pki.Purpose]pki.KeyPair, error) {
 	pairs := map[pki.Purpose]pki.KeyPair{}
 	var problems []string
 	var objects []render.Ref
-	for _, purpose := range pki.Purposes(withEtcd) {
+	for _, purpose := range purposes {
 		name := purpose.SecretName(s.cluster.Name)
 		secret, err := r.secret(ctx, s.cluster.Namespace, name)
 		if err != nil {

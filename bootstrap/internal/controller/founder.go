@@ -43,8 +43,7 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 	if view.initialized() {
 		return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Another server has just started the cluster")
 	}
-	external := in.Server.ExternalDatastoreSecret != nil && in.Server.ExternalDatastoreSecret.Name != ""
-	if in.Authorities, err = r.authorities(ctx, s, !external); err != nil {
+	if in.Authorities, err = r.authorities(ctx, s, in.AuthoritiesNeeded()); err != nil {
 		return err
 	}
 	if err := r.mintTokens(ctx, s); err != nil {

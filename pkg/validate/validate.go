@@ -1,0 +1,186 @@
+// Package validate judges RKE2 objects offline, as the API server and the webhooks would on creation.
+package validate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/drover-capi/drover/config"
+	"github.com/drover-capi/drover/pkg/manager"
+	"github.com/drover-capi/drover/pkg/manifest"
+)
+
+// Kind is one kind's admission webhooks.
+type Kind struct {
+	hub   client.Object
+	admit func(context.Context, runtime.Object) ([]string, error)
+}
+
+// NewKind describes the kind of hub, an empty object of the version that the webhooks take. They must need no client.
+func NewKind[T client.Object](hub T, defaulter admission.Defaulter[T], validator admission.Validator[T]) Kind {
+	return Kind{hub: hub, admit: func(ctx context.Context, obj runtime.Object) ([]string, error) {
+		typed, ok := obj.(T)
+		if !ok {
+			return nil, fmt.Errorf("%T is not a %T", obj, hub)
+		}
+		ctx = admission.NewContextWithRequest(ctx, admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Operation: admissionv1.Create}})
+		if err := defaulter.Default(ctx, typed); err != nil {
+			return nil, err
+		}
+		return validator.ValidateCreate(ctx, typed)
+	}}
+}
+
+// Validator applies the schemas of all Drover's kinds, and the webhooks that it was given.
+type Validator struct {
+	scheme *runtime.Scheme
+	// schemas are by kind, then by apiVersion.
+	schemas map[string]map[string]func() (*versionSchema, error)
+	groups  map[string]bool
+	hooks   map[string]Kind
+}
+
+// New returns a Validator.
+func New(kinds ...Kind) (*Validator, error) {
+	crds, err := config.CRDs()
+	if err != nil {
+		return nil, err
+	}
+	v := &Validator{
+		scheme:  manager.Scheme(),
+		schemas: map[string]map[string]func() (*versionSchema, error){},
+		groups:  map[string]bool{},
+		hooks:   map[string]Kind{},
+	}
+	for _, crd := range crds {
+		versions := map[string]func() (*versionSchema, error){}
+		for _, version := range crd.Spec.Versions {
+			versions[crd.Spec.Group+"/"+version.Name] = lazySchema(version)
+		}
+		v.schemas[crd.Spec.Names.Kind], v.groups[crd.Spec.Group] = versions, true
+	}
+	for _, kind := range kinds {
+		names, _, err := v.scheme.ObjectKinds(kind.hub)
+		if err != nil {
+			return nil, err
+		}
+		v.hooks[names[0].Kind] = kind
+	}
+	return v, nil
+}
+
+// Judges reports whether the object is of one of Drover's kinds, or was surely meant to be.
+func (v *Validator) Judges(object manifest.Object) bool {
+	misspelt := v.groups[object.GroupVersionKind().Group] && strings.HasPrefix(strings.ToUpper(object.GetKind()), "RKE")
+	return v.schemas[object.GetKind()] != nil || misspelt
+}
+
+// Check returns every error and warning for an object that the Validator judges, in the order of the file.
+func (v *Validator) Check(ctx context.Context, object manifest.Object) []manifest.Finding {
+	versions := v.schemas[object.GetKind()]
+	if versions == nil {
+		return []manifest.Finding{object.Fault("kind", "must be one of "+keys(v.schemas))}
+	}
+	load := versions[object.GetAPIVersion()]
+	if load == nil {
+		return []manifest.Finding{object.Fault("apiVersion", "must be one of "+keys(versions))}
+	}
+	schema, err := load()
+	if err != nil {
+		return []manifest.Finding{object.Fault("", "its schema cannot be loaded: "+err.Error())}
+	}
+	stored := object
+	stored.Unstructured = *object.DeepCopy()
+	unknown, errs := schema.check(ctx, stored.Object)
+
+	findings := object.RepeatedKeys()
+	for _, path := range unknown {
+		findings = append(findings, object.Unknown(path))
+	}
+	for _, err := range errs {
+		findings = append(findings, object.Fault(strings.TrimPrefix(err.Field, "<nil>"), describe(err)))
+	}
+	findings = append(findings, v.admit(ctx, object, stored, errs)...)
+	slices.SortStableFunc(findings, func(a, b manifest.Finding) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.String(), b.String()))
+	})
+	return slices.Compact(findings)
+}
+
+// admit runs the webhooks even where the schema has refused a value, and keeps what they add to that.
+func (v *Validator) admit(ctx context.Context, object, stored manifest.Object, refused field.ErrorList) []manifest.Finding {
+	kind, ok := v.hooks[object.GetKind()]
+	if !ok {
+		return nil
+	}
+	for _, err := range refused {
+		if err.Type == field.ErrorTypeTypeInvalid {
+			stored.Clear(err.Field)
+		}
+	}
+	hub := kind.hub.DeepCopyObject()
+	if err := stored.Convert(v.scheme, hub); err != nil && len(refused) > 0 {
+		return nil
+	} else if err != nil {
+		return []manifest.Finding{object.Fault("", err.Error())}
+	}
+	warnings, err := kind.admit(ctx, hub)
+	findings := make([]manifest.Finding, 0, len(warnings))
+	for _, warning := range warnings {
+		findings = append(findings, object.Warning(warning))
+	}
+	for _, cause := range causes(err) {
+		if !slices.ContainsFunc(refused, func(known *field.Error) bool { return covers(known, cause.Field) }) {
+			findings = append(findings, object.Fault(cause.Field, cause.Message))
+		}
+	}
+	return findings
+}
+
+// covers reports whether the schema's error is about this field, or has left nothing of it to judge.
+func covers(known *field.Error, path string) bool {
+	absent := known.Type == field.ErrorTypeRequired || known.Type == field.ErrorTypeTypeInvalid
+	return known.Field == path || absent && strings.HasPrefix(path, known.Field+".")
+}
+
+func causes(err error) []metav1.StatusCause {
+	if err == nil {
+		return nil
+	}
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil && len(status.ErrStatus.Details.Causes) > 0 {
+		return status.ErrStatus.Details.Causes
+	}
+	return []metav1.StatusCause{{Message: err.Error()}}
+}
+
+// describe leaves out what the schema's messages repeat.
+func describe(err *field.Error) string {
+	_, detail, repeats := strings.Cut(err.Detail, " in body ")
+	switch {
+	case repeats && err.Type == field.ErrorTypeTypeInvalid:
+		return strings.Replace(detail, `: "`, `, not "`, 1)
+	case repeats:
+		shorter := *err
+		shorter.Detail = detail
+		return shorter.ErrorBody()
+	default:
+		return err.ErrorBody()
+	}
+}
+
+func keys[V any](m map[string]V) string {
+	return strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+}
