@@ -25,6 +25,8 @@ type Observer struct {
 	Workloads    *workload.Pool
 	// AnyNamespace says that the bootstrap controller follows references out of their namespace.
 	AnyNamespace bool
+	// WorkloadBudget, unless zero, bounds all questions to the workload cluster together.
+	WorkloadBudget time.Duration
 	// Now is time.Now if nil.
 	Now func() time.Time
 }
@@ -67,14 +69,23 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 		if err = o.readCredentials(ctx, inv, snapshot); err != nil {
 			return nil, err
 		}
-		seen.Workload = o.open(ctx, key, seen)
-		o.readWorkload(ctx, seen)
+		o.askWorkload(ctx, key, seen)
 		err = o.readReferences(ctx, inv, snapshot)
 	}
 	if err != nil {
 		return nil, err
 	}
 	return seen, nil
+}
+
+func (o *Observer) askWorkload(ctx context.Context, key types.NamespacedName, seen *Observation) {
+	if o.WorkloadBudget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.WorkloadBudget)
+		defer cancel()
+	}
+	seen.Workload = o.open(ctx, key, seen)
+	o.readWorkload(ctx, seen)
 }
 
 func (o *Observer) open(ctx context.Context, key types.NamespacedName, seen *Observation) *workload.Cluster {
