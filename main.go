@@ -31,5 +31,6 @@ func newCommand() *cobra.Command {
 		validate.Command(bootstrap.Kinds()...),
 	)
 	root.AddCommand(bootstrap.Commands()...)
+	root.AddCommand(controlplane.Commands()...)
 	return root
 }

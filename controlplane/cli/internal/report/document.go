@@ -1,0 +1,116 @@
+// Package report is the answer of `drover status`: the planner's decision about a capture, as JSON or for a person.
+// It reads no cluster.
+package report
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Status is what `-o json` prints. Programs rely on it, so it shares no type with the planner.
+type Status struct {
+	metav1.TypeMeta `json:",inline"`
+
+	ControlPlanes []ControlPlane `json:"controlPlanes"`
+}
+
+// ControlPlane is the status of one control plane.
+type ControlPlane struct {
+	Namespace  string    `json:"namespace"`
+	Name       string    `json:"name"`
+	Cluster    string    `json:"cluster,omitempty"`
+	ObservedAt time.Time `json:"observedAt"`
+	Version    string    `json:"version"`
+	Replicas   int       `json:"replicas"`
+	// Datastore is Etcd, EtcdWithoutCredentials or External.
+	Datastore string   `json:"datastore"`
+	Servers   []Server `json:"servers"`
+	// Quorum is nil if no member confirmed one.
+	Quorum   *Quorum   `json:"quorum,omitempty"`
+	NextStep *Step     `json:"nextStep,omitempty"`
+	Blockers []Blocker `json:"blockers"`
+	// Controller is the controller's own last word.
+	Controller *Waiting `json:"controller,omitempty"`
+	Unseen     []string `json:"unseen,omitempty"`
+}
+
+// Server is a Machine, or an etcd member or server Node that has none.
+type Server struct {
+	Machine string `json:"machine,omitempty"`
+	Node    string `json:"node,omitempty"`
+	Version string `json:"version,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+	State   State  `json:"state"`
+	// Etcd is nil if the server is known to have no member.
+	Etcd               *Member   `json:"etcd,omitempty"`
+	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
+	// OutdatedBy lists the fields for which the Machine is to be replaced.
+	OutdatedBy        []string `json:"outdatedBy,omitempty"`
+	ChangedReferences []string `json:"changedReferences,omitempty"`
+}
+
+// State is where a server is in its life.
+type State string
+
+// The states.
+const (
+	Provisioning State = "Provisioning"
+	Joining      State = "Joining"
+	Ready        State = "Ready"
+	NotReady     State = "NotReady"
+	Unhealthy    State = "Unhealthy"
+	Draining     State = "Draining"
+	Deleting     State = "Deleting"
+	NoMachine    State = "NoMachine"
+	UnknownState State = "Unknown"
+)
+
+// Member is an etcd member.
+type Member struct {
+	ID   string `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
+	Role Role   `json:"role"`
+	// Lag is how many raft entries it had applied fewer than the leader.
+	Lag          *uint64 `json:"lag,omitempty"`
+	DatabaseSize int64   `json:"databaseSizeBytes,omitempty"`
+	Alarm        string  `json:"alarm,omitempty"`
+}
+
+// Role is the part that a member plays.
+type Role string
+
+// The roles. A member is down only on the leader's word; without that, one that does not answer is unknown.
+const (
+	Leader      Role = "leader"
+	Voter       Role = "voter"
+	Learner     Role = "learner"
+	Down        Role = "down"
+	UnknownRole Role = "unknown"
+)
+
+// Quorum is how near etcd is to losing its majority.
+type Quorum struct {
+	Voters         int `json:"voters"`
+	Healthy        int `json:"healthy"`
+	Needed         int `json:"needed"`
+	FaultTolerance int `json:"faultTolerance"`
+}
+
+// Step is something that the controller does.
+type Step struct {
+	Action      string `json:"action"`
+	Machine     string `json:"machine,omitempty"`
+	Description string `json:"description"`
+}
+
+// Blocker is something that holds the controller back.
+type Blocker struct {
+	Reason  string    `json:"reason"`
+	Machine string    `json:"machine,omitempty"`
+	What    string    `json:"what"`
+	Until   string    `json:"until,omitempty"`
+	Since   time.Time `json:"since,omitzero"`
+	// SinceIsEarliest is true if Since is when the controller began to wait, perhaps for something else at first.
+	SinceIsEarliest bool `json:"sinceIsEarliest,omitempty"`
+}

@@ -1,0 +1,12 @@
+package controlplane
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/drover-capi/drover/controlplane/cli"
+)
+
+// Commands returns the operator's commands for control planes.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{cli.Status()}
+}
