@@ -3,6 +3,8 @@
 VERSION ?= v1.0.0
 IMAGE   ?= localhost/drover:$(VERSION)
 RELEASE ?= out/release
+# Lab specs mostly wait, so several run side by side even on two cores.
+PROCS   ?= 4
 
 export CGO_ENABLED := 0
 
@@ -44,13 +46,13 @@ test-product: bin/lab
 
 test-lab: build release tools
 	go -C test test $$(go -C test list ./... | grep -v '/e2e$$')
-	$(GINKGO) --label-filter=core --fail-on-empty test/e2e
+	$(GINKGO) --procs=$(PROCS) --timeout=14m --label-filter=core --fail-on-empty test/e2e
 
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
 	go test -tags validators -run Outside ./pkg/render/
 
 e2e: build release bin/lab ## Run every spec, or those with LABEL=id; the report goes to out/e2e.json
-	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --timeout=12h --keep-going \
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --procs=$(PROCS) --timeout=3h --keep-going \
 		--label-filter='$(LABEL)' --output-dir=out --json-report=e2e.json $(SUITES)
 	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
 

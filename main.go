@@ -28,7 +28,7 @@ func newCommand() *cobra.Command {
 	root.AddCommand(
 		buildinfo.Command(),
 		manager.Command(bootstrap.Manager(), controlplane.Manager()),
-		validate.Command(bootstrap.Kinds()...),
+		validate.Command(append(bootstrap.Kinds(), controlplane.Kinds()...)...),
 	)
 	root.AddCommand(bootstrap.Commands()...)
 	root.AddCommand(controlplane.Commands()...)

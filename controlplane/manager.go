@@ -11,8 +11,10 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/controller"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/webhook"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 	"github.com/drover-capi/drover/pkg/manager"
+	"github.com/drover-capi/drover/pkg/validate"
 )
 
 // Manager describes `drover manager control-plane`.
@@ -24,6 +26,11 @@ func Manager() manager.Role {
 		AddFlags:  own.add,
 		Setup:     own.setup,
 	}
+}
+
+// Kinds lets `drover validate` judge control planes and their templates.
+func Kinds() []validate.Kind {
+	return webhook.Kinds()
 }
 
 type flags struct {
@@ -68,6 +75,9 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 	}
 	f.clusterCache.WatchFilter = opts.WatchFilter
 	if err := reconciler.ConnectThroughClusterCache(ctx, mgr, registered, f.clusterCache); err != nil {
+		return err
+	}
+	if err := webhook.Setup(mgr); err != nil {
 		return err
 	}
 	return manager.MigrateCRDs(ctx, mgr, opts, &controlplanev1.RKE2ControlPlane{}, &controlplanev1.RKE2ControlPlaneTemplate{})

@@ -13,7 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	bootstrapv1beta1 "github.com/drover-capi/drover/bootstrap/api/v1beta1"
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1beta1 "github.com/drover-capi/drover/controlplane/api/v1beta1"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
@@ -25,7 +27,9 @@ func Scheme() *runtime.Scheme {
 		apiextensionsv1.AddToScheme,
 		clusterv1.AddToScheme,
 		bootstrapv1.AddToScheme,
+		bootstrapv1beta1.AddToScheme,
 		controlplanev1.AddToScheme,
+		controlplanev1beta1.AddToScheme,
 	)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme

@@ -1,0 +1,96 @@
+package v1beta1_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/conversion"
+	"sigs.k8s.io/randfill"
+
+	"github.com/drover-capi/drover/controlplane/api/v1beta1"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+const rounds = 1000
+
+// filler makes arbitrary objects, within what v1beta2 can hold: whole seconds, and references inside the namespace.
+func filler() *randfill.Filler {
+	return randfill.NewWithSeed(1).NumElements(0, 2).Funcs(
+		func(*metav1.TypeMeta, randfill.Continue) {},
+		func(m *metav1.ObjectMeta, c randfill.Continue) {
+			m.Namespace, m.Name = "fleet", c.String(0)
+			c.Fill(&m.Annotations)
+		},
+		func(d *metav1.Duration, c randfill.Continue) { d.Duration = time.Duration(c.Int31()) * time.Second },
+		func(ref *clusterv1.ContractVersionedObjectReference, c randfill.Continue) {
+			*ref = clusterv1.ContractVersionedObjectReference{APIGroup: "infra.example", Kind: c.String(0), Name: c.String(0)}
+		},
+		func(m *v1beta1.MachineTemplate, c randfill.Continue) {
+			c.FillNoCustom(m)
+			m.InfrastructureRef = corev1.ObjectReference{APIVersion: "infra.example/v1beta1", Namespace: "fleet", Kind: c.String(0), Name: c.String(0)}
+			m.NodeDrainTimeout = &metav1.Duration{Duration: time.Duration(c.Int31()) * time.Second}
+		},
+	)
+}
+
+func roundTrips[H, S any, Hub interface {
+	*H
+	conversion.Hub
+}, Spoke interface {
+	*S
+	conversion.Convertible
+}](t *testing.T, unstored cmp.Option) {
+	t.Helper()
+	g, fill := NewWithT(t), filler()
+	record := cmpopts.IgnoreMapEntries(func(key string, _ any) bool { return key == "rke2.controlplane.cluster.x-k8s.io/v1beta1-fields" })
+	for range rounds {
+		hub, via, hubAfter := Hub(new(H)), Spoke(new(S)), Hub(new(H))
+		fill.Fill(hub)
+		g.Expect(via.ConvertFrom(hub.DeepCopyObject().(Hub))).To(Succeed())
+		g.Expect(via.ConvertTo(hubAfter)).To(Succeed())
+		g.Expect(hubAfter).To(BeComparableTo(hub, cmpopts.EquateEmpty()))
+
+		spoke, stored, spokeAfter := Spoke(new(S)), Hub(new(H)), Spoke(new(S))
+		fill.Fill(spoke)
+		any(spoke).(metav1.Object).SetAnnotations(map[string]string{"owner": "platform"})
+		g.Expect(spoke.DeepCopyObject().(Spoke).ConvertTo(stored)).To(Succeed())
+		g.Expect(spokeAfter.ConvertFrom(stored)).To(Succeed())
+		g.Expect(spokeAfter).To(BeComparableTo(spoke, cmpopts.EquateEmpty(), record, unstored))
+	}
+}
+
+func TestControlPlanesRoundTrip(t *testing.T) {
+	roundTrips[controlplanev1.RKE2ControlPlane, v1beta1.RKE2ControlPlane](t, cmpopts.IgnoreFields(v1beta1.RKE2ControlPlaneStatus{},
+		"Ready", "ReadyReplicas", "UpdatedReplicas", "UnavailableReplicas", "Conditions", "DataSecretName", "FailureReason", "FailureMessage"))
+}
+
+func TestTemplatesRoundTrip(t *testing.T) {
+	roundTrips[controlplanev1.RKE2ControlPlaneTemplate, v1beta1.RKE2ControlPlaneTemplate](t, cmpopts.IgnoreTypes(v1beta1.RKE2ControlPlaneStatus{}))
+}
+
+func TestOldStatusFieldsAreDerived(t *testing.T) {
+	g := NewWithT(t)
+	var old v1beta1.RKE2ControlPlane
+	g.Expect(old.ConvertFrom(&controlplanev1.RKE2ControlPlane{Status: controlplanev1.RKE2ControlPlaneStatus{
+		Conditions: []metav1.Condition{{Type: "Available", Status: metav1.ConditionTrue}},
+		Replicas:   new(int32(5)), ReadyReplicas: new(int32(4)), AvailableReplicas: new(int32(3)), UpToDateReplicas: new(int32(1)),
+	}})).To(Succeed())
+	g.Expect(old.Status).To(And(HaveField("Ready", true), HaveField("ReadyReplicas", int32(4)),
+		HaveField("UnavailableReplicas", int32(2)), HaveField("UpdatedReplicas", int32(1))))
+}
+
+func TestNoTimeoutBecomesUnlimited(t *testing.T) {
+	g := NewWithT(t)
+	for timeout, seconds := range map[time.Duration]int32{0: 0, time.Millisecond: 1, -time.Millisecond: -1, time.Minute: 60, 1 << 62: 1<<31 - 1} {
+		old := v1beta1.RKE2ControlPlane{Spec: v1beta1.RKE2ControlPlaneSpec{NodeDrainTimeout: &metav1.Duration{Duration: timeout}}}
+		var stored controlplanev1.RKE2ControlPlane
+		g.Expect(old.ConvertTo(&stored)).To(Succeed())
+		g.Expect(stored.Spec.MachineTemplate.Spec.Deletion.NodeDrainTimeoutSeconds).To(HaveValue(Equal(seconds)), "from %s", timeout)
+	}
+}

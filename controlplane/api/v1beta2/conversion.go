@@ -1,0 +1,7 @@
+package v1beta2
+
+// Hub marks v1beta2 as the version through which others are converted.
+func (*RKE2ControlPlane) Hub() {}
+
+// Hub marks v1beta2 as the version through which others are converted.
+func (*RKE2ControlPlaneTemplate) Hub() {}
