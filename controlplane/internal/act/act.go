@@ -6,11 +6,15 @@ package act
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -59,30 +63,50 @@ func (a *Actor) Take(ctx context.Context, step plan.Step) error {
 	return fmt.Errorf("unknown action %q", step.Action)
 }
 
-// edit writes what a change does to an object, if anything, unless someone else has written to it since it was read.
-func (a *Actor) edit(ctx context.Context, object client.Object, change func()) error {
-	before := object.DeepCopyObject().(client.Object)
-	change()
-	if equality.Semantic.DeepEqual(before, object) {
-		return nil
+// ErrStale means that an object has changed or gone since it was read. That is no fault: the next pass will see how.
+var ErrStale = errors.New("the object has changed since it was read")
+
+func stale(err error) error {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return ErrStale
 	}
-	return a.Client.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return err
 }
 
-// EditStatus does for an object's status what edit does for the rest.
+// edit writes what a change does to an object, if anything.
+func (a *Actor) edit(ctx context.Context, object client.Object, change func()) error {
+	if patch := patchFor(object, change); patch != nil {
+		return stale(a.Client.Patch(ctx, object, patch))
+	}
+	return nil
+}
+
+// EditStatus writes what a change does to an object's status, if anything.
 func (a *Actor) EditStatus(ctx context.Context, object client.Object, change func()) error {
-	before := object.DeepCopyObject().(client.Object)
+	if patch := patchFor(object, change); patch != nil {
+		return stale(a.Client.Status().Patch(ctx, object, patch))
+	}
+	return nil
+}
+
+func patchFor(object client.Object, change func()) client.Patch {
+	before, _ := object.DeepCopyObject().(client.Object)
 	change()
 	if equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
-	return a.Client.Status().Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
 }
 
 // record writes down an intent on the control plane.
 func record[T any](ctx context.Context, a *Actor, where inventory.Record[T], intent *T) error {
 	var encodeErr error
-	if err := a.edit(ctx, a.ControlPlane, func() { encodeErr = where.Write(a.ControlPlane, intent) }); err != nil {
+	err := a.edit(ctx, a.ControlPlane, func() {
+		// No Machine may get our hook before the control plane is sure to stay and release it.
+		controllerutil.AddFinalizer(a.ControlPlane, controlplanev1.Finalizer)
+		encodeErr = where.Write(a.ControlPlane, intent)
+	})
+	if err != nil {
 		return fmt.Errorf("recording the intent: %w", err)
 	}
 	return encodeErr

@@ -107,7 +107,7 @@ func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 	if err := a.edit(ctx, machine, func() { desired.SyncMachine(a.Inventory, machine) }); err != nil {
 		return err
 	}
-	return a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion})
+	return stale(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}))
 }
 
 func (a *Actor) adopt(ctx context.Context, server *inventory.Server) error {

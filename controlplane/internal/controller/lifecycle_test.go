@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -14,7 +15,9 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/test/builder"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -198,6 +201,17 @@ var _ = Describe("A failed write", func() {
 		s.edit(replicas(1))
 		Expect(s.partNames()).To(ConsistOf(only, only))
 		Expect(s.controlPlane().Annotations).NotTo(HaveKey(controlplanev1.NextMachineAnnotation))
+	})
+
+	It("is not the only failure that is named: so is a read", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(1)).settle()
+		s.reconciler.Observer.Cached = interceptor.NewClient(s.reconciler.Client.(client.WithWatch), interceptor.Funcs{
+			List: func(context.Context, client.WithWatch, client.ObjectList, ...client.ListOption) error {
+				return errors.New("forbidden")
+			},
+		})
+		Expect(s.reconciler.Reconcile(ctx, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(s.controlPlane())})).Error().To(HaveOccurred())
+		Expect(s.waiting()).To(waitFor(controlplanev1.WaitStepFailed, "listing Machines: forbidden"))
 	})
 
 	DescribeTable("changes nothing in the outcome of a create, a rollout, a remediation and a scale-down", func(ctx SpecContext, commits bool) {

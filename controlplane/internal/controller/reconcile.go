@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,10 +23,13 @@ import (
 )
 
 const (
-	// afterStep leaves the cache a moment to see our write. If it has not, the second look will tell.
+	// afterStep leaves the cache a moment to see our write.
 	afterStep = 50 * time.Millisecond
-	// afterFailure is short because etcd refuses changes for only five seconds after a peer connects.
-	afterFailure = time.Second
+	// afterSetback is short because etcd refuses changes for only five seconds after a peer connects. Where the
+	// setback was a stale cache, its watch wakes us sooner.
+	afterSetback = 500 * time.Millisecond
+
+	lastWordTimeout = 5 * time.Second
 )
 
 // Reconciler reconciles RKE2ControlPlanes.
@@ -54,9 +59,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		if p, err = r.look(ctx, req, observe.Live); p == nil {
 			return ctrl.Result{}, err
 		}
-		p.LookAgain = afterStep
+		p.LookAgain = afterSetback
 		if p.Step.Same(planned) {
-			failures = append(failures, r.take(ctx, p)...)
+			if err := r.take(ctx, p); err != nil {
+				failures = append(failures, err)
+			} else if len(failures) == 0 {
+				// What we saw is already out of date, and the next pass is moments away.
+				return ctrl.Result{RequeueAfter: afterStep}, nil
+			}
 		}
 	}
 
@@ -75,8 +85,13 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	if apierrors.IsNotFound(err) || err == nil && seen.Workload == nil {
 		r.Observer.Workloads.Forget(req.NamespacedName)
 	}
-	if err != nil {
-		return nil, client.IgnoreNotFound(err)
+	switch {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case errors.Is(err, context.Canceled):
+		return nil, err
+	case err != nil:
+		return nil, errors.Join(err, r.reportBlind(ctx, req, err))
 	}
 	return &pass{
 		Decision: plan.Decide(seen.Snapshot),
@@ -86,11 +101,11 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	}, nil
 }
 
-func (r *Reconciler) take(ctx context.Context, p *pass) []error {
+func (r *Reconciler) take(ctx context.Context, p *pass) error {
 	if err := p.Take(ctx, p.Step); err != nil {
 		what := p.Step
 		what.Why = ""
-		return []error{fmt.Errorf("could not %s: %w", what, err)}
+		return fmt.Errorf("could not %s: %w", what, err)
 	}
 	ctrl.LoggerFrom(ctx).Info("Took a step", "action", p.Step.Action, "step", p.Step.String())
 	r.Recorder.Eventf(p.ControlPlane, nil, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action), "%s", p.Step)
@@ -99,20 +114,29 @@ func (r *Reconciler) take(ctx context.Context, p *pass) []error {
 
 // explain makes a failed write a blocker like any other, so that a control plane never waits without a reason.
 func (p *pass) explain(ctx context.Context, failure error) {
-	if raced(failure) {
-		p.LookAgain = afterStep
+	p.LookAgain = afterSetback
+	if errors.Is(failure, act.ErrStale) {
 		return
 	}
 	ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
-	p.LookAgain = afterFailure
-	p.Blockers = slices.Insert(p.Blockers, 0, plan.Blocker{
-		Reason: controlplanev1.WaitStepFailed, What: failure.Error(), Until: "another attempt succeeds",
-	})
+	p.Blockers = slices.Insert(p.Blockers, 0, blockedBy(failure))
 }
 
-// raced reports whether a write lost to another one. That is no fault: the next pass will see the winner.
-func raced(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+func blockedBy(failure error) plan.Blocker {
+	return plan.Blocker{Reason: controlplanev1.WaitStepFailed, What: failure.Error(), Until: "another attempt succeeds"}
+}
+
+// reportBlind says why there is no snapshot, such as a kind that the manager may not read.
+func (r *Reconciler) reportBlind(ctx context.Context, req ctrl.Request, failure error) error {
+	// The failure may be that the pass ran out of time.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
+	defer cancel()
+	cp := &controlplanev1.RKE2ControlPlane{}
+	if err := r.Client.Get(ctx, req.NamespacedName, cp); err != nil {
+		return err
+	}
+	actor := act.Actor{Client: r.Client}
+	return actor.EditStatus(ctx, cp, func() { conditions.Set(cp, status.Waiting([]plan.Blocker{blockedBy(failure)})) })
 }
 
 func (r *Reconciler) report(ctx context.Context, p *pass) error {
@@ -128,8 +152,8 @@ func (r *Reconciler) report(ctx context.Context, p *pass) error {
 	}
 	for _, err := range errs {
 		switch {
-		case raced(err):
-			p.LookAgain = afterStep
+		case errors.Is(err, act.ErrStale):
+			p.LookAgain = afterSetback
 		case err != nil:
 			return fmt.Errorf("writing status: %w", err)
 		}

@@ -11,11 +11,12 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-func (r *Report) waiting() metav1.Condition {
-	if len(r.Blockers) == 0 {
+// Waiting is the condition that lists the blockers.
+func Waiting(blockers []plan.Blocker) metav1.Condition {
+	if len(blockers) == 0 {
 		return flag(controlplanev1.WaitingCondition, false, "", controlplanev1.NotWaitingReason, "")
 	}
-	return flag(controlplanev1.WaitingCondition, true, string(r.Blockers[0].Reason), "", list(sentences(r.Blockers)))
+	return flag(controlplanev1.WaitingCondition, true, string(blockers[0].Reason), "", list(sentences(blockers)))
 }
 
 func sentences(blockers []plan.Blocker) []string {

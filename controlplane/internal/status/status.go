@@ -37,7 +37,7 @@ func (r *Report) ControlPlane(cp *controlplanev1.RKE2ControlPlane) {
 	v := r.View
 	conditions.Set(cp, flag(clusterv1.PausedCondition, v.Paused, clusterv1.PausedReason, clusterv1.NotPausedReason, ""))
 	if !r.starting() || !conditions.Has(cp, controlplanev1.WaitingCondition) {
-		conditions.Set(cp, r.waiting())
+		conditions.Set(cp, Waiting(r.Blockers))
 	}
 	if v.Paused {
 		return
@@ -122,7 +122,7 @@ func (r *Report) registration(cp *controlplanev1.RKE2ControlPlane) {
 	case controlplanev1.RegistrationAddress:
 		cp.Status.AvailableServerIPs = nonEmpty(cp.Spec.RegistrationAddress)
 	case controlplanev1.RegistrationInternalFirst, controlplanev1.RegistrationInternalOnly, controlplanev1.RegistrationExternalOnly:
-		if addresses := r.serverAddresses(); len(addresses) > 0 {
+		if addresses := r.serverAddresses(cp.Status.AvailableServerIPs); len(addresses) > 0 {
 			cp.Status.AvailableServerIPs = addresses
 		}
 	default:
@@ -132,11 +132,12 @@ func (r *Report) registration(cp *controlplanev1.RKE2ControlPlane) {
 
 // serverAddresses lists healthy servers, the newest first as it will stay longest. A deleted one serves only when it
 // is held for its successor.
-func (r *Report) serverAddresses() []string {
+func (r *Report) serverAddresses(listed []string) []string {
 	var staying, leaving []string
 	for _, s := range slices.Backward(r.View.Servers) {
 		switch {
-		case s.JoinAddress == "" || !r.View.Healthy(s):
+		case s.JoinAddress == "":
+		case !r.View.Healthy(s) && (!r.blipping(s) || !slices.Contains(listed, s.JoinAddress)):
 		case s.Deleting():
 			leaving = append(leaving, s.JoinAddress)
 		default:
