@@ -1,9 +1,9 @@
 package v1beta1
 
 import (
-	"math"
+	"errors"
+	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -20,9 +20,9 @@ func (c *RKE2ControlPlane) ConvertTo(hub conversion.Hub) error {
 	to.ObjectMeta, to.Status = c.ObjectMeta, statusUp(&c.Status)
 	to.Spec = controlplanev1.RKE2ControlPlaneSpec{SharedSpec: specUp(&c.Spec), Replicas: c.Spec.Replicas, Version: c.Spec.Version}
 
-	retired := retiredFields{InfrastructureRef: c.Spec.InfrastructureRef, NodeDrainTimeout: c.Spec.NodeDrainTimeout}
-	retired.standIn(&to.Spec.MachineTemplate.Spec, recorded(c.Annotations))
-	return retired.record(&to.ObjectMeta)
+	w := writtenIn(&c.Spec)
+	w.standIn(&to.Spec.MachineTemplate.Spec, recorded(c.Annotations))
+	return errors.Join(checkDurations(&c.Spec), w.record(&to.ObjectMeta))
 }
 
 // ConvertFrom takes the content of a v1beta2 RKE2ControlPlane.
@@ -43,12 +43,10 @@ func (t *RKE2ControlPlaneTemplate) ConvertTo(hub conversion.Hub) error {
 		Spec:       specUp(spec),
 	}
 
-	retired := retiredFields{
-		InfrastructureRef: spec.InfrastructureRef, NodeDrainTimeout: spec.NodeDrainTimeout,
-		Replicas: spec.Replicas, Version: spec.Version,
-	}
-	retired.standIn(&to.Spec.Template.Spec.MachineTemplate.Spec, recorded(t.Annotations))
-	return retired.record(&to.ObjectMeta)
+	w := writtenIn(spec)
+	w.Replicas, w.Version = spec.Replicas, spec.Version
+	w.standIn(&to.Spec.Template.Spec.MachineTemplate.Spec, recorded(t.Annotations))
+	return errors.Join(checkDurations(spec), w.record(&to.ObjectMeta))
 }
 
 // ConvertFrom takes the content of a v1beta2 RKE2ControlPlaneTemplate.
@@ -73,9 +71,9 @@ func specUp(in *RKE2ControlPlaneSpec) controlplanev1.SharedSpec {
 				ReadinessGates:    machine.ReadinessGates,
 				Taints:            machine.Taints,
 				Deletion: controlplanev1.MachineDeletion{
-					NodeDrainTimeoutSeconds:        seconds(machine.NodeDrainTimeout),
-					NodeVolumeDetachTimeoutSeconds: seconds(machine.NodeVolumeDetachTimeout),
-					NodeDeletionTimeoutSeconds:     seconds(machine.NodeDeletionTimeout),
+					NodeDrainTimeoutSeconds:        machine.NodeDrainTimeout.seconds(),
+					NodeVolumeDetachTimeoutSeconds: machine.NodeVolumeDetachTimeout.seconds(),
+					NodeDeletionTimeoutSeconds:     machine.NodeDeletionTimeout.seconds(),
 				},
 			},
 		},
@@ -91,17 +89,17 @@ func specUp(in *RKE2ControlPlaneSpec) controlplanev1.SharedSpec {
 }
 
 func specDown(in *controlplanev1.SharedSpec, object *metav1.ObjectMeta) RKE2ControlPlaneSpec {
-	machine, retired := &in.MachineTemplate.Spec, recorded(object.Annotations)
+	machine, w := &in.MachineTemplate.Spec, recorded(object.Annotations)
 	return RKE2ControlPlaneSpec{
 		RKE2ConfigSpec: in.RKE2ConfigSpec,
 		MachineTemplate: MachineTemplate{
 			ObjectMeta:              clusterv1beta1.ObjectMeta(in.MachineTemplate.ObjectMeta),
-			InfrastructureRef:       referenceDown(machine.InfrastructureRef, object.Namespace),
+			InfrastructureRef:       referenceDown(machine.InfrastructureRef, w.MachineRef, object.Namespace),
 			ReadinessGates:          machine.ReadinessGates,
 			Taints:                  machine.Taints,
-			NodeDrainTimeout:        clusterv1.ConvertFromSeconds(machine.Deletion.NodeDrainTimeoutSeconds),
-			NodeVolumeDetachTimeout: clusterv1.ConvertFromSeconds(machine.Deletion.NodeVolumeDetachTimeoutSeconds),
-			NodeDeletionTimeout:     clusterv1.ConvertFromSeconds(machine.Deletion.NodeDeletionTimeoutSeconds),
+			NodeDrainTimeout:        durationDown(machine.Deletion.NodeDrainTimeoutSeconds, w.MachineDrain),
+			NodeVolumeDetachTimeout: durationDown(machine.Deletion.NodeVolumeDetachTimeoutSeconds, w.MachineDetach),
+			NodeDeletionTimeout:     durationDown(machine.Deletion.NodeDeletionTimeoutSeconds, w.MachineDeletion),
 		},
 		MachineNaming:               in.MachineNaming,
 		ServerConfig:                in.ServerConfig,
@@ -112,32 +110,29 @@ func specDown(in *controlplanev1.SharedSpec, object *metav1.ObjectMeta) RKE2Cont
 		Rollout:                     in.Rollout,
 		RemediationStrategy:         in.RemediationStrategy,
 
-		InfrastructureRef: retired.InfrastructureRef,
-		NodeDrainTimeout:  retired.NodeDrainTimeout,
-		Replicas:          retired.Replicas,
-		Version:           retired.Version,
+		InfrastructureRef: w.InfrastructureRef,
+		NodeDrainTimeout:  w.NodeDrainTimeout,
+		Replicas:          w.Replicas,
+		Version:           w.Version,
 	}
 }
 
-func referenceUp(ref corev1.ObjectReference) clusterv1.ContractVersionedObjectReference {
-	return clusterv1.ContractVersionedObjectReference{APIGroup: ref.GroupVersionKind().Group, Kind: ref.Kind, Name: ref.Name}
-}
-
-// referenceDown has to guess the version. The conversion webhook corrects it from the kind's CRD.
-func referenceDown(ref clusterv1.ContractVersionedObjectReference, namespace string) corev1.ObjectReference {
-	if !ref.IsDefined() {
-		return corev1.ObjectReference{}
+// checkDurations names the first field that holds no duration. The schema takes any string.
+func checkDurations(spec *RKE2ControlPlaneSpec) error {
+	for _, field := range []struct {
+		name  string
+		value Duration
+	}{
+		{"nodeDrainTimeout", spec.NodeDrainTimeout},
+		{"machineTemplate.nodeDrainTimeout", spec.MachineTemplate.NodeDrainTimeout},
+		{"machineTemplate.nodeVolumeDetachTimeout", spec.MachineTemplate.NodeVolumeDetachTimeout},
+		{"machineTemplate.nodeDeletionTimeout", spec.MachineTemplate.NodeDeletionTimeout},
+	} {
+		if err := field.value.check(); err != nil {
+			return fmt.Errorf("%s: %w", field.name, err)
+		}
 	}
-	return corev1.ObjectReference{APIVersion: ref.APIGroup + "/v1beta1", Kind: ref.Kind, Namespace: namespace, Name: ref.Name}
-}
-
-// seconds rounds away from zero, because zero means no limit at all.
-func seconds(timeout *metav1.Duration) *int32 {
-	if timeout == nil {
-		return nil
-	}
-	whole := min(math.Ceil(timeout.Abs().Seconds()), math.MaxInt32)
-	return new(int32(math.Copysign(whole, timeout.Seconds())))
+	return nil
 }
 
 func statusUp(in *RKE2ControlPlaneStatus) controlplanev1.RKE2ControlPlaneStatus {

@@ -1,13 +1,12 @@
 package v1beta1_test
 
 import (
+	"strconv"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	. "github.com/onsi/gomega"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/conversion"
@@ -19,7 +18,7 @@ import (
 
 const rounds = 1000
 
-// filler makes arbitrary objects, within what v1beta2 can hold: whole seconds, and references inside the namespace.
+// filler makes arbitrary objects, with valid durations, and with a machineTemplate that no retired field stands in for.
 func filler() *randfill.Filler {
 	return randfill.NewWithSeed(1).NumElements(0, 2).Funcs(
 		func(*metav1.TypeMeta, randfill.Continue) {},
@@ -27,14 +26,15 @@ func filler() *randfill.Filler {
 			m.Namespace, m.Name = "fleet", c.String(0)
 			c.Fill(&m.Annotations)
 		},
-		func(d *metav1.Duration, c randfill.Continue) { d.Duration = time.Duration(c.Int31()) * time.Second },
+		func(d *v1beta1.Duration, c randfill.Continue) {
+			*d = v1beta1.Duration(strconv.Itoa(c.Intn(500)) + []string{"ms", "s", "m", "h"}[c.Intn(4)])
+		},
 		func(ref *clusterv1.ContractVersionedObjectReference, c randfill.Continue) {
 			*ref = clusterv1.ContractVersionedObjectReference{APIGroup: "infra.example", Kind: c.String(0), Name: c.String(0)}
 		},
 		func(m *v1beta1.MachineTemplate, c randfill.Continue) {
 			c.FillNoCustom(m)
-			m.InfrastructureRef = corev1.ObjectReference{APIVersion: "infra.example/v1beta1", Namespace: "fleet", Kind: c.String(0), Name: c.String(0)}
-			m.NodeDrainTimeout = &metav1.Duration{Duration: time.Duration(c.Int31()) * time.Second}
+			m.InfrastructureRef.APIVersion = "infra.example/v7"
 		},
 	)
 }
@@ -87,8 +87,8 @@ func TestOldStatusFieldsAreDerived(t *testing.T) {
 
 func TestNoTimeoutBecomesUnlimited(t *testing.T) {
 	g := NewWithT(t)
-	for timeout, seconds := range map[time.Duration]int32{0: 0, time.Millisecond: 1, -time.Millisecond: -1, time.Minute: 60, 1 << 62: 1<<31 - 1} {
-		old := v1beta1.RKE2ControlPlane{Spec: v1beta1.RKE2ControlPlaneSpec{NodeDrainTimeout: &metav1.Duration{Duration: timeout}}}
+	for timeout, seconds := range map[v1beta1.Duration]int32{"0": 0, "1ms": 1, "-1ms": -1, "1m": 60, "999999h": 1<<31 - 1} {
+		old := v1beta1.RKE2ControlPlane{Spec: v1beta1.RKE2ControlPlaneSpec{NodeDrainTimeout: timeout}}
 		var stored controlplanev1.RKE2ControlPlane
 		g.Expect(old.ConvertTo(&stored)).To(Succeed())
 		g.Expect(stored.Spec.MachineTemplate.Spec.Deletion.NodeDrainTimeoutSeconds).To(HaveValue(Equal(seconds)), "from %s", timeout)

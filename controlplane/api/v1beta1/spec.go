@@ -2,7 +2,6 @@ package v1beta1
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -34,7 +33,7 @@ type RKE2ControlPlaneSpec struct {
 
 	// nodeDrainTimeout stands in for machineTemplate.nodeDrainTimeout, which is preferred.
 	// +optional
-	NodeDrainTimeout *metav1.Duration `json:"nodeDrainTimeout,omitempty"`
+	NodeDrainTimeout Duration `json:"nodeDrainTimeout,omitempty"`
 
 	// machineNaming chooses the names of new Machines.
 	// +optional
@@ -96,13 +95,13 @@ type MachineTemplate struct {
 
 	// nodeDrainTimeout limits the eviction of pods. Zero means no limit.
 	// +optional
-	NodeDrainTimeout *metav1.Duration `json:"nodeDrainTimeout,omitempty"`
+	NodeDrainTimeout Duration `json:"nodeDrainTimeout,omitempty"`
 
 	// nodeVolumeDetachTimeout limits the wait for volumes to detach. Zero means no limit.
 	// +optional
-	NodeVolumeDetachTimeout *metav1.Duration `json:"nodeVolumeDetachTimeout,omitempty"`
+	NodeVolumeDetachTimeout Duration `json:"nodeVolumeDetachTimeout,omitempty"`
 
 	// nodeDeletionTimeout limits the attempts to delete the Node. Zero means no limit.
 	// +optional
-	NodeDeletionTimeout *metav1.Duration `json:"nodeDeletionTimeout,omitempty"`
+	NodeDeletionTimeout Duration `json:"nodeDeletionTimeout,omitempty"`
 }

@@ -30,7 +30,7 @@ func (r referenceVersions) controlPlaneConverter() func(*runtime.Scheme) (conver
 	return conversion.NewHubSpokeConverter(&controlplanev1.RKE2ControlPlane{}, conversion.NewSpokeConverter(&v1beta1.RKE2ControlPlane{},
 		func(ctx context.Context, from *controlplanev1.RKE2ControlPlane, to *v1beta1.RKE2ControlPlane) error {
 			err := to.ConvertFrom(from)
-			r.correct(ctx, &to.Spec.MachineTemplate.InfrastructureRef)
+			r.complete(ctx, &to.Spec.MachineTemplate.InfrastructureRef)
 			return err
 		},
 		func(_ context.Context, from *v1beta1.RKE2ControlPlane, to *controlplanev1.RKE2ControlPlane) error {
@@ -43,7 +43,7 @@ func (r referenceVersions) templateConverter() func(*runtime.Scheme) (conversion
 	return conversion.NewHubSpokeConverter(&controlplanev1.RKE2ControlPlaneTemplate{}, conversion.NewSpokeConverter(&v1beta1.RKE2ControlPlaneTemplate{},
 		func(ctx context.Context, from *controlplanev1.RKE2ControlPlaneTemplate, to *v1beta1.RKE2ControlPlaneTemplate) error {
 			err := to.ConvertFrom(from)
-			r.correct(ctx, &to.Spec.Template.Spec.MachineTemplate.InfrastructureRef)
+			r.complete(ctx, &to.Spec.Template.Spec.MachineTemplate.InfrastructureRef)
 			return err
 		},
 		func(_ context.Context, from *v1beta1.RKE2ControlPlaneTemplate, to *controlplanev1.RKE2ControlPlaneTemplate) error {
@@ -52,19 +52,21 @@ func (r referenceVersions) templateConverter() func(*runtime.Scheme) (conversion
 	))
 }
 
-// correct sets the version that the kind's CRD offers to Cluster API. Without that CRD the guess stands, because a
-// failed conversion would fail the listing of every control plane.
-func (r referenceVersions) correct(ctx context.Context, ref *corev1.ObjectReference) {
+// complete gives a reference without a version the one that its kind's CRD offers to Cluster API.
+func (r referenceVersions) complete(ctx context.Context, ref *corev1.ObjectReference) {
+	kind := ref.GroupVersionKind()
+	if kind.Kind == "" || kind.Version != "" {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 
-	kind, crd := ref.GroupVersionKind(), &metav1.PartialObjectMetadata{}
+	crd := &metav1.PartialObjectMetadata{}
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	if kind.Kind == "" || r.crds.Get(ctx, client.ObjectKey{Name: contract.CalculateCRDName(kind.Group, kind.Kind)}, crd) != nil {
-		return
-	}
-	if versions := cmp.Or(crd.Labels["cluster.x-k8s.io/v1beta2"], crd.Labels["cluster.x-k8s.io/v1beta1"]); versions != "" {
-		kind.Version = versions[strings.LastIndex(versions, "_")+1:]
-		ref.SetGroupVersionKind(kind)
-	}
+	// Without the CRD it is better to guess: one failed conversion fails the listing of every control plane.
+	_ = r.crds.Get(ctx, client.ObjectKey{Name: contract.CalculateCRDName(kind.Group, kind.Kind)}, crd)
+
+	offered := cmp.Or(crd.Labels["cluster.x-k8s.io/v1beta2"], crd.Labels["cluster.x-k8s.io/v1beta1"], "v1beta1")
+	kind.Version = offered[strings.LastIndex(offered, "_")+1:]
+	ref.SetGroupVersionKind(kind)
 }

@@ -84,8 +84,16 @@ var _ = Describe("A v1beta1 manifest", func() {
 		Entry("with a machineTemplate", "machineTemplate: {"+ref("small")+", nodeDrainTimeout: 5m}"),
 	)
 
+	It("can be replaced by its v1beta2 form if it had a machineTemplate", func(ctx SpecContext) {
+		Expect(applyOld(ctx, "machineTemplate: {"+ref("small")+", nodeDrainTimeout: 5m}")).To(Succeed())
+		Expect(apply(ctx, "v1beta2", "RKE2ControlPlane",
+			common+"machineTemplate: {spec: {infrastructureRef: {apiGroup: infra.example.com, kind: HostTemplate, name: large}}}")).To(Succeed())
+		Expect(read(ctx, &v1beta1.RKE2ControlPlane{}).Spec.MachineTemplate.InfrastructureRef.Name).To(Equal("large"))
+	})
+
 	It("meets the rules that only the v1beta2 schema spells out", func(ctx SpecContext) {
 		Expect(applyOld(ctx, ref("small")+", nodeDrainTimeout: -5m")).To(refusal("nodeDrainTimeoutSeconds"))
+		Expect(applyOld(ctx, ref("small")+", nodeDrainTimeout: soon")).To(refusal(`nodeDrainTimeout: "soon" is not a duration`))
 		Expect(applyOld(ctx, "infrastructureRef: {kind: HostTemplate, name: small}")).To(refusal("must give the API group"))
 	})
 
