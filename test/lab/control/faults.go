@@ -21,7 +21,8 @@ const (
 	RestartService Fault = "restart-service"
 	// Reboot powers the machine off and on, once. /run is emptied, and bootstrap data does not run again.
 	Reboot Fault = "reboot"
-	// ForceNewCluster restarts a server as the only member of its own etcd cluster. Healing does not undo it.
+	// ForceNewCluster restarts a server as the only member of its own etcd cluster, cut off from its old peers.
+	// Healing restores only the links, over which those peers learn that they were removed.
 	ForceNewCluster Fault = "force-new-cluster"
 )
 

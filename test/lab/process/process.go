@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -96,11 +97,22 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		return nil, err
 	}
 	p := &Process{cmd: cmd, log: spec.Log, done: make(chan struct{})}
+	running.Add(1)
 	go func() {
+		defer running.Add(-1)
 		defer close(p.done)
 		_ = cmd.Wait() // Failure reports the exit status.
 	}()
 	return p, nil
+}
+
+var running atomic.Int32
+
+// Wait returns once every process that Start has started has ended.
+func Wait() {
+	for running.Load() > 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // PID returns the process ID.
@@ -164,8 +176,13 @@ func Sleep(ctx context.Context, d time.Duration) error {
 
 type permanentError struct{ error }
 
+func (e permanentError) Unwrap() error { return e.error }
+
 // Permanent marks an error that ends Retry.
 func Permanent(err error) error { return permanentError{err} }
+
+// IsPermanent reports whether an error would end Retry.
+func IsPermanent(err error) bool { return errors.As(err, new(permanentError)) }
 
 // Retry calls try until it succeeds, fails permanently or ctx ends. Each call gets a deadline of its own.
 func Retry(ctx context.Context, interval time.Duration, try func(context.Context) error) error {
@@ -176,8 +193,8 @@ func Retry(ctx context.Context, interval time.Duration, try func(context.Context
 		if err == nil {
 			return nil
 		}
-		if permanent, ok := errors.AsType[permanentError](err); ok {
-			return permanent.error
+		if IsPermanent(err) {
+			return err
 		}
 		if stopped := Sleep(ctx, interval); stopped != nil {
 			return fmt.Errorf("%w (last: %w)", stopped, err)

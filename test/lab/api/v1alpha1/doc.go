@@ -7,6 +7,8 @@ package v1alpha1
 //go:generate go tool controller-gen object crd paths=. output:crd:dir=../../infra/crds
 
 import (
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -30,4 +32,12 @@ type Initialization struct {
 	// provisioned is true once the infrastructure exists.
 	// +optional
 	Provisioned *bool `json:"provisioned,omitempty"`
+}
+
+// DurationOr returns an optional duration, or its default.
+func DurationOr(d *metav1.Duration, otherwise time.Duration) time.Duration {
+	if d == nil {
+		return otherwise
+	}
+	return d.Duration
 }

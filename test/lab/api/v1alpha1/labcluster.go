@@ -71,6 +71,11 @@ type RKE2Behaviour struct {
 	// +optional
 	StalledLearnerTimeout *metav1.Duration `json:"stalledLearnerTimeout,omitempty"`
 
+	// certificateLifetime applies to the serving certificates of each server started from now on. The default is
+	// RKE2's 365 days.
+	// +optional
+	CertificateLifetime *metav1.Duration `json:"certificateLifetime,omitempty"`
+
 	// nodeMonitorGracePeriod is how long a silent Node stays Ready. It is read when the first server starts.
 	// The default is Kubernetes' 50s.
 	// +optional

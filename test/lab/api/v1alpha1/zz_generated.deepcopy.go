@@ -477,6 +477,11 @@ func (in *RKE2Behaviour) DeepCopyInto(out *RKE2Behaviour) {
 		*out = new(v1.Duration)
 		**out = **in
 	}
+	if in.CertificateLifetime != nil {
+		in, out := &in.CertificateLifetime, &out.CertificateLifetime
+		*out = new(v1.Duration)
+		**out = **in
+	}
 	if in.NodeMonitorGracePeriod != nil {
 		in, out := &in.NodeMonitorGracePeriod, &out.NodeMonitorGracePeriod
 		*out = new(v1.Duration)

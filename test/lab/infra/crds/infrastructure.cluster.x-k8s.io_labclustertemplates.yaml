@@ -172,6 +172,11 @@ spec:
                             description: acknowledgementDelay is the time from removing
                               an annotated Node's member to saying so on the Node.
                             type: string
+                          certificateLifetime:
+                            description: |-
+                              certificateLifetime applies to the serving certificates of each server started from now on. The default is
+                              RKE2's 365 days.
+                            type: string
                           earlyStop:
                             description: |-
                               earlyStop makes a server stop its etcd and API server when it sees its Node marked for removal, whether or not
