@@ -56,7 +56,7 @@ func (f *findings) reference(ref *corev1.ObjectReference, kind string, at *field
 // sameNamespace cannot judge an object whose own namespace is not known yet, as in a file.
 func (f *findings) sameNamespace(namespace string, at *field.Path) {
 	if namespace != "" && f.namespace != "" && namespace != f.namespace {
-		f.warn(at.Child("namespace"), "%q is another namespace: rendering refuses it unless the bootstrap manager runs with --allow-cross-namespace-references", namespace)
+		f.warn(at.Child("namespace"), "%q %s", namespace, OtherNamespace)
 	}
 }
 
@@ -67,6 +67,9 @@ func (f *findings) commands(commands []string, at *field.Path) {
 		}
 	}
 }
+
+// OtherNamespace ends the warning about a reference that leaves its namespace.
+const OtherNamespace = "is another namespace: rendering refuses it unless the managers run with --allow-cross-namespace-references"
 
 // ValidateReference warns about a reference to a Secret or ConfigMap from an object in namespace.
 func ValidateReference(ref *corev1.ObjectReference, kind, namespace string, at *field.Path) []string {

@@ -1,8 +1,11 @@
 package pki
 
 import (
+	"bytes"
+	"crypto/x509"
 	"crypto/x509/pkix"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -45,4 +48,28 @@ func KubeconfigExpiry(kubeconfig []byte) (time.Time, error) {
 		return time.Time{}, errors.New("the kubeconfig has no client certificate")
 	}
 	return first, nil
+}
+
+// KubeconfigUses reports whether a kubeconfig trusts the given ServerCA, or was signed by the given ClientCA.
+func KubeconfigUses(kubeconfig []byte, purpose Purpose, authority KeyPair) bool {
+	config, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return false
+	}
+	var bundles [][]byte
+	if purpose == ServerCA {
+		for _, cluster := range config.Clusters {
+			bundles = append(bundles, cluster.CertificateAuthorityData)
+		}
+	} else {
+		for _, user := range config.AuthInfos {
+			bundles = append(bundles, user.ClientCertificateData)
+		}
+	}
+	// A bundle that cannot be read holds no match.
+	held, _ := cert.ParseCertsPEM(bytes.Join(bundles, []byte("\n")))
+	ca, err := authority.TLS()
+	return err == nil && slices.ContainsFunc(held, func(c *x509.Certificate) bool {
+		return c.Equal(ca.Leaf) || c.CheckSignatureFrom(ca.Leaf) == nil
+	})
 }
