@@ -107,7 +107,7 @@ func (b *builder) open(kind Kind, to *corev1.ObjectReference, at *field.Path) *r
 		b.objects[ref] = &object{Ref: ref, data: data, found: found, asked: map[string]bool{}}
 	}
 	r := &reference{b: b, object: b.objects[ref], at: at}
-	if !r.object.found {
+	if !r.object.found && !b.in.StandIn {
 		r.note("does not exist", true)
 		return nil
 	}
@@ -132,11 +132,17 @@ func (r *reference) has(key string) bool {
 
 func (r *reference) keys() []string {
 	r.object.whole = true
+	if !r.object.found {
+		return []string{"(each key)"}
+	}
 	return slices.Sorted(maps.Keys(r.object.data))
 }
 
 // bytes returns a key that must exist.
 func (r *reference) bytes(key string) []byte {
+	if !r.object.found {
+		return fmt.Appendf(nil, "(%s of %s)", key, r.object)
+	}
 	if !r.has(key) {
 		r.note(fmt.Sprintf("has no key %q", key), true)
 	}

@@ -42,6 +42,8 @@ type Input struct {
 	// Namespace is the node's own. References default to it, and must stay in it unless AnyNamespace is set.
 	Namespace    string
 	AnyNamespace bool
+	// StandIn renders placeholders for an object that does not exist. Such data is for reading, never for a node.
+	StandIn bool
 
 	Spec bootstrapv1.RKE2ConfigSpec
 	// Server is the control plane's configuration. A worker takes only the cloud provider from it.
@@ -74,6 +76,8 @@ type Result struct {
 
 	Format  bootstrapv1.Format
 	sources []source
+	// StoodIn lists the objects for which the data holds placeholders.
+	StoodIn []Ref
 }
 
 // Fault is one reason why a node cannot be rendered. It never holds a secret value.
@@ -130,7 +134,13 @@ func Node(ctx context.Context, in Input, lookup Lookup) (Result, error) {
 	if size := len(document.Data) + len(format); size > corev1.MaxSecretSize {
 		return Result{}, b.tooLarge(size)
 	}
-	return Result{Document: document, Format: format, sources: b.sources()}, nil
+	result := Result{Document: document, Format: format, sources: b.sources()}
+	for _, s := range result.sources {
+		if !b.objects[s.Ref].found {
+			result.StoodIn = append(result.StoodIn, s.Ref)
+		}
+	}
+	return result, nil
 }
 
 // CheckJoiner says why a new server of this control plane could not be rendered now, or returns nil.
