@@ -49,6 +49,7 @@ func New(name types.NamespacedName, servers int32) *Blueprint {
 		ControlPlaneRef:   b.ref(controlplanev1.GroupVersion.Group, "RKE2ControlPlane"),
 	}
 	b.ControlPlane.Spec.Replicas, b.ControlPlane.Spec.Version = &servers, Version
+	b.ControlPlane.Spec.RolloutStrategy = &controlplanev1.RolloutStrategy{Type: controlplanev1.RollingUpdateStrategyType}
 	b.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef = b.ref(labv1.GroupVersion.Group, "LabMachineTemplate")
 	return b
 }

@@ -121,7 +121,7 @@ func (n *narrator) tellView(e timeline.Event) {
 			n.once(e.At, machine, "votes")
 		}
 		// Only the leader's own word is never stale.
-		if m.ID == e.View.Leader && m.ID == e.View.Self && m.ID != n.leader {
+		if e.View.Leader == e.View.Self && m.ID == e.View.Self && m.ID != n.leader {
 			n.leader = m.ID
 			n.say(e.At, "%s leads", machine)
 		}
