@@ -33,6 +33,8 @@ type Bounds struct {
 	NoAddresses bool `json:"noAddresses,omitempty"`
 	// SlowPowerOff drops the assumption that a released host is off before RKE2 can promote its member.
 	SlowPowerOff bool `json:"slowPowerOff,omitempty"`
+	// SafetyOnly passes over a lack of progress, in order to find the harm that lies beyond it.
+	SafetyOnly bool `json:"safetyOnly,omitempty"`
 }
 
 func (b Bounds) String() string {
@@ -45,6 +47,9 @@ func (b Bounds) String() string {
 	}
 	if b.SlowPowerOff {
 		text += " slow-power-off"
+	}
+	if b.SafetyOnly {
+		text += " safety-only"
 	}
 	return text
 }

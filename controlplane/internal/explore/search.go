@@ -50,7 +50,7 @@ func (s *search) run() {
 		s.frontier = s.frontier[1:]
 	}
 	s.States = len(s.parent)
-	if s.Violation != nil {
+	if s.Violation != nil || s.Bounds.SafetyOnly {
 		return
 	}
 	s.fairFrom = append(s.fairFrom, int32(len(s.fair)))
@@ -84,6 +84,9 @@ func (s *search) expand(at int32, w *world) {
 		if to := s.discover(&next.world, at); next.cause.fair() {
 			s.fair = append(s.fair, to)
 		}
+	}
+	if s.Bounds.SafetyOnly {
+		return
 	}
 	breach := s.model.judgeWait(w)
 	if breach == "" && !anyDue(moves) {

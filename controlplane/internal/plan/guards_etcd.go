@@ -158,6 +158,10 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	if v.HasMembers() {
 		remaining, _ = v.votersWithout(leaver.Member)
 	}
+	// A scale-down that could not finish must not begin.
+	if active(leaver) && !leaver.Unhealthy {
+		remaining = min(remaining, v.Spec.Replicas)
+	}
 	if !v.carries(leaver) || remaining+1 >= v.votersNeededToLeave() {
 		return nil
 	}
@@ -165,7 +169,7 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	switch {
 	case v.Spec.Datastore == state.EtcdWithoutCredentials:
 		blocker.What = "without etcd credentials, RKE2 could stop " + leaver.Name + " before its removal commits, and two voters need both votes"
-		blocker.Until = "there are three servers, or you supply etcd's authority and remove the annotation " + controlplanev1.LegacyAnnotation
+		blocker.Until = "three servers are wanted and have joined, or you supply etcd's authority and remove the annotation " + controlplanev1.LegacyAnnotation
 	case leaver.Deleting():
 		blocker.Until, blocker.Since = "its successor has joined", leaver.Deletion.Since
 	case leaver.Unhealthy:
@@ -263,7 +267,7 @@ func unfit(m *Member) Blocker {
 	if s := m.Server; s != nil {
 		blocker.Machine, blocker.Since = s.Name, s.Etcd.FailingSince
 		blocker.What = fmt.Sprintf("the etcd member of Machine %s %s", s.Name, m.Problem())
-		blocker.Until = "it recovers, or its Machine fails its health check or is deleted"
+		blocker.Until = orGivenUp(s, "the server recovers")
 	}
 	return blocker
 }

@@ -63,8 +63,19 @@ func (v *View) notJoined(s *Server) Blocker {
 	return Blocker{
 		Reason: controlplanev1.WaitJoining, Machine: s.Name, Since: s.Created,
 		What:  fmt.Sprintf("Machine %s %s", s.Name, stage),
-		Until: "it has joined, fails its health check or is deleted",
+		Until: orGivenUp(s, "it has joined"),
 	}
+}
+
+// orGivenUp adds the other ways in which a wait for a server can still end.
+func orGivenUp(s *Server, recovery string) string {
+	switch {
+	case s.Deleting():
+		return recovery + " or is gone"
+	case s.Unhealthy:
+		return recovery + " or is deleted"
+	}
+	return recovery + ", fails its health check or is deleted"
 }
 
 // beforeBoot says what a Machine lacks in order to run, if anything.
@@ -99,7 +110,7 @@ func podsNotReady(s *Server) Blocker {
 	return Blocker{
 		Reason: controlplanev1.WaitServerUnhealthy, Machine: s.Name,
 		What:  fmt.Sprintf("Machine %s: %s", s.Name, s.PodProblem()),
-		Until: "it recovers, fails its health check or is deleted",
+		Until: orGivenUp(s, "it recovers"),
 	}
 }
 
@@ -175,9 +186,10 @@ func noForeignHook(v *View, s *Server) []Blocker {
 	return nil
 }
 
+// previousLeaverGone also waits for a released server that has joined since, whose vote can vanish at any moment.
 func previousLeaverGone(v *View, leaver *Server) []Blocker {
 	released := func(s *Server) bool {
-		return s != leaver && s.Deleting() && !s.Hooks.Member && (s.Member == nil || !v.HasMembers())
+		return s != leaver && s.Deleting() && !s.Hooks.Member && (s.Member == nil || leaver.Hooks.Member)
 	}
 	return each(v.Servers, released, stillDeleting)
 }

@@ -35,10 +35,12 @@ type policy struct {
 	toRelease []guard
 }
 
+// shipped is the policy. Without any one guard the explorer finds a counterexample, but for those with a comment: they
+// serve the end that it states, and not an invariant of the model.
 var shipped = &policy{
 	toChange: []guard{
-		{"cluster-ready", clusterReady},
-		{"no-foreign-machine", noForeignMachine},
+		{"cluster-ready", clusterReady},          // Cluster API's contract
+		{"no-foreign-machine", noForeignMachine}, // parity with KCP
 		{"servers-agree", serversAgree},
 		{"most-servers-listed", mostServersListed},
 	},
@@ -52,7 +54,7 @@ var shipped = &policy{
 	toAdd: []guard{
 		{"buildable", buildable},
 		{"joinable", joinable},
-		{"topology-settled", topologySettled},
+		{"topology-settled", topologySettled}, // parity with KCP
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
 		{"deletions-finished", deletionsFinished},
@@ -62,13 +64,13 @@ var shipped = &policy{
 		{"others-healthy", othersHealthy},
 	},
 	toReplace: []guard{
-		{"a-healthy-server-remains", aHealthyServerRemains},
-		{"quorum-with-newcomer", quorumWithNewcomer},
+		{"a-healthy-server-remains", aHealthyServerRemains}, // parity with KCP: the static pods
+		{"quorum-with-newcomer", quorumWithNewcomer},        // parity with KCP
 	},
 	toRetire: []guard{
 		{"joinable", joinable},
 		{"replaceable", replaceable},
-		{"topology-settled", topologySettled},
+		{"topology-settled", topologySettled}, // parity with KCP
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
 		{"deletions-finished", deletionsFinished},
@@ -84,8 +86,8 @@ var shipped = &policy{
 		{"nobody-joining", nobodyJoining},
 		{"not-the-last-voter", notTheLastVoter},
 		{"quorum-remains", quorumRemains},
-		{"peers-fit", peersFit},
-		{"a-healthy-server-remains", aHealthyServerRemains},
+		{"peers-fit", peersFit},                             // a margin beyond quorum
+		{"a-healthy-server-remains", aHealthyServerRemains}, // parity with KCP: the static pods
 	},
 	toRemove: []guard{
 		{"drained", drained},
