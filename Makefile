@@ -8,6 +8,12 @@ PROCS   ?= 4
 
 export CGO_ENABLED := 0
 
+# For `make dist` and `make image`.
+OS         ?= $(shell go env GOOS)
+ARCH       ?= $(shell go env GOARCH)
+CONTAINERS ?= docker
+DIST_FLAGS ?= -trimpath
+
 tool           = $(or $(shell go -C test tool -n $(1)),$(error cannot build $(1)))
 CONTROLLER_GEN = $(call tool,controller-gen)
 KUSTOMIZE      = $(call tool,kustomize)
@@ -15,11 +21,12 @@ GINKGO         = $(call tool,ginkgo)
 GOLANGCI_LINT ?= golangci-lint
 
 GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml config/*/rbac/role.yaml config/*/webhook/manifests.yaml) \
+	docs/api.md docs/commands.md \
 	$(shell grep -rlE 'controller-gen.kubebuilder.io/version|^// Code generated' test)
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e explore generate verify lint release
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e explore generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -44,8 +51,8 @@ test: test-product test-lab ## Run the unit tests, the controller suites and the
 test-product: bin/lab
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
 
-test-lab: build release tools
-	go -C test test $$(go -C test list ./... | grep -v '/e2e$$')
+test-lab: build release bin/lab
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go -C test test $$(go -C test list ./... | grep -v '/e2e$$')
 	$(GINKGO) --procs=$(PROCS) --timeout=14m --label-filter=core --fail-on-empty test/e2e
 
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
@@ -68,6 +75,7 @@ generate: ## Rewrite the generated files
 	@$(call manifests,bootstrap,bootstrap)
 	@$(call manifests,controlplane,control-plane)
 	@go -C test generate ./lab/...
+	@$(MAKE) --silent build && go -C test run ./reference -drover ../bin/drover -docs ../docs
 
 verify: ## Fail if a generated file was stale
 	@mkdir -p out && cksum $(GENERATED) > out/generated.before
@@ -85,3 +93,21 @@ release: ## Write a clusterctl repository to out/release, for the image IMAGE
 		printf '%s\n' "$$components" | sed 's|image: localhost/drover:dev$$|image: $(IMAGE)|' > $$folder/$$provider-components.yaml; \
 		cp config/metadata.yaml $$folder; echo "wrote $$folder"; \
 	done
+	@set -e; mkdir -p $(RELEASE)/templates; for name in $(notdir $(wildcard config/templates/cluster*)); do \
+		$(KUSTOMIZE) build --load-restrictor=LoadRestrictionsNone config/templates/$$name -o $(RELEASE)/templates/$$name.yaml; \
+	done; echo "wrote $(RELEASE)/templates"
+
+# $(call dist-binary,OS)
+dist-binary = GOOS=$(1) GOARCH=$(ARCH) go build $(DIST_FLAGS) -o out/dist/$(1)-$(ARCH)/drover \
+	-ldflags '-s -w -X github.com/drover-capi/drover/pkg/buildinfo.release=$(VERSION)' .
+
+dist: ## Write the release archive for OS and ARCH to out/dist: the binary and the clusterctl repository
+	rm -rf out/dist/$(OS)-$(ARCH)
+	$(call dist-binary,$(OS))
+	$(MAKE) --no-print-directory release RELEASE=out/dist/$(OS)-$(ARCH)/repository
+	cp LICENSE out/dist/$(OS)-$(ARCH)
+	tar -C out/dist/$(OS)-$(ARCH) -czf out/dist/drover-$(VERSION)-$(OS)-$(ARCH).tar.gz drover LICENSE repository
+
+image: ## Build the container image IMAGE for ARCH, with docker or CONTAINERS=podman or buildah
+	$(call dist-binary,linux)
+	$(CONTAINERS) build --platform linux/$(ARCH) --build-arg TARGETARCH=$(ARCH) --tag $(IMAGE) .

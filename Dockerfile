@@ -1,0 +1,8 @@
+# `make image` builds the static binary first. The managers need nothing else, not even a certificate store.
+FROM scratch
+ARG TARGETARCH
+COPY out/dist/linux-${TARGETARCH}/drover /drover
+COPY LICENSE /LICENSE
+LABEL org.opencontainers.image.title="drover" org.opencontainers.image.licenses="Apache-2.0"
+USER 65532:65532
+ENTRYPOINT ["/drover"]
