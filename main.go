@@ -2,6 +2,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -14,7 +15,11 @@ import (
 )
 
 func main() {
-	if newCommand().Execute() != nil {
+	var chosen interface{ ExitCode() int }
+	switch err := newCommand().Execute(); {
+	case errors.As(err, &chosen):
+		os.Exit(chosen.ExitCode())
+	case err != nil:
 		os.Exit(1)
 	}
 }

@@ -21,7 +21,6 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/cli/internal/terminal"
-	"github.com/drover-capi/drover/pkg/manager"
 )
 
 const (
@@ -90,7 +89,7 @@ func (a *access) connect() (*management, error) {
 		return nil, err
 	}
 	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	c, err := client.New(config, client.Options{Scheme: manager.Scheme()})
+	c, err := client.New(config, client.Options{Scheme: scheme()})
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,9 @@ const (
 	day = 24 * time.Hour
 	// soon is when a certificate's expiry turns red.
 	soon = 30 * day
+
+	// ChangedReferencesHeading stands above the Secrets and ConfigMaps that servers have an older copy of.
+	ChangedReferencesHeading = "Changed since these servers were rendered, which starts no rollout:"
 )
 
 func plain(text string) terminal.Span {
@@ -89,7 +92,7 @@ func (cp *ControlPlane) Print(page *terminal.Page) {
 	page.Line(terminal.Bold.Text("Next step: "), plain(cp.next()))
 	PrintBlockers(page, "Waiting for:", cp.Blockers, cp.ObservedAt)
 	page.Section("The controller says:", cp.dissent())
-	page.Section("Changed since these servers were rendered, which starts no rollout:", cp.changedReferences())
+	page.Section(ChangedReferencesHeading, cp.changedReferences())
 	page.Section("Could not see:", cp.Unseen)
 }
 

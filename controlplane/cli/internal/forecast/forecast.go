@@ -1,0 +1,75 @@
+package forecast
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+// Side is a control plane and what it depends on, before or after an edit.
+type Side struct {
+	// ControlPlane has its defaults. Before its creation it is nil.
+	ControlPlane *controlplanev1.RKE2ControlPlane
+	Cluster      *clusterv1.Cluster
+	Lookup       render.Lookup
+}
+
+// Edit is a change to judge.
+type Edit struct {
+	Before, After Side
+	// Snapshot is what the controller would see first after the edit.
+	Snapshot *state.Snapshot
+	// Refusals and Warnings are admission's answer.
+	Refusals     []metav1.StatusCause
+	Warnings     []string
+	AnyNamespace bool
+}
+
+// Predict judges an edit.
+func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
+	cp := edit.After.ControlPlane
+	forecast := ControlPlane{Namespace: cp.Namespace, Name: cp.Name, Effect: Nothing, Warnings: edit.Warnings}
+	snapshot := *edit.Snapshot
+	if edit.postponesRollout() {
+		snapshot.Now = snapshot.Spec.RolloutAfter
+		forecast.Assumptions = append(forecast.Assumptions, "the time of spec.rollout.after has come")
+	}
+	forecast.Changes = edit.changes(&snapshot)
+
+	if len(edit.Refusals) == 0 {
+		if err := forecast.compareNodes(ctx, edit); err != nil {
+			return forecast, err
+		}
+	}
+	for _, change := range forecast.Changes {
+		if change.Effect.gravity() > forecast.Effect.gravity() {
+			forecast.Effect = change.Effect
+		}
+	}
+	if len(forecast.Changes) == 0 {
+		forecast.Assumptions = nil
+	}
+	if len(forecast.Changes) == 0 || forecast.Effect == Refused {
+		return forecast, nil
+	}
+	return forecast, forecast.rehearse(&snapshot)
+}
+
+// postponesRollout reports whether the edit orders a rollout for later.
+func (e Edit) postponesRollout() bool {
+	after := e.After.ControlPlane.Spec.Rollout.After
+	return e.Before.ControlPlane != nil && !e.Before.ControlPlane.Spec.Rollout.After.Equal(&after) && after.After(e.Snapshot.Now)
+}
+
+// Has reports whether any control plane has a change with one of these effects or, given none, any change.
+func (d Diff) Has(effects ...Effect) bool {
+	return slices.ContainsFunc(d.ControlPlanes, func(cp ControlPlane) bool {
+		return len(cp.Changes) > 0 && (len(effects) == 0 || slices.Contains(effects, cp.Effect))
+	})
+}
