@@ -19,9 +19,6 @@ const (
 
 	failuresToDrop = 2
 	checkTimeout   = 2 * time.Second
-	// firstServerWait holds connections while a new cluster's first server starts. Refused, Cluster API would not
-	// try again for 30 s.
-	firstServerWait = 15 * time.Second
 )
 
 // Server is a machine behind the balancer.
@@ -38,7 +35,6 @@ type Server interface {
 type Balancer struct {
 	behaviour func() v1alpha1.BalancerBehaviour
 	note      func(string)
-	started   chan struct{}
 
 	mu       sync.Mutex
 	backends []*backend
@@ -59,7 +55,7 @@ type backend struct {
 
 // Start listens on an address until ctx ends. Changes are told to note.
 func Start(ctx context.Context, address string, behaviour func() v1alpha1.BalancerBehaviour, note func(string)) (*Balancer, error) {
-	b := &Balancer{behaviour: behaviour, note: note, started: make(chan struct{})}
+	b := &Balancer{behaviour: behaviour, note: note}
 	for front, back := range map[string]string{"6443": "6443", "9345": "9345", InternalPort: "6443"} {
 		if _, err := relay.Listen(ctx, net.JoinHostPort(address, front), func(ctx context.Context, conn net.Conn) {
 			b.serve(ctx, conn, back, front == InternalPort)
@@ -154,11 +150,6 @@ func (b *Balancer) place(k *backend, inService bool) {
 	case inService && k.cut == nil:
 		k.cut = make(chan struct{})
 		b.note("the balancer sends to " + k.Address())
-		select {
-		case <-b.started:
-		default:
-			close(b.started)
-		}
 	case !inService && k.cut != nil:
 		if !b.behaviour().KeepConnections {
 			close(k.cut)
@@ -190,11 +181,6 @@ func (b *Balancer) routes(internal bool) []route {
 }
 
 func (b *Balancer) serve(ctx context.Context, conn net.Conn, port string, internal bool) {
-	select {
-	case <-b.started:
-	case <-ctx.Done():
-	case <-time.After(firstServerWait):
-	}
 	for _, r := range b.routes(internal) {
 		if r.relay(ctx, conn, port) == nil {
 			return

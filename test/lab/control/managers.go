@@ -35,6 +35,11 @@ type Interference struct {
 	// KillAfterWritesIn names a namespace. Each write there that changes an object, Events and status aside, is
 	// committed and then kills the manager before it sees the reply. The manager starts again at once.
 	KillAfterWritesIn string `json:"killAfterWritesIn,omitempty"`
+	// LoseRepliesIn names a namespace. Each such write there is committed, and answered with status 500.
+	LoseRepliesIn string `json:"loseRepliesIn,omitempty"`
+	// RefuseWritesIn names a namespace. The first attempt at each write there, Events and status aside, is answered
+	// with status 500 and not committed.
+	RefuseWritesIn string `json:"refuseWritesIn,omitempty"`
 	// DelayWatchOf names a resource, such as "machines", whose watch events arrive WatchDelay late. It affects every
 	// namespace, because a watch is ordered.
 	DelayWatchOf string        `json:"delayWatchOf,omitempty"`
@@ -54,9 +59,11 @@ type Manager struct {
 	PID   int  `json:"pid"`
 	Ready bool `json:"ready"`
 	// Starts counts how often it has been started, and Crashes how often it has ended by itself.
-	Starts  int    `json:"starts"`
-	Crashes int    `json:"crashes"`
-	Log     string `json:"log"`
+	Starts  int `json:"starts"`
+	Crashes int `json:"crashes"`
+	// Disturbed counts the writes that an Interference has hit.
+	Disturbed int    `json:"disturbed"`
+	Log       string `json:"log"`
 	// Diagnostics is the address of its metrics endpoint.
 	Diagnostics string `json:"diagnostics"`
 }

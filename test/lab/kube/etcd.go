@@ -33,7 +33,7 @@ type Etcd struct {
 
 // Spec returns the process to start.
 func (e Etcd) Spec(set tools.Set) process.Spec {
-	return process.Spec{Path: set.Path(tools.Etcd), Log: e.Log, Args: append([]string{
+	return process.Spec{Path: set.Path(tools.Etcd), Log: e.Log, Env: []string{"GOGC=200"}, Args: append([]string{
 		"--data-dir=" + e.DataDir,
 		"--listen-client-urls=" + EtcdURL(e.Address),
 		"--advertise-client-urls=" + EtcdURL(e.Address),

@@ -201,5 +201,9 @@ func (m *manager) update(change func()) {
 func (m *manager) snapshot() control.Manager {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.state
+	state := m.state
+	if m.proxy != nil {
+		state.Disturbed = int(m.proxy.disturbed.Load())
+	}
+	return state
 }

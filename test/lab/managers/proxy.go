@@ -1,10 +1,13 @@
 package managers
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -12,6 +15,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +33,8 @@ type proxy struct {
 	upstream     http.RoundTripper
 	interference atomic.Pointer[control.Interference]
 	kill         func()
+	attempts     sync.Map
+	disturbed    atomic.Int64
 }
 
 func startProxy(ctx context.Context, config Config, kill func()) (*proxy, error) {
@@ -47,6 +53,9 @@ func startProxy(ctx context.Context, config Config, kill func()) (*proxy, error)
 	}
 	server, err := certs.Serve(ctx, config.Address+":0", serving, tls.NoClientCert, &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: p, ErrorLog: log.New(io.Discard, "", 0),
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -57,8 +66,13 @@ func startProxy(ctx context.Context, config Config, kill func()) (*proxy, error)
 
 // RoundTrip forwards a request.
 func (p *proxy) RoundTrip(request *http.Request) (*http.Response, error) {
-	if writesIn(request, p.interference.Load().KillAfterWritesIn) {
-		return p.writeAndKill(request)
+	switch i := p.interference.Load(); {
+	case writesIn(request, i.KillAfterWritesIn):
+		return p.loseReply(request, p.kill)
+	case writesIn(request, i.LoseRepliesIn):
+		return p.loseReply(request, func() {})
+	case writesIn(request, i.RefuseWritesIn):
+		return p.refuseOnce(request)
 	}
 	response, err := p.upstream.RoundTrip(request)
 	if err == nil && request.URL.Query().Get("watch") == "true" {
@@ -79,15 +93,38 @@ func writesIn(request *http.Request, namespace string) bool {
 		!strings.HasPrefix(resource, "events") && !strings.HasSuffix(resource, "/status")
 }
 
-// writeAndKill spares a write that changes nothing, or a manager that repeats one on every pass would never get on.
-func (p *proxy) writeAndKill(request *http.Request) (*http.Response, error) {
+// loseReply commits a write, calls then, and reports a failure. It spares a write that changes nothing, or a manager
+// that repeats one on every pass would never get on.
+func (p *proxy) loseReply(request *http.Request, then func()) (*http.Response, error) {
 	before := p.resourceVersion(request)
 	response, err := p.upstream.RoundTrip(request)
 	if err != nil || response.StatusCode >= http.StatusMultipleChoices || before != "" && before == p.resourceVersion(request) {
 		return response, err
 	}
-	p.kill()
-	return nil, errors.Join(errors.New("the manager was killed"), response.Body.Close())
+	p.disturbed.Add(1)
+	then()
+	return nil, errors.Join(errors.New("the lab lost the reply"), response.Body.Close())
+}
+
+// refuseOnce takes a write for a second attempt if it follows a refusal on its path, or has been made before.
+func (p *proxy) refuseOnce(request *http.Request) (*http.Response, error) {
+	var body []byte
+	if request.Body != nil {
+		var err error
+		if body, err = io.ReadAll(request.Body); err != nil {
+			return nil, err
+		}
+		request = request.Clone(request.Context())
+		request.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	target := request.Method + " " + request.URL.Path
+	_, repeated := p.attempts.Swap(fmt.Sprintf("%s %x", target, sha256.Sum256(body)), true)
+	if _, refused := p.attempts.LoadAndDelete(target); refused || repeated {
+		return p.upstream.RoundTrip(request)
+	}
+	p.attempts.Store(target, true)
+	p.disturbed.Add(1)
+	return nil, errors.New("the lab refused the write")
 }
 
 // resourceVersion returns that of the object which a write addresses, or nothing if there is none.
