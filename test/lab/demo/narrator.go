@@ -54,7 +54,9 @@ func (n *narrator) once(at time.Time, machine, happening string) {
 
 func (n *narrator) fillSilence(waitingFor string) {
 	if time.Since(n.spoke) >= patience {
-		n.say(time.Now(), "... %s", strings.Join(strings.Fields(waitingFor), " "))
+		// The first blocker, without what ends it, fits on a line.
+		first, _, _ := strings.Cut(waitingFor, ";")
+		n.say(time.Now(), "... %s", strings.Replace(first, "* ", "", 1))
 	}
 }
 
@@ -92,7 +94,7 @@ func (n *narrator) tellMachine(e timeline.Event) {
 		n.once(e.At, e.Machine, "has a Node on "+m.Version)
 	case m.Stage == "" || m.Stage == timeline.Gone:
 	case !m.Held:
-		if !n.said[e.Machine+" is draining"] {
+		if !n.said[e.Machine+" is draining"] && !n.said[e.Machine+" is powered off"] {
 			n.once(e.At, e.Machine, "is being deleted")
 		}
 	case m.Stage == timeline.Drained:
