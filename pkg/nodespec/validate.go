@@ -16,7 +16,7 @@ import (
 	"github.com/drover-capi/drover/pkg/userdata"
 )
 
-var sha256Hex = regexp.MustCompile(`^[0-9a-fA-F]{64}$`)
+var sha256Hex = regexp.MustCompile(`^\s*[0-9a-fA-F]{64}\s*$`)
 
 // Validate checks the node configuration of an object in namespace, without reading what it refers to.
 func Validate(spec *bootstrapv1.RKE2ConfigSpec, namespace string, at *field.Path) (warnings []string, errs field.ErrorList) {

@@ -205,10 +205,19 @@ func (b *builder) node() userdata.Node {
 			Version:   "v" + strings.TrimPrefix(b.in.Version, "v"),
 			Agent:     b.in.Role == Worker,
 			AirGapped: agent.AirGapped,
-			Checksum:  agent.AirGappedChecksum,
+			Checksum:  b.checksum(),
 			CIS:       agent.CISProfile != "",
 		},
 	}
+}
+
+func (b *builder) checksum() string {
+	agent := &b.in.Spec.AgentConfig
+	sum := strings.ToLower(strings.TrimSpace(agent.AirGappedChecksum))
+	if agent.AirGapped && strings.Trim(sum, "0123456789abcdef") != "" {
+		b.fault(agentAt.Child("airGappedChecksum"), errors.New("is not a hexadecimal SHA-256"))
+	}
+	return sum
 }
 
 func (b *builder) whenServer(add func()) {

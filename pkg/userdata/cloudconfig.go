@@ -52,7 +52,7 @@ func otherModules(node Node) ([]byte, error) {
 		ntp.Set("servers", yamldoc.Texts(node.NTPServers))
 		modules.Set("ntp", ntp)
 	}
-	ours := node.Install.command(cisScriptPath, nil)
+	ours := node.Install.command(cisScriptPath, false)
 	modules.Set("runcmd", yamldoc.Texts(slices.Concat(node.PreCommands, []string{ours}, node.PostCommands)))
 	data, err := yamldoc.Marshal(modules)
 	if err != nil {

@@ -63,24 +63,11 @@ func ignitionFiles(node Node) []File {
 	lines := slices.Concat(
 		[]string{"#!/bin/bash", "set -euo pipefail"},
 		node.PreCommands,
-		[]string{node.Install.command(cisPath, relabelUnit(node.Install))},
+		[]string{node.Install.command(cisPath, true)},
 		node.PostCommands,
 	)
 	install := File{Path: installScriptPath, Mode: 0o700, Content: []byte(strings.Join(lines, "\n") + "\n")}
 	return lastWins(slices.Concat(node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files, []File{install}))
-}
-
-// relabelUnit lets systemd load the unit that the installer moves to /etc on a read-only /usr.
-// SELinux is permissive only until our steps end, however they end.
-func relabelUnit(install Install) script {
-	var s, relax, relabel script
-	relax.add("trap 'setenforce 1' EXIT")
-	relax.step("make SELinux permissive", "setenforce 0")
-	s.nest(`if [ "$(getenforce 2>/dev/null)" = Enforcing ]; then`, relax, "fi")
-	path := "/etc/systemd/system/" + unitOf(install.Agent)
-	relabel.step("relabel "+path, "restorecon "+path)
-	s.nest("if [ -e "+path+" ] && selinuxenabled 2>/dev/null; then", relabel, "fi")
-	return s
 }
 
 // timeFiles configures both chrony and systemd-timesyncd; an image runs one of them.
@@ -89,11 +76,15 @@ func timeFiles(servers []string) []File {
 		return nil
 	}
 	var chrony strings.Builder
-	for _, server := range servers {
+	hosts := make([]string, len(servers))
+	for i, server := range servers {
+		// Options may follow the host, but no line break may start a directive of its own.
+		server = strings.Join(strings.Fields(server), " ")
 		chrony.WriteString("server " + server + "\n")
+		hosts[i], _, _ = strings.Cut(server, " ")
 	}
 	chrony.WriteString("driftfile /var/lib/chrony/drift\nmakestep 1.0 3\nrtcsync\n")
-	timesyncd := unitText(unit.NewUnitOption("Time", "NTP", strings.Join(servers, " ")))
+	timesyncd := unitText(unit.NewUnitOption("Time", "NTP", strings.Join(hosts, " ")))
 	return []File{
 		{Path: "/etc/chrony.conf", Mode: 0o644, Content: []byte(chrony.String())},
 		{Path: "/etc/systemd/timesyncd.conf.d/rke2.conf", Mode: 0o644, Content: []byte(timesyncd)},

@@ -27,7 +27,7 @@ type Install struct {
 	Agent bool
 	// AirGapped installs from artifacts that the image holds.
 	AirGapped bool
-	// Checksum is the SHA-256 of the artifacts' list of checksums.
+	// Checksum is the SHA-256 of the artifacts' list of checksums, in lower-case hexadecimal.
 	Checksum string
 	// CIS prepares the host for RKE2's CIS profile.
 	CIS bool
@@ -54,15 +54,21 @@ func (s *script) nest(open string, body script, end string) {
 // command returns our steps as one command. It is a subshell, so that it sees what users'
 // commands exported and leaves nothing behind for them, and it is self-contained, because
 // some infrastructure providers give each command a shell of its own.
-func (i Install) command(cisPath string, beforeStart script) string {
+func (i Install) command(cisPath string, mindSELinux bool) string {
 	var body, whole script
-	body.add(`fail() { echo "RKE2 bootstrap failed: could not $1" >&2; exit 1; }`)
+	onFailure := ""
+	if mindSELinux {
+		body.add(`selinux=$(getenforce 2>/dev/null || true)`, `restore() { [ "$selinux" != Enforcing ] || setenforce 1; }`)
+		onFailure = "restore; "
+	}
+	body.add(`fail() { echo "RKE2 bootstrap failed: could not $1" >&2; ` + onFailure + `exit 1; }`)
 	body.nest("if [ ! -e "+installedMarker+" ]; then", i.installSteps(cisPath), "fi")
-	body.add(beforeStart...)
-	// Masking fails where the installer put the unit itself under /etc, and RKE2 runs without it.
-	body.add(fmt.Sprintf("systemctl mask %[1]s || echo '%[1]s stays unmasked' >&2", unitOf(!i.Agent)))
-	for _, verb := range []string{"enable", "start"} {
-		body.step(verb+" "+unitOf(i.Agent), "systemctl "+verb+" "+unitOf(i.Agent))
+	if mindSELinux {
+		body.add(i.relabelSteps()...)
+		body.add(i.startSteps()...)
+		body.step("make SELinux enforcing again", "restore")
+	} else {
+		body.add(i.startSteps()...)
 	}
 	const mark = "write the success marker"
 	body.step(mark, "mkdir -p /etc/cluster-api /run/cluster-api")
@@ -77,8 +83,8 @@ func (i Install) installSteps(cisPath string) script {
 	kind := "INSTALL_RKE2_TYPE=" + typeOf(i.Agent)
 	if i.AirGapped {
 		if i.Checksum != "" {
-			pattern := shellescape.Quote("^" + strings.ToLower(i.Checksum) + " ")
-			s.step("match airGappedChecksum in "+artifacts, "sha256sum "+artifacts+"/sha256sum*.txt | grep -q "+pattern)
+			pattern := shellescape.Quote("^" + i.Checksum + " ")
+			s.step("match airGappedChecksum in "+artifacts, "sha256sum "+artifacts+"/sha256sum*.txt | grep "+pattern+" >/dev/null")
 		}
 		s.step("install RKE2", "INSTALL_RKE2_ARTIFACT_PATH="+artifacts+" "+kind+" sh /opt/install.sh")
 	} else {
@@ -88,6 +94,26 @@ func (i Install) installSteps(cisPath string) script {
 	}
 	if i.CIS {
 		s.step("prepare the host for the CIS profile", cisPath)
+	}
+	return s
+}
+
+// relabelSteps let systemd load the unit that the installer moves to /etc where /usr is read-only.
+func (i Install) relabelSteps() script {
+	var s, relabel script
+	s.step("make SELinux permissive", `[ "$selinux" != Enforcing ] || setenforce 0`)
+	unit := "/etc/systemd/system/" + unitOf(i.Agent)
+	relabel.step("relabel "+unit, "restorecon "+unit)
+	s.nest(`if [ "${selinux:-Disabled}" != Disabled ] && [ -e `+unit+" ]; then", relabel, "fi")
+	return s
+}
+
+func (i Install) startSteps() script {
+	var s script
+	// Masking fails where the installer put the unit itself under /etc, and RKE2 runs without it.
+	s.add(fmt.Sprintf("systemctl mask %[1]s || echo '%[1]s stays unmasked' >&2", unitOf(!i.Agent)))
+	for _, verb := range []string{"enable", "start"} {
+		s.step(verb+" "+unitOf(i.Agent), "systemctl "+verb+" "+unitOf(i.Agent))
 	}
 	return s
 }

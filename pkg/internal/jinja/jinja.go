@@ -7,8 +7,10 @@ import "regexp"
 var (
 	opener = regexp.MustCompile(`\{[{%#]`)
 	// A raw block counts as one tag, whatever it holds.
-	tag          = regexp.MustCompile(`(?s)\{%[-+]?\s*raw\s*-?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}`)
-	goTemplate   = regexp.MustCompile(`^\{\{-?(\s*-?\}\}|[^'"]*\$|\s*/\*|\s*\.|[^'"]*[\s(]\.[A-Za-z\s])`)
+	tag    = regexp.MustCompile(`(?s)\{%[-+]?\s*raw\s*-?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}|\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}`)
+	quoted = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+	// An empty expression, a comment, a $variable or a leading dot, none of which Jinja has.
+	goTemplate   = regexp.MustCompile(`(?s)^\{\{-?(\s*-?\}\}|\s*/\*|.*\$|(.*[\s(])?\.[A-Za-z\s}])`)
 	instanceData = regexp.MustCompile(`\b(ds|v1)[.\[]`)
 )
 
@@ -31,7 +33,7 @@ func ReplaceTags(text string, replace func(tag string) string) string {
 // ${#list} does, or holds a Go template. Either makes cloud-init discard the whole document.
 func Foreign(text string) bool {
 	for _, t := range Tags(text) {
-		if goTemplate.MatchString(t) {
+		if goTemplate.MatchString(quoted.ReplaceAllString(t, "text")) {
 			return true
 		}
 	}

@@ -1,0 +1,100 @@
+package manifest_test
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/drover-capi/drover/pkg/manifest"
+)
+
+const (
+	first  = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  text: |\n    é😀/\n    ---\n"
+	second = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\n"
+	clean  = first + "---\n" + second
+
+	firstJSON  = `"metadata": {"name": "a"}, "data": {"text": "\u00e9\ud83d\ude00\/\n---\n"}}`
+	secondJSON = `"metadata": {"name": "b"}}`
+	typeJSON   = "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", "
+)
+
+func read(text string) ([]manifest.Object, []manifest.Finding) {
+	return manifest.Read([]string{"-"}, strings.NewReader(text))
+}
+
+func TestFilesAsPeopleSaveThem(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	NewWithT(t).Expect(err).NotTo(HaveOccurred())
+	both := typeJSON + firstJSON + ", " + typeJSON + secondJSON
+	for name, text := range map[string]string{
+		"clean":            clean,
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"byte-order marks": "\ufeff" + first + "\ufeff---\n" + second,
+		"UTF-16":           utf16,
+		"comments":         "%YAML 1.2\n# a\n--- # b\n" + first + "...\n---\n# c\n---\n\n---\n" + second + "---",
+		"JSON values":      typeJSON + firstJSON + "\n" + typeJSON + secondJSON,
+		"JSON and YAML":    typeJSON + firstJSON + "\n---\n" + second,
+		"JSON array":       "[" + both + "]",
+		"List":             `{"apiVersion": "v1", "kind": "List", "items": [` + both + "]}",
+		"typed list":       `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{` + firstJSON + ", {" + secondJSON + "]}",
+		"merge key":        first + "---\n<<: {apiVersion: v1, kind: Secret}\nkind: ConfigMap\nmetadata: {name: b}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := NewWithT(t)
+			objects, findings := read(text)
+			g.Expect(findings).To(BeEmpty())
+			g.Expect(objects).To(HaveExactElements(
+				HaveField("Unstructured.Object", HaveKeyWithValue("data", HaveKeyWithValue("text", "é😀/\n---\n"))),
+				HaveField("Unstructured.Object", HaveKeyWithValue("metadata", HaveKeyWithValue("name", "b"))),
+			))
+			for _, object := range objects {
+				g.Expect(object.Is("", "ConfigMap")).To(BeTrue())
+				g.Expect(object.RepeatedKeys()).To(BeEmpty())
+			}
+		})
+	}
+}
+
+func TestUnreadableDocuments(t *testing.T) {
+	laughs := "a0: &a0 [x, x]\n"
+	for i := 1; i < 80; i++ {
+		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+	}
+	for text, want := range map[string]string{
+		"a: b\n c: d\n":              ":6: error: not valid YAML",
+		"a: \xe9\n":                  ":5: error: this is not UTF-8 text",
+		"just words\n":               ":5: error: not a Kubernetes object",
+		"kind: Secret\n":             ":5: error: not a Kubernetes object",
+		"{kind: Secret} {kind: b}\n": "error: not valid YAML",
+		laughs:                       "error: its aliases expand to more than 16 MiB",
+		"a: &a [*a]\n":               "error: its aliases expand to more than 16 MiB",
+	} {
+		g := NewWithT(t)
+		objects, findings := read(second + "---\n" + text)
+		g.Expect(objects).To(HaveLen(1))
+		g.Expect(findings).To(ConsistOf(HaveField("String()", ContainSubstring(want))))
+	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestInputOverTheLimit(t *testing.T) {
+	g := NewWithT(t)
+	large := filepath.Join(t.TempDir(), "large.yaml")
+	g.Expect(os.WriteFile(large, nil, 0o600)).To(Succeed())
+	g.Expect(os.Truncate(large, manifest.MaxSize/2+1)).To(Succeed())
+	for _, paths := range [][]string{{"-"}, {large, large}} {
+		objects, findings := manifest.Read(paths, io.MultiReader(strings.NewReader(clean), endless{}))
+		g.Expect(objects).To(BeEmpty())
+		g.Expect(findings).To(ConsistOf(HaveField("Message", "the input is over the limit of 64 MiB")))
+	}
+}

@@ -1,0 +1,106 @@
+//go:build validators
+
+package render_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"go.yaml.in/yaml/v2"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+// judge gives data, as a file, to a program that only reads it, and returns what that prints.
+func judge(t *testing.T, data []byte, program string, args ...string) []byte {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		t.Fatalf("%[1]s is not installed: on Debian or Ubuntu, run `apt-get install %[1]s`", program)
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program, append(args, tempFile(t, data))...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s\nfor:\n%s", program, err, out, &stderr, data)
+	}
+	return out
+}
+
+func tempFile(t *testing.T, data []byte) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "data")
+	NewWithT(t).Expect(os.WriteFile(name, data, 0o600)).To(Succeed())
+	return name
+}
+
+// expand has cloud-init's own Jinja fill in a cloud-config.
+func expand(t *testing.T, cloudConfig []byte) []byte {
+	t.Helper()
+	instance := tempFile(t, []byte(`{"ds": {"meta_data": {"uuid": "it's: #1", "local_hostname": "edge-1"}}}`))
+	return judge(t, cloudConfig, "cloud-init", "devel", "render", "--instance-data", instance)
+}
+
+func eachNode(t *testing.T, check func(*testing.T, render.Input, objects)) {
+	t.Helper()
+	for _, role := range roles {
+		t.Run("minimal "+string(role), func(t *testing.T) { check(t, minimal(role), nil) })
+		t.Run("full "+string(role), func(t *testing.T) {
+			in, all := full(t, role)
+			check(t, in, all)
+		})
+	}
+}
+
+func TestOutsideValidatorsAcceptCloudConfig(t *testing.T) {
+	eachNode(t, func(t *testing.T, in render.Input, all objects) {
+		t.Helper()
+		g := NewWithT(t)
+		in.Spec.AgentConfig.AdditionalUserData.Config = "hostname: {{ ds.meta_data.local_hostname }}\nssh_pwauth: no\nusers: [{name: ops}]"
+		cloudConfig := expand(t, mustRender(t, in, all).Data)
+		g.Expect(string(judge(t, cloudConfig, "cloud-init", "schema", "--config-file"))).To(ContainSubstring("Valid"))
+
+		var document struct {
+			Hostname string
+			Runcmd   []string
+		}
+		g.Expect(yaml.Unmarshal(cloudConfig, &document)).To(Succeed())
+		g.Expect(document.Hostname).To(Equal("edge-1"))
+		judge(t, []byte(strings.Join(document.Runcmd, "\n")), "shellcheck", "--shell=sh")
+		if in.Spec.AgentConfig.CISProfile != "" {
+			judge(t, []byte(filesOf(g, cloudConfig)["/opt/rke2-cis-script.sh"].Content), "shellcheck")
+		}
+	})
+}
+
+func TestOutsideValidatorsAcceptIgnitionScript(t *testing.T) {
+	eachNode(t, func(t *testing.T, in render.Input, all objects) {
+		t.Helper()
+		in.Spec.AgentConfig.Format, in.Spec.PreRKE2Commands = bootstrapv1.Ignition, nil
+		script, _ := readBack(NewWithT(t), mustRender(t, in, all))["/etc/rke2-install.sh"].(string)
+		judge(t, []byte(script), "shellcheck")
+	})
+}
+
+func TestOutsideJinjaExpandsUsersTextOnly(t *testing.T) {
+	g := NewWithT(t)
+	in, all := full(t, render.Founder)
+	cloudConfig := expand(t, mustRender(t, in, all).Data)
+	files := filesOf(g, cloudConfig)
+	g.Expect(string(cloudConfig)).To(ContainSubstring(`echo "edge-1" >/etc/site/name`))
+	g.Expect(files["/etc/site/host"].Content).To(Equal("edge-1\n"))
+	g.Expect(files["/etc/site/password"].Content).To(Equal("hush{{ 1 }}\n"))
+	g.Expect(files["/etc/site/count.sh"].Content).To(Equal("echo \"${#HOME}\"\n"))
+	g.Expect(files[configPath].Content).To(MatchYAML(strings.Replace(everyServer, "{{ ds.meta_data.uuid }}", "it's: #1", 1)))
+
+	var registries struct {
+		Configs map[string]struct{ Auth struct{ Password string } }
+	}
+	g.Expect(yaml.Unmarshal([]byte(files[registriesPath].Content), &registries)).To(Succeed())
+	g.Expect(registries.Configs["a.test"].Auth.Password).To(Equal(`hush{{ ds.meta_data.uuid }}"#`))
+}
