@@ -138,16 +138,16 @@ func (v *Validator) admit(ctx context.Context, object, stored manifest.Object, r
 		return []manifest.Finding{object.Fault("", err.Error())}
 	}
 	warnings, err := kind.admit(ctx, hub)
-	findings := make([]manifest.Finding, 0, len(warnings))
+	var findings []manifest.Finding
 	for _, warning := range warnings {
 		findings = append(findings, object.Warning(warning))
 	}
 	for _, cause := range causes(err) {
-		if !slices.ContainsFunc(refused, func(known *field.Error) bool { return covers(known, cause.Field) }) {
-			findings = append(findings, object.Fault(cause.Field, cause.Message))
-		}
+		findings = append(findings, object.Fault(cause.Field, cause.Message))
 	}
-	return findings
+	return slices.DeleteFunc(findings, func(finding manifest.Finding) bool {
+		return slices.ContainsFunc(refused, func(known *field.Error) bool { return covers(known, finding.Field) })
+	})
 }
 
 // covers reports whether the schema's error is about this field, or has left nothing of it to judge.
