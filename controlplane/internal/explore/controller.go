@@ -1,26 +1,24 @@
 package explore
 
-import (
-	"slices"
+import "github.com/drover-capi/drover/controlplane/internal/plan"
 
-	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/plan"
-)
-
-// decision is what one pass of the controller would write, with servers given by position.
+// decision is what one pass of the controller would write, with servers given by position. Millions are kept.
 type decision struct {
-	upkeep plan.Upkeep
 	action plan.Action
 	// subject is the server acted on, and via the first through which, or to which, etcd is asked; -1 is none.
-	subject, via int
+	subject, via int8
 	repairs      bool
-	reasons      []controlplanev1.WaitReason
+	// blocked is whether the planner gave a blocker.
+	blocked bool
+
+	forgetCreation, forgetRepair bool
+	waiveDrain, unhook           [room]bool
 }
 
 // decide plans from the cache, and keeps the step only if live reads lead to the same one.
-func (m *model) decide(w *world) *decision {
+func (m *model) decide(w *world) decision {
 	seen := w.appearance()
-	if d := m.decisions[seen]; d != nil {
+	if d, known := m.decisions[seen]; known {
 		return d
 	}
 	snapshot := m.observe(w)
@@ -29,11 +27,10 @@ func (m *model) decide(w *world) *decision {
 	if w.has(func(s *server) bool { return s.cacheLags }) {
 		first = m.planner(w.cached(snapshot))
 	}
-	d := &decision{upkeep: first.Upkeep, subject: -1, via: -1}
-	for _, blocker := range live.Blockers {
-		if !slices.Contains(d.reasons, blocker.Reason) {
-			d.reasons = append(d.reasons, blocker.Reason)
-		}
+	d := decision{
+		subject: -1, via: -1, blocked: len(live.Blockers) > 0,
+		forgetCreation: first.Upkeep.ForgetNextMachine, forgetRepair: first.Upkeep.ForgetRemediation,
+		waiveDrain: w.positions(first.Upkeep.WaiveDrain), unhook: w.positions(first.Upkeep.Unhook),
 	}
 	if step := live.Step; step.Same(first.Step) {
 		d.action, d.repairs = step.Action, step.Remediation != nil
@@ -57,7 +54,7 @@ func (m *model) controller(w *world) {
 		return
 	}
 	d := m.decide(w)
-	if kept := w.after(&d.upkeep); kept != *w {
+	if kept := w.afterUpkeep(d); kept != *w {
 		next := m.next(w, due, "Drover does its upkeep")
 		next.world, next.breach = kept, upkeepHarmless(w, &kept)
 		return
@@ -68,28 +65,29 @@ func (m *model) controller(w *world) {
 	}
 }
 
-func (w *world) after(upkeep *plan.Upkeep) world {
+// afterUpkeep is the world once a decision's upkeep is written.
+func (w *world) afterUpkeep(d decision) world {
 	next := *w
-	if upkeep.ForgetNextMachine {
+	if d.forgetCreation {
 		next.creation = noCreation
 	}
-	if upkeep.ForgetRemediation {
+	if d.forgetRepair {
 		next.repairRecorded = false
 	}
-	// A write to a Machine that the cache has wrong fails its precondition.
-	for _, name := range upkeep.WaiveDrain {
-		if s := &next.servers[w.position(name)]; !s.cacheLags {
+	for i := range next.servers {
+		s := &next.servers[i]
+		// A write to a Machine that the cache has wrong fails its precondition.
+		if d.waiveDrain[i] && !s.cacheLags {
 			s.drainWaived = true
 		}
-	}
-	for _, name := range upkeep.Unhook {
-		s := &next.servers[w.position(name)]
-		s.hooked, s.balancerHook = false, false
+		if d.unhook[i] {
+			s.hooked, s.balancerHook = false, false
+		}
 	}
 	return next
 }
 
-func (m *model) step(w *world, d *decision) {
+func (m *model) step(w *world, d decision) {
 	switch d.action {
 	case plan.CreateMachine:
 		m.create(w)
@@ -117,7 +115,7 @@ func (m *model) step(w *world, d *decision) {
 	}
 }
 
-func (m *model) write(w *world, d *decision, text string) *server {
+func (m *model) write(w *world, d decision, text string) *server {
 	return &m.next(w, due, text, w.servers[d.subject].name).world.servers[d.subject]
 }
 
@@ -136,7 +134,7 @@ func (m *model) create(w *world) {
 	}
 	// An undisturbed write wakes the controller, whose next pass tidies its records.
 	undisturbed := create(due, "")
-	*undisturbed = undisturbed.after(&m.decide(undisturbed).upkeep)
+	*undisturbed = undisturbed.afterUpkeep(m.decide(undisturbed))
 	if w.mayFail() {
 		create(fault, cutShort+"after the last write")
 		create(fault, ", and its cache misses that").servers[position].cacheLags = true
@@ -144,7 +142,7 @@ func (m *model) create(w *world) {
 	}
 }
 
-func (m *model) delete(w *world, d *decision) {
+func (m *model) delete(w *world, d decision) {
 	record := func(why cause, mishap string) (*world, *server) {
 		next := m.next(w, why, "Drover deletes %s", w.servers[d.subject].name)
 		next.mishap = mishap
@@ -169,7 +167,7 @@ func (m *model) delete(w *world, d *decision) {
 }
 
 // removeMember does not count on etcd to refuse a harmful request: every request that can commit does.
-func (m *model) removeMember(w *world, d *decision) {
+func (m *model) removeMember(w *world, d decision) {
 	if d.via < 0 {
 		return
 	}

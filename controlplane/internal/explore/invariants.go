@@ -26,7 +26,7 @@ func upkeepHarmless(before, after *world) string {
 }
 
 // judge holds a step against the world in which it is taken.
-func (w *world) judge(d *decision) string {
+func (w *world) judge(d decision) string {
 	switch d.action {
 	case plan.CreateMachine:
 		return w.judgeCreation()

@@ -13,7 +13,7 @@ type model struct {
 	Bounds
 	planner Planner
 	// decisions holds the planner's answer for each world that looked different to it.
-	decisions map[fingerprint]*decision
+	decisions map[fingerprint]decision
 	// moves is reused from one world to the next.
 	moves []move
 	// named counts the names given out, while a trace is replayed.

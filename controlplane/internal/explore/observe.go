@@ -215,12 +215,19 @@ func (w *world) cached(live *state.Snapshot) *state.Snapshot {
 }
 
 // position finds a server by its Machine's name.
-func (w *world) position(machine string) int {
+func (w *world) position(machine string) int8 {
 	return w.positionOf(state.ID(machine[0]-'A') + 1)
 }
 
-func (w *world) positionOf(id state.ID) int {
-	i := 0
+func (w *world) positions(machines []string) (named [room]bool) {
+	for _, machine := range machines {
+		named[w.position(machine)] = true
+	}
+	return named
+}
+
+func (w *world) positionOf(id state.ID) int8 {
+	var i int8
 	for w.servers[i].id() != id {
 		i++
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
 // impasse is a situation that only an operator can end.
@@ -66,9 +67,9 @@ func (m *model) judgeRest(w *world) (end, breach string) {
 	if w.gone {
 		return "deleted", unless(w.size() == 0, "progress: Machines outlive their control plane")
 	}
-	reasons := m.decide(w).reasons
+	blockers := m.planner(m.observe(w)).Blockers
 	if w.atSpec() {
-		tidy := len(reasons) == 0 && w.creation == noCreation && !w.repairRecorded
+		tidy := len(blockers) == 0 && w.creation == noCreation && !w.repairRecorded
 		return "at-spec", unless(tidy, "progress: the spec is met, but a blocker or a record remains")
 	}
 	breach = "progress: nothing more happens, short of the spec"
@@ -76,7 +77,7 @@ func (m *model) judgeRest(w *world) (end, breach string) {
 		if !known.holds(w) {
 			continue
 		}
-		if slices.ContainsFunc(known.namedBy, func(r controlplanev1.WaitReason) bool { return slices.Contains(reasons, r) }) {
+		if slices.ContainsFunc(blockers, func(b plan.Blocker) bool { return slices.Contains(known.namedBy, b.Reason) }) {
 			return known.name, ""
 		}
 		breach = "progress: it needs an operator (" + known.name + "), and no blocker says so"
@@ -89,7 +90,7 @@ func (m *model) judgeWait(w *world) string {
 	if w.gone || w.has(func(s *server) bool { return s.cacheLags || s.removalInFlight }) {
 		return ""
 	}
-	if d := m.decide(w); d.action != "" || len(d.reasons) > 0 {
+	if d := m.decide(w); d.action != "" || d.blocked {
 		return ""
 	}
 	done := func(s *server) bool {

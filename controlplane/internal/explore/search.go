@@ -35,7 +35,7 @@ type search struct {
 func newSearch(planner Planner, bounds Bounds) *search {
 	s := &search{
 		Result: Result{Bounds: bounds, Rests: map[string]int{}},
-		model:  model{Bounds: bounds, planner: planner, decisions: map[fingerprint]*decision{}},
+		model:  model{Bounds: bounds, planner: planner, decisions: map[fingerprint]decision{}},
 		index:  map[fingerprint]int32{},
 	}
 	for _, origin := range bounds.origins() {

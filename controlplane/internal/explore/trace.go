@@ -19,7 +19,7 @@ func (v *Violation) String() string {
 // replay walks a path again without renumbering, so that each server keeps its name. last is the number of a move
 // from the path's end, or -1.
 func (s *search) replay(path []int32, last int, breach string) *Violation {
-	m := model{Bounds: s.Bounds, planner: s.model.planner, decisions: map[fingerprint]*decision{}}
+	m := model{Bounds: s.Bounds, planner: s.model.planner, decisions: map[fingerprint]decision{}}
 	w := s.Bounds.origins()[path[0]]
 	m.named = uint8(w.size())
 	trace := []string{"given " + w.String()}

@@ -75,7 +75,9 @@ type report struct {
 }
 
 func TestExplore(t *testing.T) {
+	// The planner makes much short-lived garbage. Collect it seldom, within a limit.
 	defer debug.SetGCPercent(debug.SetGCPercent(300))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(3 << 30))
 	began := time.Now()
 	r := report{GuardsForOtherEnds: otherEnds, Counterexamples: counterexamples(t)}
 	for _, guard := range plan.GuardNames() {
