@@ -129,6 +129,8 @@ const (
 type CISProfile string
 
 // The CIS profiles. CIS follows the RKE2 release; the others belong to old releases.
+//
+//nolint:revive // The underscore stands for the dot of a version.
 const (
 	CIS     CISProfile = "cis"
 	CIS1_23 CISProfile = "cis-1.23"
