@@ -26,7 +26,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e explore generate verify lint release dist image
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e e2e-capd sweep soak explore generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -52,16 +52,28 @@ test-product: bin/lab
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
 
 test-lab: build release bin/lab
-	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go -C test test $$(go -C test list ./... | grep -v '/e2e$$')
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go -C test test $$(go -C test list ./... | grep -vE '/(e2e|upstream)$$')
 	$(GINKGO) --procs=$(PROCS) --timeout=14m --label-filter=core --fail-on-empty test/e2e
 
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
 	go test -tags validators -run Outside ./pkg/render/
 
-e2e: build release bin/lab ## Run every spec, or those with LABEL=id; the report goes to out/e2e.json
+e2e: build release bin/lab ## Run every spec but the sweep and the soak, or those with LABEL=id; the report goes to out/e2e.json
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --procs=$(PROCS) --timeout=3h --keep-going \
-		--label-filter='$(LABEL)' --output-dir=out --json-report=e2e.json $(SUITES)
+		--label-filter='$(or $(LABEL),!soak && !sweep)' --output-dir=out --json-report=e2e.json $(SUITES)
 	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
+
+e2e-capd: ## Run Cluster API's specs and our lifecycle specs on kind and CAPD, with real RKE2; needs Docker
+	@docker info >/dev/null 2>&1 || { echo "make e2e-capd needs a running Docker engine, and 'docker info' failed."; exit 1; }
+	$(MAKE) image release
+	$(GINKGO) --timeout=3h --label-filter='$(LABEL)' --output-dir=out --json-report=e2e-capd.json test/upstream -- \
+		-infrastructure=docker -image=$(IMAGE)
+
+sweep: build release tools ## Kill the managers after each write, fail each write, and lose each reply
+	$(GINKGO) -v --timeout=1h --label-filter=sweep --fail-on-empty test/e2e
+
+soak: build release tools ## Make random edits and faults on four clusters; SEED=n repeats them
+	$(GINKGO) -v --procs=4 --timeout=1h --label-filter=soak --fail-on-empty $(if $(SEED),--seed=$(SEED)) test/e2e
 
 explore: ## Check the planner in every state of its model, to the full bound; the report goes to out/explore.json
 	mkdir -p out && go test ./controlplane/internal/plan -run '^TestExplore$$' -count=1 -timeout 20m -v -full -report $(CURDIR)/out/explore.json

@@ -182,7 +182,17 @@ func edit[T client.Object](key types.NamespacedName, object T, change func(T)) e
 	}
 	before, _ := object.DeepCopyObject().(T)
 	change(object)
-	return management.Patch(ctx, object, client.MergeFrom(before))
+	return onceAdmitted(func() error { return management.Patch(ctx, object, client.MergeFrom(before)) })
+}
+
+// onceAdmitted waits, as a user would, for the webhook of a manager that a spec has killed. Any other answer is final.
+func onceAdmitted(write func() error) (err error) {
+	GinkgoHelper()
+	Eventually(func() error {
+		err = write()
+		return err
+	}).Should(Or(Succeed(), Not(MatchError(ContainSubstring("failed calling webhook")))))
+	return err
 }
 
 // onHosts gives the cluster a fixed pool of named hosts, as on bare metal.

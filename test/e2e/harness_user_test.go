@@ -46,7 +46,9 @@ func (c *cluster) edit(change func(*controlPlane)) {
 // tryScale goes through the scale subresource, as `kubectl scale` does.
 func (c *cluster) tryScale(servers int32) error {
 	scale := &autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: servers}}
-	return management.SubResource("scale").Update(ctx, &controlPlane{ObjectMeta: c.meta(c.key.Name)}, client.WithSubResourceBody(scale))
+	return onceAdmitted(func() error {
+		return management.SubResource("scale").Update(ctx, &controlPlane{ObjectMeta: c.meta(c.key.Name)}, client.WithSubResourceBody(scale))
+	})
 }
 
 func (c *cluster) scale(servers int32) {
