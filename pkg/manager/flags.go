@@ -57,11 +57,11 @@ func (s *settings) addFlags(fs *pflag.FlagSet, role Role) {
 	fs.BoolVar(&s.leaderElect, "leader-elect", false, "Reconcile only while holding the provider's Lease.")
 	fs.StringVar(&s.leaseNamespace, "leader-elect-namespace", "",
 		"Namespace of the Lease. The default is $POD_NAMESPACE, or else the pod's own.")
-	fs.DurationVar(&s.leaseDuration, "leader-elect-lease-duration", 15*time.Second,
+	fs.DurationVar(&s.leaseDuration, "leader-elect-lease-duration", 60*time.Second,
 		"How long a silent leader keeps the Lease.")
-	fs.DurationVar(&s.renewDeadline, "leader-elect-renew-deadline", 10*time.Second,
+	fs.DurationVar(&s.renewDeadline, "leader-elect-renew-deadline", 40*time.Second,
 		"How long the leader tries to renew the Lease before it exits.")
-	fs.DurationVar(&s.retryPeriod, "leader-elect-retry-period", 2*time.Second,
+	fs.DurationVar(&s.retryPeriod, "leader-elect-retry-period", 5*time.Second,
 		"Time between attempts to take or renew the Lease.")
 
 	fs.Float32Var(&s.qps, "kube-api-qps", 100, "Sustained requests per second to the management cluster.")
