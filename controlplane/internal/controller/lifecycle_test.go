@@ -101,6 +101,13 @@ var _ = Describe("A control plane", func() {
 		Expect(env.Client.Get(ctx, client.ObjectKey{Namespace: s.namespace, Name: "prod"}, &controlPlane{})).To(Satisfy(apierrors.IsNotFound))
 	})
 
+	It("takes its hooks off the Machines that its deletion orphans", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(1)).settle()
+		Expect(env.Client.Delete(ctx, s.controlPlane())).To(Succeed())
+		update(s, s.machines()[0], func(m *clusterv1.Machine) { m.OwnerReferences = nil })
+		Expect(s.settle().machines()).To(ConsistOf(HaveField("Annotations", Not(HaveKey(controlplanev1.MemberHookAnnotation)))))
+	})
+
 	DescribeTable("publishes where to join", func(ctx SpecContext, method controlplanev1.RegistrationMethod, address string) {
 		s := newSite(ctx, replicas(1), func(cp *controlPlane) { cp.Spec.RegistrationMethod, cp.Spec.RegistrationAddress = method, "given" })
 		Expect(s.settle().controlPlane().Status.AvailableServerIPs).To(ConsistOf(HavePrefix(address)))

@@ -11,7 +11,10 @@ import (
 func (p planner) tearDown() Decision {
 	d := Decision{View: p.View, LookAgain: pollDuringChange}
 	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })
-	d.Upkeep.Unhook = names(filter(ours, func(s *Server) bool { return s.Hooks.Member || s.Hooks.LoadBalancer }))
+	d.Upkeep.Unhook = names(p.servers(func(s *Server) bool {
+		// An orphan too: once the control plane is gone, nobody would release it.
+		return (s.Orphan || s.Foreign == "") && (s.Hooks.Member || s.Hooks.LoadBalancer)
+	}))
 
 	switch {
 	case !p.Deleting:
