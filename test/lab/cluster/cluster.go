@@ -42,7 +42,7 @@ type Cluster struct {
 	name    types.NamespacedName
 	network netip.Prefix
 	dir     string
-	life    context.Context //nolint:containedctx // It ends with the LabCluster.
+	life    context.Context // It ends with the LabCluster.
 	end     context.CancelFunc
 
 	spec      atomic.Pointer[v1alpha1.LabClusterSpec]

@@ -36,7 +36,7 @@ type Config struct {
 // Registry holds a lab's clusters, and keeps ended ones until their names are used again.
 type Registry struct {
 	config Config
-	life   context.Context //nolint:containedctx // Clusters outlive the requests that make them.
+	life   context.Context // Clusters outlive the requests that make them.
 
 	mu       sync.Mutex
 	clusters map[types.NamespacedName]*Cluster
@@ -61,7 +61,7 @@ func (r *Registry) Ensure(name types.NamespacedName) (*Cluster, error) {
 	for range maxClusters {
 		r.made++
 		base := r.config.Network.Addr().As4()
-		base[2] = byte((r.made-1)%maxClusters + 1) //nolint:gosec // At most 254.
+		base[2] = byte((r.made-1)%maxClusters + 1)
 		network := netip.PrefixFrom(netip.AddrFrom4(base), 24)
 		if !slices.ContainsFunc(r.all(), func(c *Cluster) bool { return c.network == network && !c.ended() }) {
 			dir := filepath.Join(r.config.Dir, fmt.Sprintf("%s_%s_%d", name.Namespace, name.Name, r.made))

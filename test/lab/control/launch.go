@@ -39,7 +39,7 @@ func Up(ctx context.Context, o Options) (*Client, error) {
 		args = append(args, "--manager", provider+"="+binary)
 	}
 	// The daemon tells of its start on stdout, and of a failure on stderr. It closes both once it is ready.
-	cmd := exec.Command(o.Binary, args...) //nolint:noctx // The lab outlives ctx.
+	cmd := exec.Command(o.Binary, args...) // The lab outlives ctx.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if !o.Detach {
 		cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM

@@ -51,7 +51,7 @@ type Options struct {
 type daemon struct {
 	Options
 
-	life context.Context //nolint:containedctx // Requests start things that last as long as the lab.
+	life context.Context // Requests start things that last as long as the lab.
 	stop context.CancelCauseFunc
 
 	tools      tools.Set

@@ -64,7 +64,7 @@ func (k *Kubelet) Run(ctx context.Context) error {
 			k.Log.Warn("The kubelet lost its API server", "error", err)
 		}
 		if process.Sleep(ctx, time.Second) != nil {
-			return nil //nolint:nilerr // Being stopped is no failure.
+			return nil // Being stopped is no failure.
 		}
 	}
 }

@@ -48,7 +48,7 @@ type Machine struct {
 	service *rke2.Service
 	console *os.File
 	// life ends with the machine's cluster.
-	life context.Context //nolint:containedctx // The machine outlives the requests that power it on.
+	life context.Context // The machine outlives the requests that power it on.
 
 	// switching makes changes of power happen one at a time, and guards boot.
 	switching sync.Mutex
@@ -178,7 +178,7 @@ func (m *Machine) Inject(kind control.Fault) error {
 		return err
 	}
 	m.faults.Inject(kind)
-	switch kind { //nolint:exhaustive // The machine's parts watch for the others.
+	switch kind { // The machine's parts watch for the others.
 	case control.PowerOff:
 		m.powerOff(timeline.User)
 	case control.Reboot:

@@ -22,7 +22,7 @@ type systemd struct {
 
 	mu sync.Mutex
 	// power ends at power-off.
-	power context.Context //nolint:containedctx // Units outlive the commands that start them.
+	power context.Context // Units outlive the commands that start them.
 	role  rke2.Role
 	task  *process.Task
 }

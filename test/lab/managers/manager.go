@@ -34,7 +34,7 @@ type manager struct {
 	ports    ports
 	proxy    *proxy
 	// life ends with the lab.
-	life context.Context //nolint:containedctx // Processes outlive the requests that start them.
+	life context.Context // Processes outlive the requests that start them.
 
 	// The Runner's syncing guards these.
 	nextBinary, binary string

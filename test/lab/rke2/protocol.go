@@ -34,7 +34,7 @@ const (
 	serverUser = "server"
 
 	nameHeader     = "Rke2-Node-Name"
-	passwordHeader = "Rke2-Node-Password" //nolint:gosec // A header's name.
+	passwordHeader = "Rke2-Node-Password"
 	addressHeader  = "Rke2-Node-Ip"
 )
 
@@ -75,7 +75,7 @@ func dialSupervisor(ctx context.Context, network netip.Prefix, server, user, tok
 	}
 	t := parseToken(tokenText)
 	r := &remote{url: strings.TrimSuffix(server, "/"), user: user, password: t.password}
-	r.http = confinedClient(network, &tls.Config{InsecureSkipVerify: true}) //nolint:gosec // The CA is not known yet.
+	r.http = confinedClient(network, &tls.Config{InsecureSkipVerify: true}) // The CA is not known yet.
 	var ca []byte
 	if err := r.get(ctx, caRoute, nil, &ca); err != nil {
 		return nil, fmt.Errorf("failed to get CA certs: %w", err)

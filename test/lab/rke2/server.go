@@ -50,7 +50,7 @@ type server struct {
 	member  string
 	kubelet *process.Task
 	// pods ends with the static pods' manifests.
-	pods       context.Context //nolint:containedctx // It is ended by an event, not by a caller.
+	pods       context.Context // It is ended by an event, not by a caller.
 	removePods context.CancelFunc
 }
 

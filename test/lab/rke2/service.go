@@ -23,7 +23,7 @@ import (
 
 const (
 	restartDelay = 5 * time.Second
-	passwordFile = "/etc/rancher/node/password" //nolint:gosec // A path.
+	passwordFile = "/etc/rancher/node/password"
 )
 
 // Role is what a machine runs RKE2 as.

@@ -22,7 +22,7 @@ import (
 )
 
 // maxCommands ends endless loops and recursion, which would take the whole lab with them.
-const maxCommands = 10_000
+const maxCommands = 5000
 
 // Program stands in for an executable. An error is printed, and makes the exit status 1.
 type Program func(ctx context.Context, call Call) error
@@ -98,20 +98,24 @@ func (s *Shell) redirectBuiltin(ctx context.Context, args []string) ([]string, e
 	if s.commands.Add(1) > maxCommands {
 		return nil, fmt.Errorf("the lab's shell runs at most %d commands", maxCommands)
 	}
-	call, args := s.call(ctx), slices.Clone(args)
+	args = slices.Clone(args)
 	switch name := args[0]; {
 	case name == "cd" && len(args) == 2 && args[1] != "-":
-		args[1] = s.Disk.Path(call.Abs(args[1]))
+		args[1] = s.hostPath(ctx, args[1])
 	case name == "test" || name == "[":
 		for i := 2; i < len(args); i++ {
 			if slices.Contains([]string{"-r", "-w", "-x"}, args[i-1]) {
-				args[i] = s.Disk.Path(call.Abs(args[i]))
+				args[i] = s.hostPath(ctx, args[i])
 			}
 		}
 	case name == "command" && len(args) == 3 && args[1] == "-v", name == "type" && len(args) == 2:
 		args = []string{"which", args[len(args)-1]}
 	}
 	return args, nil
+}
+
+func (s *Shell) hostPath(ctx context.Context, path string) string {
+	return s.Disk.Path(Call{Disk: s.Disk, dir: interp.HandlerCtx(ctx).Dir}.Abs(path))
 }
 
 func (s *Shell) call(ctx context.Context) Call {
@@ -132,7 +136,7 @@ func (s *Shell) open(ctx context.Context, path string, flag int, mode os.FileMod
 	if path == os.DevNull {
 		return os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	}
-	return os.OpenFile(s.Disk.Path(s.call(ctx).Abs(path)), flag, mode)
+	return os.OpenFile(s.hostPath(ctx, path), flag, mode)
 }
 
 func (s *Shell) exec(ctx context.Context, args []string) error { return s.run(ctx, args, s.call(ctx)) }
