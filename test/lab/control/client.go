@@ -15,7 +15,7 @@ import (
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
-// StopAfterAnnotation, on a pod, is how long it takes to end once deleted, such as "20s". A pod without it takes its
+// StopAfterAnnotation says how long a pod takes to end once deleted, such as "20s". A pod without it takes its
 // whole grace period, and none takes longer.
 const StopAfterAnnotation = "lab.cluster.x-k8s.io/stop-after"
 

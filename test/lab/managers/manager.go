@@ -61,7 +61,7 @@ func newManager(ctx context.Context, r *Runner, provider string) (*manager, erro
 	m.state = control.Manager{
 		Provider:    provider,
 		Log:         filepath.Join(r.Logs, provider+".log"),
-		Diagnostics: fmt.Sprintf("%s:%d", r.Address, m.ports.diagnostics),
+		Diagnostics: r.hostPort(m.ports.diagnostics),
 	}
 	if provider != control.CoreProvider {
 		m.proxy, err = startProxy(ctx, r.Config, func() { _ = r.act(m, control.KillManager) })
@@ -140,7 +140,7 @@ func (m *manager) runOnce(ctx context.Context, deployment *appsv1.Deployment, bi
 		return err
 	}
 	m.update(func() { m.process, m.state.PID = p, p.PID(); m.state.Starts++ })
-	probe := fmt.Sprintf("http://%s:%d/readyz", m.runner.Address, m.ports.health)
+	probe := "http://" + m.runner.hostPort(m.ports.health) + "/readyz"
 	direct := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	if p.Await(ctx, func(ctx context.Context) error { return kube.Probe(ctx, direct, probe) }) == nil {
 		m.report(deployment, 1)

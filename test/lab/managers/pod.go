@@ -46,6 +46,8 @@ func freePorts(ctx context.Context) (ports, error) {
 	return ports{}, fmt.Errorf("no port from %d to %d is free for a manager", first, last)
 }
 
+func (c Config) hostPort(port int32) string { return net.JoinHostPort(c.Address, fmt.Sprint(port)) }
+
 func listen(ctx context.Context, port int32) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
 }
@@ -73,8 +75,8 @@ func (m *manager) pod(ctx context.Context, deployment *appsv1.Deployment, binary
 	args := append(slices.Clone(containers[i].Args),
 		"--webhook-cert-dir="+dir,
 		fmt.Sprintf("--webhook-port=%d", m.ports.webhook),
-		fmt.Sprintf("--health-addr=%s:%d", m.runner.Address, m.ports.health),
-		fmt.Sprintf("--diagnostics-address=%s:%d", m.runner.Address, m.ports.diagnostics),
+		"--health-addr="+m.runner.hostPort(m.ports.health),
+		"--diagnostics-address="+m.runner.hostPort(m.ports.diagnostics),
 	)
 	if m.cannotElect {
 		args = append(args, "--leader-elect=false")
