@@ -13,8 +13,13 @@ import (
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
-// lookTimeout keeps a frozen member from holding up whoever asked for a look.
-const lookTimeout = time.Second
+const (
+	// lookTimeout keeps a frozen member from holding up whoever asked for a look.
+	lookTimeout = time.Second
+	// Once the timeline has been quiet for restAfter, members are probed only every pollAtRest.
+	restAfter  = 10 * time.Second
+	pollAtRest = time.Second
+)
 
 // servers asks each server's own etcd and API server, for as long as the timeline says that they run.
 type servers struct {
@@ -91,7 +96,13 @@ func (s *servers) followEtcd(ctx context.Context, machine, address string, acces
 	s.probes[p] = true
 	s.mu.Unlock()
 
-	every(ctx, pollInterval, func() { p.look(ctx) })
+	var looked time.Time
+	every(ctx, pollInterval, func() {
+		if s.recorder.Quiet() < restAfter || time.Since(looked) >= pollAtRest {
+			looked = time.Now()
+			p.look(ctx)
+		}
+	})
 
 	s.mu.Lock()
 	delete(s.probes, p)
