@@ -19,6 +19,7 @@ CONTROLLER_GEN = $(call tool,controller-gen)
 KUSTOMIZE      = $(call tool,kustomize)
 GINKGO         = $(call tool,ginkgo)
 GOLANGCI_LINT ?= golangci-lint
+PROMTOOL      ?= promtool
 
 GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml config/*/rbac/role.yaml config/*/webhook/manifests.yaml) \
 	docs/api.md docs/commands.md \
@@ -26,7 +27,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators e2e e2e-capd sweep soak explore generate verify lint release dist image
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators test-alerts e2e e2e-capd sweep soak explore generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,6 +58,10 @@ test-lab: build release bin/lab
 
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
 	go test -tags validators -run Outside ./pkg/render/
+
+test-alerts: ## Have promtool, which must be installed, test the alert rules
+	$(PROMTOOL) check rules --lint-fatal config/prometheus/alerts.yaml
+	$(PROMTOOL) test rules config/prometheus/alerts_test.yaml
 
 e2e: build release bin/lab ## Run every spec but the sweep and the soak, or those with LABEL=id; the report goes to out/e2e.json
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --procs=$(PROCS) --timeout=3h --keep-going \

@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/pflag"
 	ctrl "sigs.k8s.io/controller-runtime"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/controller"
+	"github.com/drover-capi/drover/controlplane/internal/metrics"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
@@ -67,7 +69,11 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 			Workloads:    &workload.Pool{Timeouts: f.timeouts},
 		},
 		Recorder:                    mgr.GetEventRecorder("rke2-control-plane"),
+		Metrics:                     metrics.New(),
 		RemoteConditionsGracePeriod: f.grace,
+	}
+	if err := ctrlmetrics.Registry.Register(reconciler.Metrics); err != nil {
+		return err
 	}
 	registered, err := reconciler.Register(mgr, opts.Concurrency, opts.WatchFilter)
 	if err != nil {

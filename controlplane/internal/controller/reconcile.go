@@ -17,6 +17,7 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/act"
+	"github.com/drover-capi/drover/controlplane/internal/metrics"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/status"
@@ -37,6 +38,7 @@ type Reconciler struct {
 	Client   client.Client
 	Observer *observe.Observer
 	Recorder events.EventRecorder
+	Metrics  *metrics.Recorder
 	// RemoteConditionsGracePeriod is how long conditions about Nodes and pods outlast the connection to them.
 	RemoteConditionsGracePeriod time.Duration
 }
@@ -64,6 +66,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 			if err := r.take(ctx, p); err != nil {
 				failures = append(failures, err)
 			} else if len(failures) == 0 {
+				r.Metrics.Pass(req.NamespacedName, p.Decision)
 				// What we saw is already out of date, and the next pass is moments away.
 				return ctrl.Result{RequeueAfter: afterStep}, nil
 			}
@@ -73,6 +76,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	for _, failure := range failures {
 		p.explain(ctx, failure)
 	}
+	r.Metrics.Pass(req.NamespacedName, p.Decision)
 	if err := r.report(ctx, p); err != nil {
 		return ctrl.Result{}, err
 	}
@@ -87,10 +91,12 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	}
 	switch {
 	case apierrors.IsNotFound(err):
+		r.Metrics.Forget(req.NamespacedName)
 		return nil, nil
 	case errors.Is(err, context.Canceled):
 		return nil, err
 	case err != nil:
+		r.Metrics.Pass(req.NamespacedName, plan.Decision{Blockers: []plan.Blocker{blockedBy(err)}})
 		return nil, errors.Join(err, r.reportBlind(ctx, req, err))
 	}
 	return &pass{
@@ -102,7 +108,10 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 }
 
 func (r *Reconciler) take(ctx context.Context, p *pass) error {
-	if err := p.Take(ctx, p.Step); err != nil {
+	began := time.Now()
+	err := p.Take(ctx, p.Step)
+	r.Metrics.Step(p.Step.Action, time.Since(began), err)
+	if err != nil {
 		what := p.Step
 		what.Why = ""
 		return fmt.Errorf("could not %s: %w", what, err)
