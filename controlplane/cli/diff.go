@@ -90,17 +90,22 @@ func (d *diffCommand) predict(cmd *cobra.Command) (forecast.Diff, error) {
 		return forecast.Diff{}, err
 	}
 	ctx := cmd.Context()
-	read := func(paths []string, namespace string) (*files, error) {
-		return readFiles(ctx, paths, namespace, cmd.InOrStdin(), cmd.ErrOrStderr())
+	readNew := func(namespace string) (*files, error) {
+		next, err := readFiles(ctx, d.paths, namespace, cmd.InOrStdin(), cmd.ErrOrStderr())
+		// A generator that failed upstream in a pipe must not pass for "no change".
+		if err == nil && len(next.objects) == 0 {
+			err = errors.New("the new files hold no object")
+		}
+		return next, err
 	}
 
 	if len(d.from) > 0 {
 		namespace := cmp.Or(*d.kubectl.Namespace, metav1.NamespaceDefault)
-		old, err := read(d.from, namespace)
+		old, err := readFiles(ctx, d.from, namespace, cmd.InOrStdin(), cmd.ErrOrStderr())
 		if err != nil {
 			return forecast.Diff{}, err
 		}
-		next, err := read(d.paths, namespace)
+		next, err := readNew(namespace)
 		if err != nil {
 			return forecast.Diff{}, err
 		}
@@ -110,7 +115,7 @@ func (d *diffCommand) predict(cmd *cobra.Command) (forecast.Diff, error) {
 	if err != nil {
 		return forecast.Diff{}, err
 	}
-	next, err := read(d.paths, m.namespace)
+	next, err := readNew(m.namespace)
 	if err != nil {
 		return forecast.Diff{}, err
 	}

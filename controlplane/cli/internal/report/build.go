@@ -111,7 +111,8 @@ func servers(v *plan.View, changedReferences map[string][]string) []Server {
 		}
 		row := Server{State: NoMachine, Etcd: listed(member)}
 		if i := slices.IndexFunc(nodes, func(node string) bool { return rke2.IsMemberOf(member.Name, node) }); i >= 0 {
-			row.Node, nodes = nodes[i], slices.Delete(nodes, i, i+1)
+			row.Node = nodes[i]
+			nodes = slices.Delete(nodes, i, i+1)
 		}
 		rows = append(rows, row)
 	}

@@ -1,0 +1,152 @@
+package controller_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/client-go/rest"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-capi/drover/controlplane/cli"
+	"github.com/drover-capi/drover/controlplane/internal/metrics"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+func (o *operator) status(args ...string) string {
+	GinkgoHelper()
+	text, status := o.run(cli.Status(), args...)
+	Expect(status).To(BeZero(), text)
+	return text
+}
+
+func (o *operator) replaceKubeconfig(text []byte) {
+	update(o.site, get(o.site, "prod-kubeconfig", &corev1.Secret{}), func(s *corev1.Secret) { s.Data["value"] = text })
+}
+
+var _ = Describe("drover status", Label("status"), func() {
+	It("saves what it saw without secrets, and replays it to the same words", func(ctx SpecContext) {
+		o := newOperator(ctx)
+		Expect(o.status()).To(And(ContainSubstring("has 3: 3 ready, 3 up to date"), ContainSubstring("nothing is held back")))
+		o.edit(func(cp *controlPlane) { cp.Spec.MachineTemplate.Spec.InfrastructureRef.Name = "typo" })
+
+		saved := filepath.Join(GinkgoT().TempDir(), "saved.json")
+		live := o.status("prod", "--save", saved)
+		Expect(live).To(And(MatchRegexp(`TemplateMissing \(up to \d+s\)`), ContainSubstring("no: spec.machineTemplate.spec.infrastructureRef")))
+		Expect(o.status("--from", saved)).To(Equal(live))
+		Expect(os.ReadFile(saved)).NotTo(Or(ContainSubstring("postgres"), ContainSubstring("BEGIN"), ContainSubstring("LS0tLS1")))
+
+		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +\S+ +3/3 +0 .* TemplateMissing`))
+		text, status := o.run(cli.Status(), "staging")
+		Expect(status).To(Equal(1))
+		Expect(text).To(ContainSubstring(`is named "staging"`))
+	})
+
+	It("shows a failed write, which only the controller knows of", func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		update(o.site, o.controlPlane(), replicas(3))
+		o.intercept = func(object client.Object, write func() error) error {
+			if object.GetUID() == "" {
+				return errors.New("over quota")
+			}
+			return write()
+		}
+		o.reconcile()
+		Expect(o.status()).To(And(ContainSubstring("Next step: create a Machine"), ContainSubstring("StepFailed"), ContainSubstring("over quota")))
+	})
+
+	It("notices a Secret that has changed since a server was rendered, for which the controller replaces nothing", func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		name, spec := o.machineNames()[0], o.controlPlane().Spec
+		node, err := render.Node(ctx, render.Input{Role: render.Joiner, JoinHost: "a", Version: oldVersion, Namespace: o.namespace, Server: spec.ServerConfig},
+			render.FromAPI(env.Client))
+		Expect(err).NotTo(HaveOccurred())
+		sources, err := node.Sources()
+		Expect(err).NotTo(HaveOccurred())
+		data := &corev1.Secret{ObjectMeta: o.named(name), Data: map[string][]byte{render.DataKey: node.Data}}
+		data.Annotations = map[string]string{render.SourcesAnnotation: sources}
+		o.create(data)
+		Expect(o.status()).NotTo(ContainSubstring("Changed since"))
+
+		update(o.site, get(o.site, "datastore", &corev1.Secret{}), func(s *corev1.Secret) { s.Data["endpoint"] = []byte("postgres://127.0.0.2") })
+		Expect(o.settle().machineNames()).To(ConsistOf(name))
+		Expect(o.status()).To(ContainSubstring(name + ": Secret " + o.namespace + "/datastore"))
+	})
+
+	It("gives up on a workload cluster that never answers, and says so", func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		silent, err := net.Listen("tcp", "127.0.0.1:0")
+		Expect(err).NotTo(HaveOccurred())
+		DeferCleanup(silent.Close)
+		config := rest.CopyConfig(env.Config)
+		config.Host = "https://" + silent.Addr().String()
+		o.replaceKubeconfig(kubeconfigOf(config))
+		Expect(o.status("--workload-timeout", "400ms")).To(And(
+			ContainSubstring("ClusterUnreachable"), ContainSubstring(config.Host+" did not answer within 200ms"),
+			ContainSubstring("it reaches what this command cannot"),
+		))
+	})
+
+	DescribeTable("does not let a kubeconfig from a Secret use the operator's computer", func(ctx SpecContext, edit func(*clientcmdapi.AuthInfo), why string) {
+		o := newOperator(ctx, replicas(1))
+		o.replaceKubeconfig(kubeconfigOf(env.Config, edit))
+		Expect(o.status()).To(ContainSubstring("cannot be used: it would " + why))
+	},
+		Entry("to run a plugin", func(u *clientcmdapi.AuthInfo) { u.Exec = &clientcmdapi.ExecConfig{Command: "no-such-plugin"} }, "run a credential plugin"),
+		Entry("to read a token", func(u *clientcmdapi.AuthInfo) { u.TokenFile = file([]byte("token")) }, "read a local file"),
+	)
+
+	It("needs no right to write, and tells what it can without the right to read Secrets", func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		o.edit(func(cp *controlPlane) { cp.Spec.MachineTemplate.Spec.InfrastructureRef.Name = "typo" })
+		groups := []string{"cluster.x-k8s.io", "bootstrap.cluster.x-k8s.io", "controlplane.cluster.x-k8s.io", "infrastructure.cluster.x-k8s.io"}
+		o.create(
+			&rbacv1.Role{ObjectMeta: o.named("view"), Rules: []rbacv1.PolicyRule{{APIGroups: groups, Resources: []string{"*"}, Verbs: []string{"get", "list"}}}},
+			&rbacv1.RoleBinding{ObjectMeta: o.named("view"), RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "view"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "viewer"}}},
+		)
+		Eventually(func() string { text, _ := o.run(cli.Status(), "--as", "viewer"); return text }).WithContext(ctx).Should(And(
+			ContainSubstring("TemplateMissing"), ContainSubstring("you may not read them"), Not(ContainSubstring("SecretUnusable")),
+		))
+	}, SpecTimeout(time.Minute))
+
+	It("watches, and gives a pipe each change", func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		out, done, cmd := gbytes.NewBuffer(), make(chan error), cli.Status()
+		cmd.SetArgs([]string{"--kubeconfig", o.kubeconfig, "-n", o.namespace, "--watch"})
+		cmd.SetOut(out)
+		watching, stop := context.WithCancel(ctx)
+		go func() { done <- cmd.ExecuteContext(watching) }()
+
+		Eventually(ctx, out).Should(gbytes.Say("nothing is held back"))
+		o.edit(func(cp *controlPlane) { cp.Spec.MachineTemplate.Spec.InfrastructureRef.Name = "typo" })
+		Eventually(ctx, out).Should(gbytes.Say("TemplateMissing"))
+		stop()
+		Eventually(ctx, done).Should(Receive(Succeed()))
+		Expect(string(out.Contents())).NotTo(ContainSubstring("\x1b"))
+	}, SpecTimeout(time.Minute))
+})
+
+var _ = Describe("A control plane's metrics", func() {
+	It("follow each pass, and go with it", func(ctx SpecContext) {
+		s, registry := newSite(ctx, replicas(1)), prometheus.NewPedanticRegistry()
+		s.reconciler.Metrics = metrics.New()
+		Expect(registry.Register(s.reconciler.Metrics)).To(Succeed())
+		named := func(name string) OmegaMatcher { return HaveField("GetName()", "drover_control_plane_"+name) }
+
+		s.settle().edit(func(cp *controlPlane) { cp.Spec.MachineTemplate.Spec.InfrastructureRef.Name = "typo" })
+		Expect(registry.Gather()).To(ContainElements(named("waiting_seconds"), named("outdated_machines"), named("step_duration_seconds")))
+		Expect(env.Client.Delete(ctx, s.controlPlane())).To(Succeed())
+		s.settle()
+		Expect(registry.Gather()).To(ConsistOf(named("step_duration_seconds")))
+	})
+})
