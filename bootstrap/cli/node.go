@@ -63,7 +63,7 @@ func findNode(ctx context.Context, c catalog, o options) (*node, error) {
 	for _, object := range cluster {
 		n.readCluster(object)
 	}
-	n.fillHosts()
+	n.fillHosts(len(cluster) > 0)
 	if n.input.Version == "" {
 		n.findings = append(n.findings, n.subject.Fault("", "the input gives no RKE2 version for it: use --version"))
 	}
@@ -181,11 +181,15 @@ func (n *node) readCluster(object manifest.Object) {
 }
 
 // fillHosts stands in for the addresses that only a running cluster knows, and says so.
-func (n *node) fillHosts() {
+func (n *node) fillHosts(haveCluster bool) {
 	in := &n.input
 	if in.EndpointHost == "" {
 		in.EndpointHost = standInHost
-		n.findings = append(n.findings, n.subject.Warning("no Cluster in the input gives its endpoint, so "+standInHost+" stands in"))
+		cause := "no Cluster in the input refers to it, so the Cluster's CIDRs are left out and "
+		if haveCluster {
+			cause = "its Cluster has no endpoint yet, so "
+		}
+		n.findings = append(n.findings, n.subject.Warning(cause+standInHost+" stands in for the endpoint"))
 	}
 	if in.Role == render.Founder || in.JoinHost != "" {
 		return

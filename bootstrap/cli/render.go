@@ -106,5 +106,5 @@ func addThrowaways(in *render.Input) (err error) {
 
 func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) //nolint:gosec // A descriptor fits an int.
+	return ok && term.IsTerminal(int(file.Fd())) // A descriptor fits an int.
 }

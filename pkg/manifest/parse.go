@@ -152,7 +152,7 @@ func (p *parser) yamlWithVariables(text string) (*yamlv3.Node, []byte, error) {
 	}
 	var pairs []string
 	node, data, err := p.yamlValue(variable.ReplaceAllStringFunc(text, func(name string) string {
-		quoted, _ := json.Marshal(name) //nolint:errchkjson // Every string has a JSON form.
+		quoted, _ := json.Marshal(name) // Every string has a JSON form.
 		pairs = append(pairs, fmt.Sprintf("%s%d_", stem, len(pairs)), string(quoted[1:len(quoted)-1]))
 		return pairs[len(pairs)-2]
 	}))

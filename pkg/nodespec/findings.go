@@ -62,9 +62,14 @@ func (f *findings) sameNamespace(namespace string, at *field.Path) {
 
 func (f *findings) commands(commands []string, at *field.Path) {
 	for i, command := range commands {
-		if jinja.Foreign(command) {
-			f.warn(at.Index(i), "cloud-init reads {{, {%% and {# as Jinja, and discards the bootstrap data if it is not valid: put this between {%% raw %%} and {%% endraw %%}, or in a file")
-		}
+		f.template(command, at.Index(i))
+	}
+}
+
+// template warns about text that wants Jinja but cannot have it.
+func (f *findings) template(text string, at *field.Path) {
+	if jinja.Foreign(text) && jinja.ReadsInstanceData(text) {
+		f.warn(at, "is sent unexpanded, because some of its braces are not valid Jinja: put those between {%% raw %%} and {%% endraw %%}")
 	}
 }
 

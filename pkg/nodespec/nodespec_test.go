@@ -74,7 +74,7 @@ func TestAdmittedWithAWarning(t *testing.T) {
 		"files: [{path: /etc/rancher/rke2/config.yaml}]":                                  "Drover writes this file",
 		"files: [{path: /a, content: a, contentFrom: {secret: {name: a, key: a}}}]":       "contentFrom is set",
 		"files: [{path: /a, contentFrom: {secret: {name: a, key: a, namespace: other}}}]": `secret.namespace: "other" is another namespace`,
-		"postRKE2Commands: ['echo ${#HOME}']":                                             "postRKE2Commands[0]: cloud-init reads",
+		"postRKE2Commands: ['echo {{ v1.region }} ${#HOME}']":                                             "postRKE2Commands[0]: is sent unexpanded",
 		"serverConfig: {etcd: {backupConfig: {s3: {endpoint: a}}}}":                       "without verifying",
 		"serverConfig: {pauseImage: a}":                                                   "new servers get it",
 	} {
@@ -92,7 +92,7 @@ func TestAdmittedInSilence(t *testing.T) {
 		"{}",
 		butane("{variant: flatcar, version: 1.0.0}", "strict: true"),
 		"agentConfig: {ntp: {enabled: true, servers: [a]}, resolvConf: {name: a, namespace: shop, kind: ConfigMap, apiVersion: v1}}",
-		"{preRKE2Commands: ['echo {{ ds.meta_data.a }} ${HOME}'], agentConfig: {extraConfig: {node-name: a, kubelet-arg+: [b, 1]}}}",
+		"{preRKE2Commands: ['echo {{ ds.meta_data.a }} ${HOME}', 'echo ${#HOME}'], agentConfig: {extraConfig: {node-name: a, kubelet-arg+: [b, 1]}}}",
 		"privateRegistriesConfig: {configs: {a.test: {tls: {insecureSkipVerify: true}}}}",
 	} {
 		g := NewWithT(t)

@@ -70,7 +70,7 @@ func normalizeJSON(values map[string]apiextensionsv1.JSON) {
 // clearEmpty sets every empty list, empty map and pointer to nothing to nil.
 // Items stay, even empty ones: a mirror without endpoints still means something.
 func clearEmpty(v reflect.Value) {
-	switch v.Kind() { //nolint:exhaustive // Scalars have one form.
+	switch v.Kind() { // Scalars have one form.
 	case reflect.Struct:
 		for _, field := range v.Fields() {
 			clearEmpty(field)

@@ -50,6 +50,9 @@ func (f *findings) file(file bootstrapv1.File, ignition bool, at *field.Path) {
 	if from == nil || from.Secret == nil && from.ConfigMap == nil {
 		_, err := nodefield.Content([]byte(file.Content), file.Encoding)
 		f.unrenderable(at.Child("content"), err)
+		if !ignition {
+			f.template(file.Content, at.Child("content"))
+		}
 		return
 	}
 	f.ignored(file.Content != "", at.Child("content"), "contentFrom is set")

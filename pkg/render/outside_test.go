@@ -92,7 +92,9 @@ func TestOutsideJinjaExpandsUsersTextOnly(t *testing.T) {
 	in, all := full(t, render.Founder)
 	cloudConfig := expand(t, mustRender(t, in, all).Data)
 	files := filesOf(g, cloudConfig)
-	g.Expect(string(cloudConfig)).To(ContainSubstring(`echo "edge-1" >/etc/site/name`))
+	var commands struct{ Runcmd []string }
+	g.Expect(yaml.Unmarshal(cloudConfig, &commands)).To(Succeed())
+	g.Expect(commands.Runcmd).To(ContainElements(`echo "edge-1" >/etc/site/name`, `docker inspect -f '{{.State}}' "${#HOME}"`))
 	g.Expect(files["/etc/site/host"].Content).To(Equal("edge-1\n"))
 	g.Expect(files["/etc/site/password"].Content).To(Equal("hush{{ 1 }}\n"))
 	g.Expect(files["/etc/site/count.sh"].Content).To(Equal("echo \"${#HOME}\"\n"))

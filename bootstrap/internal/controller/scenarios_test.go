@@ -171,7 +171,7 @@ package_update: false`), string(role))
 				Entry(nil, "systemctl start", "start rke2-server.service"),
 			)
 
-			It("does not install again after a reboot", Label("success-marker-lies"), func() {
+			It("does not install again if it is run after a reboot", Label("success-marker-lies"), func() {
 				h := server("")
 				Expect(h.boot()).To(Succeed())
 				Expect(h.reboot()).To(Succeed())

@@ -107,7 +107,10 @@ func (w *writer) items(list List, indent string) {
 }
 
 func wantsBlock(text string) bool {
-	return Verbatim(text) && strings.TrimSpace(text) != "" && (strings.Contains(text, "\n") || jinja.Present(text))
+	if !Verbatim(text) || jinja.Foreign(text) || strings.TrimSpace(text) == "" {
+		return false
+	}
+	return strings.Contains(text, "\n") || jinja.Present(text)
 }
 
 // block writes a literal block, the one style in which neither a tag nor what it expands to needs escaping.
@@ -139,10 +142,13 @@ func (w *writer) inline(value Value) string {
 		if w.masked {
 			return Mask
 		}
-		return strings.ReplaceAll(w.quote(string(v)), "{", `\x7b`)
+		return w.hideFromJinja(string(v))
 	case Text:
+		if jinja.Foreign(string(v)) {
+			return w.hideFromJinja(string(v))
+		}
 		for _, tag := range jinja.Tags(string(v)) {
-			if strings.ContainsAny(tag, "\"\\\n") && !jinja.Foreign(tag) {
+			if strings.ContainsAny(tag, "\"\\\n") {
 				w.err = errUnquotableJinja
 			}
 		}
@@ -154,6 +160,10 @@ func (w *writer) inline(value Value) string {
 	default:
 		panic(fmt.Sprintf("yamldoc: %T is not a Value", value))
 	}
+}
+
+func (w *writer) hideFromJinja(text string) string {
+	return strings.ReplaceAll(w.quote(text), "{", `\x7b`)
 }
 
 // quote relies on Go's escapes for valid UTF-8 being a subset of YAML's.

@@ -8,7 +8,7 @@ spec:
   preRKE2Commands:
     - export https_proxy=http://proxy.test:3128
     - echo "{{ ds.meta_data["local_hostname"] }}" >/etc/site/name
-  postRKE2Commands: [touch /run/done]
+  postRKE2Commands: ["docker inspect -f '{{.State}}' \"${#HOME}\""]
   files:
     - {path: /etc/motd, content: welcome, owner: "ops:adm", permissions: "640"}
     - {path: /etc/site/exact, content: bm8gbmV3bGluZQ==, encoding: base64}
