@@ -64,7 +64,7 @@ func findNode(ctx context.Context, c catalog, o options) (*node, error) {
 		n.readCluster(object)
 	}
 	n.fillHosts(len(cluster) > 0)
-	if n.input.Version == "" {
+	if n.input.Version == "" && !slices.ContainsFunc(n.findings, func(f manifest.Finding) bool { return !f.Warning }) {
 		n.findings = append(n.findings, n.subject.Fault("", "the input gives no RKE2 version for it: use --version"))
 	}
 	return n, nil

@@ -80,12 +80,30 @@ func (p *parser) document(text string, first int) {
 		line, message := first, err.Error()
 		if match := lineInError.FindStringSubmatch(message); match != nil {
 			offset, _ := strconv.Atoi(match[1])
-			line, message = first+max(offset-1, 0), "not valid YAML: "+message[len(match[0]):]
+			line, message = first+max(offset-1, 0), "not valid YAML: "+message[len(match[0]):]+hint(text, max(offset, 1))
 		}
 		p.fail(line, message)
 		return
 	}
 	p.value(data, position{node: node, first: first})
+}
+
+// hint names the likely cause of a syntax error, which is often on the line before the reported one.
+func hint(text string, line int) string {
+	lines := strings.SplitN(text, "\n", line+1)
+	for _, near := range lines[min(max(line-2, 0), len(lines)):min(line, len(lines))] {
+		switch content := strings.TrimLeft(near, " "); {
+		case strings.HasPrefix(content, "\t"):
+			return " (indent with spaces, not tabs)"
+		case strings.HasPrefix(content, "```"):
+			return " (remove the Markdown fence)"
+		case strings.HasPrefix(content, "//"):
+			return " (// starts no comment in YAML or JSON)"
+		case strings.ContainsRune(content, '\u00a0'):
+			return " (there is a no-break space on or just before this line)"
+		}
+	}
+	return ""
 }
 
 // jsonValues takes text if it is JSON, some of which YAML readers refuse.

@@ -63,17 +63,22 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestUnreadableDocuments(t *testing.T) {
-	laughs := "a0: &a0 [x, x]\n"
+	var laughs strings.Builder
+	laughs.WriteString("a0: &a0 [x, x]\n")
 	for i := 1; i < 80; i++ {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
+		laughs.WriteString(fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1))
 	}
 	for text, want := range map[string]string{
 		"a: b\n c: d\n":              ":6: error: not valid YAML",
 		"a: \xe9\n":                  ":5: error: this is not UTF-8 text",
+		"a:\n\tb: c\n":               "(indent with spaces, not tabs)",
+		"```yaml\na: b\n":            "(remove the Markdown fence)",
+		"a:\u00a0b\nc: d\n":          "no-break space",
+		"// note\n{\n\"a\": 1}\n":    "error: not valid YAML",
 		"just words\n":               ":5: error: not a Kubernetes object",
 		"kind: Secret\n":             ":5: error: not a Kubernetes object",
 		"{kind: Secret} {kind: b}\n": "error: not valid YAML",
-		laughs:                       "error: its aliases expand to more than 16 MiB",
+		laughs.String():              "error: its aliases expand to more than 16 MiB",
 		"a: &a [*a]\n":               "error: its aliases expand to more than 16 MiB",
 	} {
 		g := NewWithT(t)

@@ -74,7 +74,7 @@ func TestAdmittedWithAWarning(t *testing.T) {
 		"files: [{path: /etc/rancher/rke2/config.yaml}]":                                  "Drover writes this file",
 		"files: [{path: /a, content: a, contentFrom: {secret: {name: a, key: a}}}]":       "contentFrom is set",
 		"files: [{path: /a, contentFrom: {secret: {name: a, key: a, namespace: other}}}]": `secret.namespace: "other" is another namespace`,
-		"postRKE2Commands: ['echo {{ v1.region }} ${#HOME}']":                                             "postRKE2Commands[0]: is sent unexpanded",
+		"postRKE2Commands: ['echo {{ v1.region }} ${#HOME}']":                             "postRKE2Commands[0]: is sent unexpanded",
 		"serverConfig: {etcd: {backupConfig: {s3: {endpoint: a}}}}":                       "without verifying",
 		"serverConfig: {pauseImage: a}":                                                   "new servers get it",
 	} {

@@ -92,7 +92,7 @@ type Fault struct {
 }
 
 // Faults is the error for input that cannot be rendered. Any other error is the Lookup's.
-type Faults []Fault
+type Faults []Fault //nolint:errname // It is a list first, which callers range over.
 
 func (faults Faults) Error() string {
 	lines := make([]string, len(faults))

@@ -246,15 +246,16 @@ func TestMaskedFilesHoldNoSecret(t *testing.T) {
 		in, all := full(t, render.Founder)
 		in.Spec.AgentConfig.Format = format
 		result := mustRender(t, in, all)
-		shown := string(result.Rest)
+		var shown strings.Builder
+		shown.WriteString(string(result.Rest))
 		for _, file := range result.Files {
 			if file.Masked != nil {
 				file.Content = file.Masked
 			}
-			shown += string(file.Content)
+			shown.WriteString(string(file.Content))
 		}
-		g.Expect(shown).NotTo(Or(ContainSubstring("hush"), ContainSubstring("aHVzaC")))
-		g.Expect(shown).To(And(ContainSubstring("etcd-s3-secret-key: (secret)\n"), ContainSubstring("etcd-s3-bucket: b\n"), ContainSubstring("welcome")))
+		g.Expect(shown.String()).NotTo(Or(ContainSubstring("hush"), ContainSubstring("aHVzaC")))
+		g.Expect(shown.String()).To(And(ContainSubstring("etcd-s3-secret-key: (secret)\n"), ContainSubstring("etcd-s3-bucket: b\n"), ContainSubstring("welcome")))
 	}
 }
 

@@ -14,15 +14,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// The annotations of a bootstrap data Secret.
 const (
-	// SourcesAnnotation, on a bootstrap data Secret, holds a digest of each object that the data was rendered from.
+	// SourcesAnnotation holds a digest of each object that the data was rendered from.
 	SourcesAnnotation = "rke2.bootstrap.cluster.x-k8s.io/sources"
 	// VersionAnnotation holds the RKE2 version that the data installs.
 	VersionAnnotation = "rke2.bootstrap.cluster.x-k8s.io/version"
 	// JoinHostAnnotation holds the server that the data joins. It is empty for a founder.
 	JoinHostAnnotation = "rke2.bootstrap.cluster.x-k8s.io/join-host"
+)
 
-	// DataKey and FormatKey are the keys of a bootstrap data Secret.
+// The keys of a bootstrap data Secret.
+const (
 	DataKey   = "value"
 	FormatKey = "format"
 )

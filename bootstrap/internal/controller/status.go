@@ -42,7 +42,7 @@ func waitForFaults(faults render.Faults) *waitError {
 			wait.reason = bootstrapv1.InvalidConfigurationReason
 		}
 		if fault.Object != nil {
-			wait.on(*fault.Object)
+			wait.objects = append(wait.objects, *fault.Object)
 		}
 	}
 	return wait

@@ -2,7 +2,10 @@
 // cloud-config before it reads the document as YAML.
 package jinja
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+)
 
 var (
 	opener = regexp.MustCompile(`\{[{%#]`)
@@ -42,10 +45,5 @@ func Foreign(text string) bool {
 
 // ReadsInstanceData reports whether a tag in text refers to what cloud-init knows about the machine.
 func ReadsInstanceData(text string) bool {
-	for _, t := range Tags(text) {
-		if instanceData.MatchString(t) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(Tags(text), instanceData.MatchString)
 }
