@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +15,8 @@ import (
 
 // owner is the Machine or MachinePool that boots from a config.
 type owner struct {
+	// uid makes a Machine that replaces its namesake count as a change.
+	uid         types.UID
 	name        string
 	annotations map[string]string
 	spec        clusterv1.MachineSpec
@@ -29,8 +32,11 @@ func (r *reconciler) ownerOf(ctx context.Context, config *bootstrapv1.RKE2Config
 		switch {
 		case refersTo(ref, clusterv1.GroupVersion.Group, "Machine"):
 			var machine clusterv1.Machine
-			err := r.cached.Get(ctx, key, &machine)
-			return machineOwner(&machine), err
+			// The cache may still hold a namesake that has gone, and whose data this config must not inherit.
+			if err := r.cached.Get(ctx, key, &machine); err != nil || machine.UID != ref.UID {
+				return owner{}, err
+			}
+			return machineOwner(&machine), nil
 		case refersTo(ref, clusterv1.GroupVersion.Group, "MachinePool") && r.MachinePools:
 			var pool clusterv1.MachinePool
 			err := r.cached.Get(ctx, key, &pool)
@@ -46,6 +52,7 @@ func refersTo(ref metav1.OwnerReference, group, kind string) bool {
 
 func machineOwner(machine *clusterv1.Machine) owner {
 	return owner{
+		uid:         machine.UID,
 		name:        machine.Name,
 		annotations: machine.Annotations,
 		spec:        machine.Spec,

@@ -151,8 +151,13 @@ package_update: false`), string(role))
 			It("carries on after a user's failed command only under cloud-init", func() {
 				h := server("")
 				h.failing = "note before"
-				Expect(h.boot() == nil).To(Equal(format == "cloud-config"))
-				Expect(h.file(successMarker)).ToNot(Equal(""))
+				if format == "cloud-config" {
+					Expect(h.boot()).To(Succeed())
+					Expect(h.file(successMarker)).To(Equal("success\n"))
+				} else {
+					Expect(h.boot()).NotTo(Succeed())
+					Expect(h.ran).To(HaveExactElements("note before"))
+				}
 			})
 
 			DescribeTable("stops at a failed step, says which, and leaves no marker", Label("success-marker-lies"), func(failing, message string) {
@@ -185,7 +190,11 @@ package_update: false`), string(role))
 				h.write("/etc/systemd/system/rke2-server.service", "[Unit]", 0o644)
 				Expect(h.boot()).To(Succeed())
 				Expect(h.selinux).To(Equal(mode))
-				Expect(len(h.steps("restorecon"))).To(BeZero())
+				if format == "ignition" && mode != "Disabled" {
+					Expect(h.steps("restorecon")).To(HaveLen(1))
+				} else {
+					Expect(h.steps("restorecon", "setenforce")).To(BeEmpty())
+				}
 			}, Entry(nil, "Enforcing"), Entry(nil, "Permissive"), Entry(nil, "Disabled"))
 
 			DescribeTable("installs from the image only if the checksum matches", func(list string, installs []string) {
