@@ -225,7 +225,9 @@ func (a applied) Get(ctx context.Context, key client.ObjectKey, into client.Obje
 		}
 	case *metav1.PartialObjectMetadata:
 		kind := into.GroupVersionKind()
-		isNewTemplate := func(o manifest.Object) bool { return o.Is(kind.Group, kind.Kind) && client.ObjectKeyFromObject(&o) == key }
+		isNewTemplate := func(o manifest.Object) bool {
+			return o.Is(kind.Group, kind.Kind) && client.ObjectKeyFromObject(&o) == key
+		}
 		if strings.HasSuffix(kind.Kind, clusterv1.TemplateSuffix) && slices.ContainsFunc(a.files.objects, isNewTemplate) {
 			return nil
 		}

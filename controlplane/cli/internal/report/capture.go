@@ -85,7 +85,7 @@ func Load(in io.Reader) ([]Capture, error) {
 		return nil, err
 	}
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("replay it with the release that saved it (%s), or a later one: %w", file.Release, errors.Join(unknown...))
+		return nil, fmt.Errorf("replay it with the release that saved it, %q, or a later one: %w", file.Release, errors.Join(unknown...))
 	}
 	for i := range file.ControlPlanes {
 		if snapshot := &file.ControlPlanes[i].Snapshot; snapshot.Name == "" || snapshot.Now.IsZero() {
