@@ -30,7 +30,7 @@ var (
 	codeBlock    = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 	inlineCall   = regexp.MustCompile("`((?:(?:bin/)?drover|make) [^`]+)`")
 	relativeLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
-	placeholders = strings.NewReplacer("\n", " ", "<", "", ">", "")
+	placeholders = strings.NewReplacer("\n", " ", "<", "", ">", "", `\|`, "|")
 	hasKind      = regexp.MustCompile(`(?m)^kind: `)
 )
 
