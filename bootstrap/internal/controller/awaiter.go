@@ -68,8 +68,7 @@ func (a *awaiter) set(waiter ctrl.Request, objects sets.Set[render.Ref]) {
 			}
 			old.stop()
 		}
-		// A new watch begins by reporting the object if it exists, so a change
-		// between the waiter's read and this call is not missed.
+		// A new watch wakes its waiters once, so a change between their read and now is not missed.
 		a.watches[ref] = &watched{stop: a.begin(ref), waiters: waiters.Insert(waiter)}
 	}
 }
@@ -84,10 +83,8 @@ func (a *awaiter) watch(ctx context.Context, ref render.Ref, queue workqueue.Typ
 		return
 	}
 	defer events.Stop()
-	for range events.ResultChan() {
-		if ctx.Err() != nil {
-			return
-		}
+	// The first round needs no event: a watch has none for an object that was deleted just before it began.
+	for open := true; open && ctx.Err() == nil; _, open = <-events.ResultChan() {
 		for _, waiter := range a.waitersOf(ref) {
 			queue.Add(waiter)
 		}

@@ -156,7 +156,7 @@ package_update: false`), string(role))
 					Expect(h.file(successMarker)).To(Equal("success\n"))
 				} else {
 					Expect(h.boot()).NotTo(Succeed())
-					Expect(h.ran).To(HaveExactElements("note before"))
+					Expect(h.ran).To(HaveExactElements("/etc/rke2-install.sh", "note before"))
 				}
 			})
 
