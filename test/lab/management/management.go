@@ -82,6 +82,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, address string, store *kub
 		ServiceAccountKey: filepath.Join(c.dir, "service-account.key"),
 		AuditPolicy:       filepath.Join(c.dir, "audit-policy.yaml"),
 		AuditLog:          c.AuditLog,
+		// Cluster API's CRDs alone take several hundred MiB.
+		MemoryMiB: 1300,
 	}
 	serving, err := c.CA.Identity(certs.Subject{Name: "kube-apiserver", Hosts: []string{address}}, c.CA.Cert)
 	if err != nil {

@@ -63,7 +63,8 @@ func oneFounder(w *world, m moment) string {
 
 func pairedOffAtRest(w *world, _ moment) string {
 	servers := w.servers()
-	if !inService(w) || w.faulty() || w.now.Sub(w.stirred) <= deadline || slices.ContainsFunc(servers, (*machine).deleting) {
+	moving := func(m *machine) bool { return m.deleting() || m.Node == "" }
+	if !inService(w) || w.faulty() || w.now.Sub(w.stirred) <= deadline || slices.ContainsFunc(servers, moving) {
 		return ""
 	}
 	if learners := w.learners(); len(learners) > 0 {

@@ -150,6 +150,9 @@ func TestRightConductPasses(t *testing.T) {
 		"a delete-first rollout": func(s *story) {
 			s.upgrade(0).lead("c").leave("a").join("d").leave("b").join("e").lead("e").leave("c").join("f").wait(time.Hour)
 		},
+		"a slow boot": func(s *story) {
+			s.scale(4).create("d").boot("d", timeline.Host{}).add("d").start("d").wait(2 * deadline).promote("d").register("d")
+		},
 		"three to one": func(s *story) { s.scale(1).leave("c").leave("b").wait(time.Hour) },
 		"a dead leader is removed undrained, during a join": func(s *story) {
 			s.upgrade(1).create("d").kill("a").change("a", func(m *timeline.MachineState) { m.Unhealthy = true })

@@ -146,8 +146,13 @@ func (w *writer) readBack(ctx context.Context) {
 func (w *writer) lookForWrites(ctx context.Context) {
 	w.mu.Lock()
 	access, wanted := w.access, w.acknowledged
-	w.due = max(w.due, len(wanted))
 	w.mu.Unlock()
+	// A read-back that is still under way must not make a concurrent summary report unchecked writes.
+	defer func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.due = max(w.due, len(wanted))
+	}()
 
 	for range readBackAttempts {
 		var stored metav1.PartialObjectMetadataList
@@ -182,7 +187,7 @@ func (w *writer) summary(now time.Time) (timeline.Writes, []timeline.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	writes := timeline.Writes{
-		Acknowledged: w.due, Failed: w.failed, Lost: len(w.lost), Unchecked: w.due - w.checked, LongestStall: w.longestStall,
+		Acknowledged: w.due, Failed: w.failed, Lost: len(w.lost), Unchecked: max(w.due-w.checked, 0), LongestStall: w.longestStall,
 	}
 	stall := now.Sub(w.lastAnswer)
 	if !w.running || stall < notableStall {

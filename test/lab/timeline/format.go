@@ -22,6 +22,8 @@ func (e Event) payload() string {
 		return words(e.Host.Address, e.Host.Node, flag(e.Host.Server, "server"), flag(e.Host.Founder, "founder"))
 	case e.Member != nil:
 		return e.Member.String()
+	case e.Kind == Listed:
+		return fmt.Sprint(e.View.Members)
 	case e.View != nil:
 		return e.View.String()
 	case e.MachineState != nil:
