@@ -86,7 +86,7 @@ var _ = Describe("With clusterctl", Ordered, ContinueOnFailure, func() {
 		Expect(c.servers()).To(HaveExactElements(founder, Not(Equal(founder))))
 		Expect(c.credentials()).To(Equal(credentials))
 		nodes := &corev1.NodeList{}
-		Expect(must(blueprint.NewClient(source.RESTConfig(source.Machines[0].Address + ":6443"))).List(ctx, nodes)).To(Succeed())
+		Expect(must(blueprint.NewClient(source.RESTConfig(source.Machines[0].Address+":6443"))).List(ctx, nodes)).To(Succeed())
 		Expect(nodes.Items).To(HaveLen(2), "the new server is not in the founder's cluster")
 	})
 })

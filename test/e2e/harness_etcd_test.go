@@ -149,9 +149,7 @@ func (c *cluster) makeLeader(server string) {
 // addStray adds a member that has no process, Node or Machine, and returns its name in members.
 func (c *cluster) addStray(learner bool) string {
 	GinkgoHelper()
-	// The balancer's address belongs to this cluster, and nothing listens on its peer port.
-	address, _, _ := strings.Cut(c.inLab().Endpoint, ":")
-	peer := "https://" + net.JoinHostPort(address, "2380")
+	peer := c.strayPeer()
 	Eventually(func() error {
 		return callEtcd(c.inLab(), func(ctx context.Context, conn *grpc.ClientConn) error {
 			_, err := etcdserverpb.NewClusterClient(conn).MemberAdd(ctx, &etcdserverpb.MemberAddRequest{PeerURLs: []string{peer}, IsLearner: learner})
@@ -160,6 +158,13 @@ func (c *cluster) addStray(learner bool) string {
 	}).Should(Succeed())
 	Expect(lab.Record(ctx, c.key, timeline.Event{Kind: timeline.Noted, Actor: timeline.User, Detail: "added a member at " + peer})).To(Succeed())
 	return peer
+}
+
+// strayPeer is at the balancer's address, which belongs to this cluster and has nothing on etcd's peer port.
+func (c *cluster) strayPeer() string {
+	GinkgoHelper()
+	address, _, _ := strings.Cut(c.inLab().Endpoint, ":")
+	return "https://" + net.JoinHostPort(address, "2380")
 }
 
 // position picks the server that is to fail, from three. Another of them leads, unless the leader is wanted.

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/test/blueprint"
 	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
@@ -102,7 +103,10 @@ func (c *cluster) joinUntil(stage control.Stage) string {
 }
 
 var _ = Describe("While a server joins", Ordered, ContinueOnFailure, func() {
-	c := sharedCluster()
+	// Joiners are given one server's address, not the endpoint.
+	c := sharedCluster(func(b *blueprint.Blueprint) {
+		b.ControlPlane.Spec.RegistrationMethod = controlplanev1.RegistrationInternalFirst
+	})
 
 	It("the server that it was told to join stays", Label("join-target-leaves"), func() {
 		servers := c.reach(3)
