@@ -102,6 +102,12 @@ func (c *cluster) settle() []string {
 		g.Expect(blueprint.Settled(ctx, management, c.key)).To(Succeed())
 		g.Expect(c.members()).To(ConsistOf(c.servers()), "etcd's members")
 		g.Expect(c.voters()).To(ConsistOf(c.servers()), "etcd's voters")
+		// An API server takes seconds longer than its etcd to recover from a fault.
+		surroundings := &labv1.LabCluster{}
+		g.Expect(management.Get(ctx, c.key, surroundings)).To(Succeed())
+		if surroundings.Spec.Balancer.Mode != labv1.VirtualIP {
+			g.Expect(c.inLab().Backends).To(HaveLen(len(c.servers())), "the balancer's backends")
+		}
 	}).WithTimeout(settleTimeout).WithPolling(time.Second).Should(Succeed())
 	return c.servers()
 }

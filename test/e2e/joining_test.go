@@ -74,7 +74,9 @@ var _ = Describe("A member without a Machine's Node", Ordered, ContinueOnFailure
 		c.delete(d)
 
 		Expect(c.settle()).To(Equal(servers))
-		c.expectOrder(removal, happening(timeline.Listed, d))
+		c.expectOrder(removal, milestone{d + " is gone", func(e timeline.Event) bool {
+			return e.Kind == timeline.MachineChanged && e.Machine == d && e.MachineState.Stage == timeline.Gone
+		}})
 	})
 
 	It("is removed if its Machine was torn from our hook", Label("ghost-voter", "caprke2-5"), func() {

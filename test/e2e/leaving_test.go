@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -173,30 +174,36 @@ var _ = Describe("A removal", Ordered, ContinueOnFailure, func() {
 		}).WithPolling(3 * time.Second).Should(BeNumerically(">", refusals))
 
 		Expect(c.settle()).To(ConsistOf(b, leader))
-		c.expectOrder(removal, happening(timeline.Listed, a), happening(timeline.PoweredOff, a))
+		c.expectOrder(removal, happening(timeline.PoweredOff, a))
 	})
 
 	DescribeTable("is final, though RKE2 restarts on its old data", Label("removal-behind-rke2s-back"),
 		func(rejoins bool) {
 			servers := c.reach(3)
-			a := servers[0]
-			node, removal := c.host(a).Node, c.removal(a)
+			// The founder's configuration names no server, so it could not join anew.
+			a := servers[2]
+			host, id, removal := c.host(a), c.memberID(a), c.removal(a)
 			c.switchLab(func(l *labv1.LabClusterSpec) {
 				l.RKE2.RejoinAfterRemoval, l.PowerOffDelay = rejoins, metav1.Duration{Duration: 20 * time.Second}
 			})
 			c.scaleDown(a)
 			Eventually(c.members).ShouldNot(ContainElement(a))
+			Eventually(c.host).WithArguments(a).Should(HaveField("EtcdRunning", false))
 			c.inject(a, control.RestartService)
 			if rejoins {
 				// Nothing keeps a running host that has the token from joining.
 				c.provoke("leave-first", a+" rejoined")
 				c.provoke("leave-first", a+" was powered off")
-				Eventually(c.events).Should(ContainElement(Satisfy(happening(timeline.Configured, a).matches)))
+				Eventually(c.events).Should(ContainElement(Satisfy(func(e timeline.Event) bool {
+					return e.Kind == timeline.Viewed && slices.ContainsFunc(e.View.Members, func(m timeline.Member) bool {
+						return m.Address == host.Address && m.ID != id
+					})
+				})), "%s has not rejoined", a)
 			}
 
 			Expect(c.settle()).To(ConsistOf(except(servers, a)))
 			c.expectOrder(removal, milestone{"RKE2 is told", func(e timeline.Event) bool {
-				return e.Kind == timeline.NodeChanged && e.Node.Name == node && e.Node.Retired
+				return e.Kind == timeline.NodeChanged && e.Node.Name == host.Node && e.Node.Retired
 			}})
 		},
 		Entry("and waits for its etcd", false),

@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/format"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -45,6 +46,7 @@ func TestLab(t *testing.T) {
 	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
 	SetDefaultConsistentlyDuration(aWhile)
 	SetDefaultConsistentlyPollingInterval(500 * time.Millisecond)
+	format.UseStringerRepresentation = true
 	log.SetLogger(zap.New(zap.WriteTo(GinkgoWriter)))
 	RunSpecs(t, "Lab")
 }
