@@ -52,6 +52,11 @@ func (f *flags) add(set *pflag.FlagSet) {
 		"How long conditions about Nodes and static pods keep their values while a workload cluster cannot be reached.")
 	set.BoolVar(&f.anyNamespace, "allow-cross-namespace-references", false,
 		"Accept a spec that names a Secret or ConfigMap in another namespace. Set it as on the bootstrap manager.")
+	// A Deployment that was customized for CAPRKE2 must still start.
+	for _, name := range []string{"runtime-extension-client-cert-file", "runtime-extension-client-key-file"} {
+		set.String(name, "", "")
+		set.Lookup(name).Deprecated, set.Lookup(name).Hidden = "it has no effect: Drover calls no runtime extension", true
+	}
 }
 
 // The CRD migrator's rights.
