@@ -78,6 +78,10 @@ func (p *parser) document(text string, first int) {
 	}
 	if err != nil {
 		line, message := first, err.Error()
+		if strings.Contains(message, "unknown anchor") {
+			// The parser would quote the name, which may be a password.
+			message = "not valid YAML: an alias has no anchor (put quotes around a value that starts with *)"
+		}
 		if match := lineInError.FindStringSubmatch(message); match != nil {
 			offset, _ := strconv.Atoi(match[1])
 			line, message = first+max(offset-1, 0), "not valid YAML: "+message[len(match[0]):]+hint(text, max(offset, 1))

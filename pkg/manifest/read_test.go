@@ -66,7 +66,7 @@ func TestUnreadableDocuments(t *testing.T) {
 	var laughs strings.Builder
 	laughs.WriteString("a0: &a0 [x, x]\n")
 	for i := 1; i < 80; i++ {
-		laughs.WriteString(fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1))
+		fmt.Fprintf(&laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for text, want := range map[string]string{
 		"a: b\n c: d\n":              ":6: error: not valid YAML",
@@ -75,6 +75,7 @@ func TestUnreadableDocuments(t *testing.T) {
 		"```yaml\na: b\n":            "(remove the Markdown fence)",
 		"a:\u00a0b\nc: d\n":          "no-break space",
 		"// note\n{\n\"a\": 1}\n":    "error: not valid YAML",
+		"a: *hush\n":                 "error: not valid YAML: an alias has no anchor",
 		"just words\n":               ":5: error: not a Kubernetes object",
 		"kind: Secret\n":             ":5: error: not a Kubernetes object",
 		"{kind: Secret} {kind: b}\n": "error: not valid YAML",

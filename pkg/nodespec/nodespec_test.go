@@ -60,6 +60,8 @@ func TestRefused(t *testing.T) {
 
 func TestAdmittedWithAWarning(t *testing.T) {
 	for text, want := range map[string]string{
+		"{agentConfig: {format: ignition}, files: [{path: /opt/a}]}":                      "as SUSE's images lay it out",
+		`agentConfig: {additionalUserData: {config: "a: b\n---\nc: d"}}`:                  "a second YAML document",
 		butane("PLACEHOLDER", "strict: true"):                                             "config: no bootstrap data can be rendered: not a Butane config",
 		butane("{variant: fcos, version: 1.4.0, colour: red}", ""):                        "colour",
 		"agentConfig: {additionalUserData: {config: 'runcmd: [a]'}}":                      "its key runcmd has no effect",

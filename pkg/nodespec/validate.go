@@ -30,6 +30,7 @@ func Validate(spec *bootstrapv1.RKE2ConfigSpec, namespace string, at *field.Path
 	additional, additionalAt := spec.AgentConfig.AdditionalUserData, at.Child("agentConfig", "additionalUserData")
 	if ignition {
 		f.butane(additional, additionalAt)
+		f.optMount(spec, at.Child("agentConfig", "format"))
 	} else {
 		f.cloudConfig(additional, additionalAt)
 		f.commands(spec.PreRKE2Commands, at.Child("preRKE2Commands"))
@@ -110,6 +111,17 @@ func (f *findings) butane(additional bootstrapv1.AdditionalUserData, at *field.P
 		f.unrenderable(at.Child("config"), err)
 	} else if err != nil {
 		f.refuse(field.Invalid(at.Child("config"), field.OmitValueType{}, "Butane: "+err.Error()))
+	}
+}
+
+func (f *findings) optMount(spec *bootstrapv1.RKE2ConfigSpec, at *field.Path) {
+	var paths []string
+	for _, file := range spec.Files {
+		paths = append(paths, file.Path)
+	}
+	if (userdata.Additional{Config: spec.AgentConfig.AdditionalUserData.Config}).MountsOpt(paths) {
+		f.warn(at, "writing under /opt mounts it as SUSE's images lay it out, which fails the boot of any other image: "+
+			"there, write elsewhere, or declare the /opt filesystem or variant: flatcar in additionalUserData.config")
 	}
 }
 

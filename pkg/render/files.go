@@ -80,7 +80,7 @@ func (b *builder) copy(from *reference, key, target string, mode fs.FileMode) {
 }
 
 // file returns a key as a file. Braces in a Secret are more likely a password than
-// a template, so they stay literal unless they ask for the machine's instance data.
+// a template, so they stay literal unless they are clearly meant for Jinja.
 func (r *reference) file(key string, encoding bootstrapv1.Encoding) userdata.File {
 	data := r.bytes(key)
 	file, err := nodefield.Content(data, encoding)
@@ -88,7 +88,7 @@ func (r *reference) file(key string, encoding bootstrapv1.Encoding) userdata.Fil
 		r.invalid("cannot be used: " + err.Error())
 	}
 	if r.object.Kind == Secret {
-		file.Template = file.Template && jinja.ReadsInstanceData(string(data))
+		file.Template = file.Template && jinja.Intended(string(data))
 		file.Masked = masked
 	}
 	return file

@@ -87,6 +87,32 @@ func TestOutsideValidatorsAcceptIgnitionScript(t *testing.T) {
 	})
 }
 
+func TestOutsideJinjaTagsStayWithinTheirText(t *testing.T) {
+	g := NewWithT(t)
+	in := minimal(render.Joiner)
+	in.Spec.Files = []bootstrapv1.File{
+		{Path: "/etc/if", Content: "a\n{% if true %}\nb\n{% endif %}\n"},
+		{Path: "/etc/dash", Content: "{{- ds.meta_data.local_hostname -}}\n"},
+	}
+	in.Spec.PreRKE2Commands = []string{"{% raw %}echo ${#PATH}{% endraw %}"}
+	in.Spec.AgentConfig.NodeLabels = []string{"a={% if true %}x{% endif %}", "b=c"}
+
+	cloudConfig := expand(t, mustRender(t, in, nil).Data)
+	files := filesOf(g, cloudConfig)
+	g.Expect(files["/etc/if"].Content).To(Equal("a\n\nb\n"))
+	g.Expect(files["/etc/dash"].Content).To(Equal("edge-1\n"))
+	var got struct {
+		Runcmd []string
+		Server string
+		Labels []string `yaml:"node-label"`
+	}
+	g.Expect(yaml.Unmarshal(cloudConfig, &got)).To(Succeed())
+	g.Expect(yaml.Unmarshal([]byte(files[configPath].Content), &got)).To(Succeed())
+	g.Expect(got.Runcmd).To(HaveExactElements("echo ${#PATH}", ContainSubstring("rke2-server")))
+	g.Expect(got.Labels).To(Equal([]string{"a=x", "b=c"}))
+	g.Expect(got.Server).To(Equal("https://[fd00::2]:9345"))
+}
+
 func TestOutsideJinjaExpandsUsersTextOnly(t *testing.T) {
 	g := NewWithT(t)
 	in, all := full(t, render.Founder)

@@ -58,6 +58,15 @@ func describe(findings report.Report) []string {
 	return lines
 }
 
+// MountsOpt reports whether, with files at these paths, the config gets the /opt mount of SUSE's images.
+func (a Additional) MountsOpt(paths []string) bool {
+	config, _, _ := a.butane() // A fault in it is reported apart.
+	for _, path := range paths {
+		config.Storage.Files = append(config.Storage.Files, types.File{Node: types.Node{Path: path}})
+	}
+	return needsOptMount(config, a.Config)
+}
+
 // needsOptMount reports whether Ignition must mount /opt the way SUSE's images lay it out.
 // That mount would fail the boot of any other image, so only a config that writes there gets it.
 func needsOptMount(config types.Config, butaneConfig string) bool {

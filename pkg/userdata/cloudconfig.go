@@ -34,7 +34,7 @@ func CloudConfig(node Node) (Document, error) {
 	if err != nil {
 		return Document{}, err
 	}
-	data := slices.Concat([]byte(cloudConfigHeader), written, rest)
+	data := []byte(cloudConfigHeader + jinja.KeepLines(string(written)+string(rest)))
 	if node.Gzip {
 		data, err = compress(data)
 	}

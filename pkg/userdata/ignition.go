@@ -154,7 +154,7 @@ func compressIgnition(data []byte) ([]byte, error) {
 	}})
 }
 
-// unpackIgnition splits the merged config into the files whose whole content it holds, and the rest.
+// unpackIgnition splits the merged config into the files whose content it holds, and the rest.
 func unpackIgnition(config types.Config, ours []File) (Document, error) {
 	var document Document
 	var others []types.File
@@ -168,6 +168,10 @@ func unpackIgnition(config types.Config, ours []File) (Document, error) {
 			f.Masked = ours[i].Masked
 		}
 		document.Files = append(document.Files, f)
+		if len(entry.Append) > 0 {
+			// Only the user's addition goes into the rest, where nothing is masked.
+			others = append(others, types.File{Node: types.Node{Path: entry.Path}, FileEmbedded1: types.FileEmbedded1{Append: entry.Append}})
+		}
 	}
 	config.Storage.Files = others
 	rest, err := marshalIgnition(config)
@@ -180,7 +184,7 @@ func unpackIgnition(config types.Config, ours []File) (Document, error) {
 
 func embeddedFile(entry types.File) (File, bool) {
 	url, err := dataurl.DecodeString(ptr.Deref(entry.Contents.Source, ""))
-	if err != nil || len(entry.Append) > 0 || ptr.Deref(entry.Contents.Compression, "") != "" {
+	if err != nil || ptr.Deref(entry.Contents.Compression, "") != "" {
 		return File{}, false
 	}
 	owner := account(entry.User.ID, entry.User.Name) + ":" + account(entry.Group.ID, entry.Group.Name)

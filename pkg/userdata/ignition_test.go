@@ -54,6 +54,16 @@ systemd: {units: [{name: rke2-install.service, dropins: [{name: proxy.conf, cont
 	)))
 }
 
+func TestAFileThatButaneAppendsToStaysMasked(t *testing.T) {
+	g := NewWithT(t)
+	_, document := validated(g, userdata.Node{
+		Files:      []userdata.File{{Path: "/etc/login", Content: []byte("hush"), Masked: []byte("(secret)")}},
+		Additional: userdata.Additional{Config: fcos + "storage: {files: [{path: /etc/login, append: [{inline: more}]}]}"},
+	})
+	g.Expect(document.Files).To(ContainElement(And(HaveField("Path", "/etc/login"), HaveField("Masked", BeEquivalentTo("(secret)")))))
+	g.Expect(string(document.Rest)).To(And(ContainSubstring("more"), Not(ContainSubstring("aHVzaA"))))
+}
+
 func TestOptIsMountedOnlyForWritingThere(t *testing.T) {
 	inOpt := []userdata.File{{Path: "/opt/tool"}}
 	const suse = "/dev/disk/by-partlabel/p.lxroot"

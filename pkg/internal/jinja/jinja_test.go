@@ -21,6 +21,10 @@ func TestForeign(t *testing.T) {
 		`{{- range .Items }}`:                           true,
 		`{{ template "base" . }}`:                       true,
 		`{{ toYaml . }}`:                                true,
+		`{{ template "slack.title" }}`:                  true,
+		`{{ end }}`:                                     true,
+		`n=${#args[@]}; echo ${#}`:                      true,
+		`{{ range(3) | list }} {{ a if b else c }}`:     false,
 		`{{/* note */}}`:                                true,
 	} {
 		if got := jinja.Foreign(text); got != want {

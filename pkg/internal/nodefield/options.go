@@ -35,6 +35,8 @@ var ownedOptions = map[string]string{
 	"agent-token-file":           holdsTokens,
 	"disable-etcd":               runsWholeServer,
 	"disable-apiserver":          runsWholeServer,
+	"disable-controller-manager": "a server without it never counts as healthy",
+	"disable-scheduler":          "set serverConfig.disableComponents, so that Drover does not wait for its pod",
 	"data-dir":                   "set agentConfig.dataDir, which Drover's own files follow",
 	"datastore-endpoint":         "set serverConfig.externalDatastoreSecret, which also ends the handling of etcd members",
 }

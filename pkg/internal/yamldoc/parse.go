@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -41,14 +42,23 @@ type parser struct {
 }
 
 func (p *parser) parse(source string) (Value, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(source), &document); err != nil {
-		return nil, err
+	var only *yaml.Node
+	for documents := yaml.NewDecoder(strings.NewReader(source)); ; {
+		var document yaml.Node
+		switch err := documents.Decode(&document); {
+		case errors.Is(err, io.EOF) && only == nil:
+			return nil, nil
+		case errors.Is(err, io.EOF):
+			return p.value(only, 0)
+		case err != nil:
+			return nil, err
+		case len(document.Content) == 0 || document.Content[0].Tag == "!!null" && document.Content[0].Value == "":
+		case only != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document begins; merge the two", document.Line)
+		default:
+			only = document.Content[0]
+		}
 	}
-	if len(document.Content) == 0 {
-		return nil, nil
-	}
-	return p.value(document.Content[0], 0)
 }
 
 func (p *parser) value(node *yaml.Node, depth int) (Value, error) {
