@@ -64,7 +64,8 @@ func Diff() *cobra.Command {
 				return diffFailure(err)
 			case diff.Has(forecast.Refused):
 				return diffFailure(errors.New("the change would be refused"))
-			case diff.Has():
+			// Offline, what is not judged is always a difference between the two sides.
+			case diff.Has() || len(d.from) > 0 && len(diff.NotJudged) > 0:
 				cmd.SilenceErrors = true
 				return errDiffers
 			}

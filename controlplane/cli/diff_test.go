@@ -46,6 +46,7 @@ func TestDiffEffects(t *testing.T) {
 		"the most replicas":  {[]string{"replicas: 3", "replicas: 15", "rke2r2", "rke2r3"}, 1, `create Machine new-15`},
 		"another network":    {[]string{"10.42.", "10.99.", "rke2r2", "rke2r3"}, 1, `(?s)Cluster spec.clusterNetwork.pods.*left waiting for:\n  CriticalSettingChanged`},
 		"a lost key":         {[]string{"  password: hunter2", ""}, 1, `no new server can be rendered: .*has no key "password"`},
+		"a retired profile":  {add("agentConfig: {cisProfile: cis-1.6}"), 1, `left waiting for:\n  ReferenceUnusable`},
 		"a new password":     {[]string{"hunter2", "hunter3"}, 1, `(?s)Secret default/registry .* nothing.*registries.yaml\n  a masked value changes`},
 		"a new name":         {[]string{"prod-servers", "other"}, 1, `(?s)creates the control plane.*it founds the cluster.*default/prod-servers is not in the new files`},
 		"load balancers": {
@@ -61,6 +62,12 @@ func TestDiffEffects(t *testing.T) {
 			g.Expect(got.out + got.err + diff(t, c.edit, "-o", "json").out).NotTo(MatchRegexp("hunter|robot|\x1b|\u202e"))
 		})
 	}
+}
+
+func TestDiffDoesNotCallADeletionNoChange(t *testing.T) {
+	got := run(t, cli.Diff(), "{apiVersion: v1, kind: Namespace, metadata: {name: default}}", "-f", "-", "--from", oldFile)
+	NewWithT(t).Expect(got.out).To(ContainSubstring("would delete it and its servers"))
+	NewWithT(t).Expect(got.status).To(Equal(1))
 }
 
 func TestDiffFailsWithTwo(t *testing.T) {

@@ -165,6 +165,12 @@ func (e Edit) clusterChanges(snapshot *state.Snapshot) []Change {
 	for _, field := range desired.Fields("spec.clusterNetwork", before.ClusterNetwork, after.ClusterNetwork) {
 		changes = append(changes, Change{Field: "Cluster " + field, Effect: Nothing, Why: why})
 	}
+	if was, is := before.ControlPlaneEndpoint, after.ControlPlaneEndpoint; was != is {
+		changes = append(changes, Change{
+			Field: "Cluster spec.controlPlaneEndpoint", Effect: Nothing,
+			Why: "only later nodes get it; the running servers' certificates and the kubeconfig keep the old one",
+		})
+	}
 	if was, is := ptr.Deref(before.Paused, false), ptr.Deref(after.Paused, false); was != is {
 		changes = append(changes, Change{
 			Field: "Cluster spec.paused", From: strconv.FormatBool(was), To: strconv.FormatBool(is), Effect: Nothing, Why: "it stops or resumes the controller",

@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/render"
 	"github.com/drover-capi/drover/pkg/userdata"
 )
@@ -27,8 +28,8 @@ const (
 	maxDiffLines = 20000
 )
 
-// compareNodes renders a joining server from each side.
-func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit) error {
+// compareNodes renders a joining server from each side, and tells the snapshot if the new one cannot be.
+func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, snapshot *state.Snapshot) error {
 	after, err := edit.render(ctx, edit.After)
 	var before render.Result
 	var errBefore error
@@ -37,6 +38,9 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit) error {
 	}
 	_, faulty := errors.AsType[render.Faults](err)
 	_, faultyBefore := errors.AsType[render.Faults](errBefore)
+	if faulty {
+		snapshot.Spec.Unrenderable = err.Error()
+	}
 	switch {
 	case err != nil && !faulty || errBefore != nil && !faultyBefore:
 		return errors.Join(err, errBefore)

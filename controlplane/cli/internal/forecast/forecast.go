@@ -43,7 +43,7 @@ func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 	forecast.Changes = edit.changes(&snapshot)
 
 	if len(edit.Refusals) == 0 {
-		if err := forecast.compareNodes(ctx, edit); err != nil {
+		if err := forecast.compareNodes(ctx, edit, &snapshot); err != nil {
 			return forecast, err
 		}
 	}
