@@ -184,7 +184,7 @@ func (o *operator) firstAttempt(spec controlplanev1.RKE2ControlPlaneSpec) *metav
 
 func (o *operator) createSamples() {
 	keys := map[string]string{"encryptionKey": strings.Repeat("k", 32)}
-	for _, key := range strings.Fields("username password endpoint ca.pem audit-policy.yaml aws_access_key_id aws_secret_access_key " +
+	for key := range strings.FieldsSeq("username password endpoint ca.pem audit-policy.yaml aws_access_key_id aws_secret_access_key " +
 		"resolv.conf cloud-config credential-config.yaml credential-provider-binaries") {
 		keys[key] = "sample"
 	}
@@ -224,7 +224,7 @@ var _ = Describe("drover diff", Label("status"), func() {
 				Expect(o.waiting()).To(beAtRest(), field.path)
 			}
 		}
-		Expect(refused).To(ConsistOf("serverConfig.clusterDNS", "serverConfig.clusterDomain", "serverConfig.secretsEncryption.provider",
+		Expect(refused).To(ConsistOf("serverConfig.cloudProviderName", "serverConfig.clusterDNS", "serverConfig.clusterDomain", "serverConfig.secretsEncryption.provider",
 			"serverConfig.embeddedRegistry", "serverConfig.supervisorMetrics"))
 	})
 

@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -156,6 +157,20 @@ var _ = Describe("A rollout", func() {
 		},
 			controlplanev1.WaitReferenceUnusable, "audit"),
 	)
+
+	It("keeps the last old server if a way back would end with it", Label("unjoinable-change"), func(ctx SpecContext) {
+		s := newSite(ctx, maxSurge(0)).settle()
+		before := s.machineNames()
+		oldest := slices.MinFunc(s.machines(), func(a, b *clusterv1.Machine) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		for _, machine := range s.machines() {
+			if machine.Name != oldest.Name {
+				update(s, machine, func(m *clusterv1.Machine) { m.Spec.Version = newVersion })
+			}
+		}
+		s.edit(func(cp *controlPlane) { cp.Spec.PreRKE2Commands = []string{"true"} })
+		Expect(s.machineNames()).To(Equal(before))
+		Expect(s.waiting()).To(waitFor(controlplanev1.WaitUnsupportedVersion, "lowers"))
+	})
 
 	It("gives up no server once the Cluster's network has changed", Label("unjoinable-change"), func(ctx SpecContext) {
 		s := newSite(ctx, maxSurge(0)).settle()

@@ -24,12 +24,17 @@ const (
 	datastore   = "datastore"
 )
 
+const (
+	cloudProvider          = "cloud-provider-name"
+	disableCloudController = "disable-cloud-controller"
+)
+
 // defaults are the values that RKE2 gives to keys that are not set. That of cluster-dns follows service-cidr.
 var defaults = map[string]string{
 	"cluster-cidr":                "10.42.0.0/16",
 	serviceCIDR:                   "10.43.0.0/16",
 	"cluster-domain":              "cluster.local",
-	"disable-cloud-controller":    "false",
+	disableCloudController:        "false",
 	"enable-servicelb":            "false",
 	"egress-selector-mode":        "agent",
 	"embedded-registry":           "false",
@@ -64,6 +69,11 @@ func Settings(spec *bootstrapv1.RKE2ConfigSpec, server *controlplanev1.ServerCon
 	values.readOptions(server.ExtraConfig, "spec.serverConfig.extraConfig")
 	values.readDropIns(spec.Files)
 
+	// RKE2 turns its own cloud controller off beside any other, whatever the option says.
+	if provider, named := values[cloudProvider]; named {
+		values[disableCloudController] = setting{value: "true", field: provider.field}
+		delete(values, cloudProvider)
+	}
 	for key, value := range defaults {
 		if values[key].value == "" {
 			values[key] = setting{value: value}
@@ -99,7 +109,8 @@ func (v Values) readFields(server *controlplanev1.ServerConfig, network clusterv
 		at+"secretsEncryption.provider")
 	v.enable("embedded-registry", server.EmbeddedRegistry, at+"embeddedRegistry")
 	v.enable("supervisor-metrics", ptr.Deref(server.SupervisorMetrics, false), at+"supervisorMetrics")
-	v.enable("disable-cloud-controller",
+	v.set(cloudProvider, server.CloudProviderName, at+"cloudProviderName")
+	v.enable(disableCloudController,
 		slices.Contains(server.DisableComponents.KubernetesComponents, controlplanev1.CloudController),
 		at+"disableComponents.kubernetesComponents")
 

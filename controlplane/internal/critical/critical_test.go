@@ -51,6 +51,14 @@ network: {pods: {cidrBlocks: [10.42.0.0/16]}}`},
 			running: "serverConfig: {extraConfig: {egress-selector-mode: pod}}",
 			changes: []string{"spec.serverConfig.extraConfig[egress-selector-mode]: pod -> agent"},
 		},
+		"a cloud provider turns RKE2's cloud controller off": {
+			wanted:  "serverConfig: {cloudProviderName: external}",
+			changes: []string{"spec.serverConfig.cloudProviderName: false -> true"},
+		},
+		"so that disabling it as well changes nothing": {
+			running: "serverConfig: {extraConfig: {cloud-provider-name: aws}}",
+			wanted:  "serverConfig: {cloudProviderName: external, disableComponents: {kubernetesComponents: [cloudController]}}",
+		},
 		"appending": {
 			wanted:  "{network: {pods: {cidrBlocks: [10.42.0.0/16]}}, serverConfig: {extraConfig: {cluster-cidr+: ['fd00::/56']}}}",
 			changes: []string{"spec.serverConfig.extraConfig[cluster-cidr+]: 10.42.0.0/16 -> 10.42.0.0/16,fd00::/56"},

@@ -19,7 +19,7 @@ import (
 func (v Values) readOptions(options map[string]apiextensionsv1.JSON, field string) {
 	for _, written := range slices.Sorted(maps.Keys(options)) {
 		key, appends := strings.CutSuffix(written, "+")
-		if _, known := defaults[key]; !known && key != clusterDNS {
+		if _, known := defaults[key]; !known && key != clusterDNS && key != cloudProvider {
 			continue
 		}
 		value := flagValue(options[written].Raw)

@@ -124,9 +124,13 @@ func replaceable(v *View, _ *Server) []Blocker {
 }
 
 // joinable asks whether RKE2 would let a server made from the spec join those that run.
-func joinable(v *View, _ *Server) []Blocker {
+func joinable(v *View, leaver *Server) []Blocker {
 	running := v.servers(func(s *Server) bool { return s.Node.Name != "" && (s.Member != nil || !v.Quorate()) })
 	blockers := versionJoinable(v.Spec.Version, running)
+	if len(blockers) == 0 && leaver != nil && len(v.servers(active)) <= v.Spec.Replicas {
+		// The leaver's replacement must join those that stay, whose oldest may be a minor version ahead of it.
+		blockers = versionJoinable(v.Spec.Version, filter(running, func(s *Server) bool { return s != leaver }))
+	}
 	if i := slices.IndexFunc(running, func(s *Server) bool { return len(s.Conflicts) > 0 }); i >= 0 {
 		blockers = append(blockers, Blocker{
 			Reason: controlplanev1.WaitCriticalSettingChange,

@@ -22,6 +22,7 @@ import (
 // server is what a joining server has to be compatible with.
 type server struct {
 	version  string
+	leaving  bool
 	settings critical.Values
 }
 
@@ -115,7 +116,10 @@ func (h controlPlaneHook) describe(
 			version = node.KubeletVersion
 		}
 	}
-	return server{version: version, settings: critical.Settings(spec, desired.ServerConfigOf(cp, machine), network)}, nil
+	return server{
+		version: version, leaving: !machine.DeletionTimestamp.IsZero(),
+		settings: critical.Settings(spec, desired.ServerConfigOf(cp, machine), network),
+	}, nil
 }
 
 // criticalChanges refuses each edited setting that some server has another value for.

@@ -10,10 +10,13 @@ import (
 )
 
 func (f *findings) versionChange(spec *controlplanev1.RKE2ControlPlaneSpec, servers []server) {
-	var running []rke2.Version
+	var running, staying []rke2.Version
 	for _, s := range servers {
 		if version, err := rke2.ParseVersion(s.version); err == nil {
 			running = append(running, version)
+			if !s.leaving {
+				staying = append(staying, version)
+			}
 		}
 	}
 	if len(running) == 0 {
@@ -27,7 +30,12 @@ func (f *findings) versionChange(spec *controlplanev1.RKE2ControlPlaneSpec, serv
 	if err != nil {
 		return
 	}
-	if err := target.CanJoin(slices.MinFunc(running, rke2.Version.Compare)); err != nil {
+	err = target.CanJoin(slices.MinFunc(running, rke2.Version.Compare))
+	if err == nil && len(staying) > 0 {
+		// A server that is being deleted keeps no way back open.
+		err = target.CanJoin(slices.MinFunc(staying, rke2.Version.Compare))
+	}
+	if err != nil {
 		f.refuse(field.Forbidden(at, err.Error()))
 		return
 	}
