@@ -43,8 +43,11 @@ type flags struct {
 }
 
 func (f *flags) add(set *pflag.FlagSet) {
-	set.Float32Var(&f.clusterCache.QPS, "clustercachetracker-client-qps", 20, "Requests a second to each workload cluster.")
-	set.IntVar(&f.clusterCache.Burst, "clustercachetracker-client-burst", 30, "Requests in one burst to each workload cluster.")
+	// Cluster API's spelling, and CAPRKE2's.
+	for _, prefix := range []string{"clustercache", "clustercachetracker"} {
+		set.Float32Var(&f.clusterCache.QPS, prefix+"-client-qps", 20, "Requests a second to each workload cluster.")
+		set.IntVar(&f.clusterCache.Burst, prefix+"-client-burst", 30, "Requests in one burst to each workload cluster.")
+	}
 	set.IntVar(&f.clusterCache.Concurrency, "clustercache-concurrency", 100, "Workload clusters to connect to or check at once.")
 	set.DurationVar(&f.timeouts.Dial, "etcd-dial-timeout-duration", 5*time.Second, "Time allowed for connecting to an etcd member.")
 	set.DurationVar(&f.timeouts.Call, "etcd-call-timeout-duration", 3*time.Second, "Time allowed for a probe of, or a request to, a server.")

@@ -15,7 +15,7 @@ spec:
             - --diagnostics-address=${CAPRKE2_DIAGNOSTICS_ADDRESS:=:8443}
             - --insecure-diagnostics=${CAPRKE2_INSECURE_DIAGNOSTICS:=false}
             - --v=${CAPRKE2_DEBUG_LEVEL:=0}
-            - --concurrency=${CONCURRENCY_NUMBER:=10}
+            - --concurrency=${CONCURRENCY_NUMBER:=100}
             - --allow-cross-namespace-references=${DROVER_ALLOW_CROSS_NAMESPACE_REFERENCES:=false}
             - --feature-gates=MachinePool=${EXP_MACHINE_POOL:=true},ClusterTopology=${CLUSTER_TOPOLOGY:=true}
       volumes:

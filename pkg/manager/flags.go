@@ -48,7 +48,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet, role Role) {
 	fs.StringVar(&s.Namespace, "namespace", "", "Serve only this namespace.")
 	fs.StringVar(&s.WatchFilter, "watch-filter", "",
 		"Serve only objects whose cluster.x-k8s.io/watch-filter label has this value.")
-	fs.IntVar(&s.Concurrency, "concurrency", 10, "How many objects to reconcile at once.")
+	fs.IntVar(&s.Concurrency, "concurrency", 100, "How many objects to reconcile at once.")
 	fs.DurationVar(&s.syncPeriod, "sync-period", 10*time.Minute, "How often to reconcile an object that has not changed.")
 	fs.StringSliceVar(&s.SkipCRDMigrationPhases, "skip-crd-migration-phases", nil,
 		"Phases of CRD migration to leave out: StorageVersionMigration, CleanupManagedFields.")

@@ -1749,7 +1749,6 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=="Waiting")].message
       name: Message
-      priority: 1
       type: string
     name: v1beta2
     schema:

@@ -38,7 +38,7 @@ func (a *Actor) Take(ctx context.Context, step plan.Step) error {
 	case plan.MintAuthorities:
 		return a.mintAuthorities(ctx)
 	case plan.AdoptMachine:
-		return a.adopt(ctx, a.Server(step.Machine))
+		return a.claim(ctx, a.Server(step.Machine).Machine)
 	case plan.CreateMachine:
 		return a.createMachine(ctx, step)
 	case plan.SweepMachine:
@@ -75,27 +75,21 @@ func stale(err error) error {
 
 // edit writes what a change does to an object, if anything.
 func (a *Actor) edit(ctx context.Context, object client.Object, change func()) error {
-	if patch := patchFor(object, change); patch != nil {
-		return stale(a.Client.Patch(ctx, object, patch))
-	}
-	return nil
+	return write(object, change, func(patch client.Patch) error { return a.Client.Patch(ctx, object, patch) })
 }
 
 // EditStatus writes what a change does to an object's status, if anything.
 func (a *Actor) EditStatus(ctx context.Context, object client.Object, change func()) error {
-	if patch := patchFor(object, change); patch != nil {
-		return stale(a.Client.Status().Patch(ctx, object, patch))
-	}
-	return nil
+	return write(object, change, func(patch client.Patch) error { return a.Client.Status().Patch(ctx, object, patch) })
 }
 
-func patchFor(object client.Object, change func()) client.Patch {
+func write(object client.Object, change func(), send func(client.Patch) error) error {
 	before, _ := object.DeepCopyObject().(client.Object)
 	change()
 	if equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
-	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	return stale(send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }
 
 // record writes down an intent on the control plane.

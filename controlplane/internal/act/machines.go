@@ -98,24 +98,23 @@ func (a *Actor) deletePart(ctx context.Context, kind schema.GroupKind, name stri
 
 func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 	machine := a.Server(step.Machine).Machine
+	// Without our hook, nothing would keep the host running until its member is gone. And if the spec's settings are
+	// refused on this Machine, they would be on its replacement: only a repair goes ahead all the same.
+	prepare := desired.SyncMachine
 	if step.Remediation != nil {
+		prepare = desired.Claim
 		if err := record(ctx, a, inventory.RemediationInProgress, step.Remediation); err != nil {
 			return err
 		}
 	}
-	// Without our hook, nothing would keep the host running until its member is gone.
-	if err := a.edit(ctx, machine, func() { desired.SyncMachine(a.Inventory, machine) }); err != nil {
+	if err := a.edit(ctx, machine, func() { prepare(a.Inventory, machine) }); err != nil {
 		return err
 	}
 	return stale(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}))
 }
 
-func (a *Actor) adopt(ctx context.Context, server *inventory.Server) error {
-	machine := server.Machine
-	return a.edit(ctx, machine, func() {
-		machine.OwnerReferences = util.EnsureOwnerRef(machine.OwnerReferences, a.ControllerReference())
-		desired.SyncMachine(a.Inventory, machine)
-	})
+func (a *Actor) claim(ctx context.Context, machine *clusterv1.Machine) error {
+	return a.edit(ctx, machine, func() { desired.Claim(a.Inventory, machine) })
 }
 
 func (a *Actor) markInitialized(ctx context.Context) error {

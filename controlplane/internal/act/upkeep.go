@@ -83,10 +83,10 @@ func (a *Actor) ownTemplate(ctx context.Context) error {
 
 func (a *Actor) syncServer(ctx context.Context, server *inventory.Server) error {
 	machine := server.Machine
-	err := a.edit(ctx, machine, func() {
-		machine.OwnerReferences = util.EnsureOwnerRef(machine.OwnerReferences, a.ControllerReference())
-		desired.SyncMachine(a.Inventory, machine)
-	})
+	if err := a.claim(ctx, machine); err != nil {
+		return err
+	}
+	err := a.edit(ctx, machine, func() { desired.SyncMachine(a.Inventory, machine) })
 	if err != nil || !machine.DeletionTimestamp.IsZero() {
 		return err
 	}

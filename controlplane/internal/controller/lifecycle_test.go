@@ -210,6 +210,26 @@ var _ = Describe("A failed write", func() {
 		Expect(s.controlPlane().Annotations).NotTo(HaveKey(controlplanev1.NextMachineAnnotation))
 	})
 
+	It("of the user's settings to a Machine holds back a rollout, but no repair", func(ctx SpecContext) {
+		s := newSite(ctx, maxSurge(0)).settle()
+		s.intercept = func(object client.Object, write func() error) error {
+			if machine, ok := object.(*clusterv1.Machine); ok && machine.Labels["rack"] != "" {
+				return errors.New("that label is not allowed")
+			}
+			return write()
+		}
+		update(s, s.controlPlane(), func(cp *controlPlane) {
+			cp.Spec.Version, cp.Spec.MachineTemplate.ObjectMeta.Labels = newVersion, map[string]string{"rack": "7"}
+		})
+		s.reconcile()
+		Expect(s.machines()).To(HaveEach(HaveField("DeletionTimestamp", BeNil())))
+		Expect(s.controlPlane()).To(HaveField("Status.ObservedGeneration", BeEquivalentTo(1)))
+
+		s.failHealthCheck(s.machines()[0])
+		s.reconcile()
+		Expect(s.machines()[0].DeletionTimestamp).NotTo(BeNil())
+	})
+
 	It("is not the only failure that is named: so is a read", func(ctx SpecContext) {
 		s := newSite(ctx, replicas(1)).settle()
 		s.reconciler.Observer.Cached = interceptor.NewClient(s.reconciler.Client.(client.WithWatch), interceptor.Funcs{

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,8 @@ const (
 	// afterSetback is short because etcd refuses changes for only five seconds after a peer connects. Where the
 	// setback was a stale cache, its watch wakes us sooner.
 	afterSetback = 500 * time.Millisecond
+	// longestBackoff is no longer than the poll at rest, because a pass also reports health.
+	longestBackoff = 10 * time.Second
 
 	lastWordTimeout = 5 * time.Second
 )
@@ -41,6 +44,9 @@ type Reconciler struct {
 	Metrics  *metrics.Recorder
 	// RemoteConditionsGracePeriod is how long conditions about Nodes and pods outlast the connection to them.
 	RemoteConditionsGracePeriod time.Duration
+
+	// failingSince maps each control plane whose writes keep failing to the time.Time of the first failure.
+	failingSince sync.Map
 }
 
 // pass is one observation, what was decided from it, and the means to act on it.
@@ -67,6 +73,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 				failures = append(failures, err)
 			} else if len(failures) == 0 {
 				r.Metrics.Pass(req.NamespacedName, p.Decision)
+				r.failingSince.Delete(req)
 				// What we saw is already out of date, and the next pass is moments away.
 				return ctrl.Result{RequeueAfter: afterStep}, nil
 			}
@@ -76,6 +83,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	for _, failure := range failures {
 		p.explain(ctx, failure)
 	}
+	r.backOff(req, p)
 	r.Metrics.Pass(req.NamespacedName, p.Decision)
 	if err := r.report(ctx, p); err != nil {
 		return ctrl.Result{}, err
@@ -92,6 +100,7 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	switch {
 	case apierrors.IsNotFound(err):
 		r.Metrics.Forget(req.NamespacedName)
+		r.failingSince.Delete(req)
 		return nil, nil
 	case errors.Is(err, context.Canceled):
 		return nil, err
@@ -129,6 +138,17 @@ func (p *pass) explain(ctx context.Context, failure error) {
 	}
 	ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
 	p.Blockers = slices.Insert(p.Blockers, 0, blockedBy(failure))
+}
+
+// backOff slows the retries of a write down, the longer it has been failing.
+func (r *Reconciler) backOff(req ctrl.Request, p *pass) {
+	if len(p.Blockers) == 0 || p.Blockers[0].Reason != controlplanev1.WaitStepFailed {
+		r.failingSince.Delete(req)
+		return
+	}
+	stored, _ := r.failingSince.LoadOrStore(req, time.Now())
+	since, _ := stored.(time.Time)
+	p.LookAgain = min(max(time.Since(since)/10, afterSetback), longestBackoff)
 }
 
 func blockedBy(failure error) plan.Blocker {

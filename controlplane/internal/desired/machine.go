@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
@@ -73,10 +74,9 @@ func Machine(inv *inventory.Inventory, creation *inventory.Creation, failureDoma
 	cp := inv.ControlPlane
 	machine := &clusterv1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       cp.Namespace,
-			Name:            creation.Name,
-			OwnerReferences: []metav1.OwnerReference{inv.ControllerReference()},
-			Annotations:     map[string]string{controlplanev1.ManifestsAnnotation: manifests(cp)},
+			Namespace:   cp.Namespace,
+			Name:        creation.Name,
+			Annotations: map[string]string{controlplanev1.ManifestsAnnotation: manifests(cp)},
 			// Without it, a Machine deleted before Cluster API has seen it would vanish and leave its parts behind.
 			Finalizers: []string{clusterv1.MachineFinalizer},
 		},
@@ -117,13 +117,21 @@ func SyncMachine(inv *inventory.Inventory, machine *clusterv1.Machine) {
 		timeouts.NodeDeletionTimeoutSeconds = template.Deletion.NodeDeletionTimeoutSeconds
 	}
 	machine.Spec.Taints = template.Taints
+	if machine.DeletionTimestamp.IsZero() {
+		SyncMetadata(inv, machine)
+		machine.Spec.ReadinessGates = readinessGates(inv, machine, template.ReadinessGates)
+	}
+	Claim(inv, machine)
+}
+
+// Claim sets what safety needs of a Machine: its owner and our hooks. Unlike the user's settings, no admission rule
+// objects to these.
+func Claim(inv *inventory.Inventory, machine *clusterv1.Machine) {
+	machine.OwnerReferences = util.EnsureOwnerRef(machine.OwnerReferences, inv.ControllerReference())
 	if !machine.DeletionTimestamp.IsZero() {
 		// A hook that is gone from a deleted Machine was released, and must stay so.
 		return
 	}
-
-	SyncMetadata(inv, machine)
-	machine.Spec.ReadinessGates = readinessGates(inv, machine, template.ReadinessGates)
 	inventory.Annotate(machine, controlplanev1.MemberHookAnnotation, "")
 	if ExcludesFromLoadBalancers(inv.ControlPlane) {
 		inventory.Annotate(machine, controlplanev1.LoadBalancerHookAnnotation, "")

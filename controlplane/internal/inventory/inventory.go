@@ -31,7 +31,7 @@ type Server struct {
 	Config         *bootstrapv1.RKE2Config
 	Infrastructure *metav1.PartialObjectMetadata
 	Node           *corev1.Node
-	// CertificatesExpire is read from the server only while its Config does not record it.
+	// CertificatesExpire is zero unless it was read from the server in this pass.
 	CertificatesExpire time.Time
 }
 

@@ -31,6 +31,10 @@ func Describe(inv *inventory.Inventory, now time.Time) *state.Snapshot {
 		Spec:      describeSpec(inv),
 		Intent:    describeIntent(cp),
 	}
+	if snapshot.Deleting {
+		snapshot.Orphaning = slices.Contains(cp.Finalizers, metav1.FinalizerOrphanDependents)
+		snapshot.Finalized = !slices.Contains(cp.Finalizers, controlplanev1.Finalizer) && !slices.Contains(cp.Finalizers, controlplanev1.LegacyFinalizer)
+	}
 	bootstrapped := 0
 	for _, server := range inv.Servers {
 		machine := describeMachine(inv, server)

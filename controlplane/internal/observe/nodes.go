@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,10 +96,26 @@ func readServer(ctx context.Context, seen *Observation, server *inventory.Server
 	}
 
 	apiServing := slices.Contains(node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes})
-	if apiServing && !machine.Deleting() && server.Config != nil &&
-		!metav1.HasAnnotation(server.Config.ObjectMeta, clusterv1.MachineCertificatesExpiryDateAnnotation) {
-		readCertificateExpiry(ctx, seen, server)
+	if apiServing && !machine.Deleting() && server.Config != nil && expiryInDoubt(seen, server, machine) {
+		readCertificateExpiry(ctx, seen, server, machine)
 	}
+}
+
+// expiryInDoubt is true until the expiry is recorded, and again once RKE2 may have renewed the certificates, which it
+// does at any start within 120 days of their end.
+func expiryInDoubt(seen *Observation, server *inventory.Server, machine *state.Machine) bool {
+	const renewalWindow = 120 * 24 * time.Hour
+	now := seen.Snapshot.Now
+	switch left := machine.CertificatesExpire.Sub(now); {
+	case !metav1.HasAnnotation(server.Config.ObjectMeta, clusterv1.MachineCertificatesExpiryDateAnnotation):
+		return true
+	case machine.CertificatesExpire.IsZero() || left > renewalWindow:
+		return false
+	case left < seen.Snapshot.Spec.RolloutBeforeExpiry:
+		// It is about to be replaced for that.
+		return true
+	}
+	return seen.Workload.ExpiryReadDue(machine.Node.Name, now, time.Hour)
 }
 
 func describeNode(server *inventory.Server, machine *state.Machine) {
@@ -149,7 +166,7 @@ func waitingReason(pod *corev1.Pod) string {
 	return ""
 }
 
-func readCertificateExpiry(ctx context.Context, seen *Observation, server *inventory.Server) {
+func readCertificateExpiry(ctx context.Context, seen *Observation, server *inventory.Server, machine *state.Machine) {
 	serverCA, usable := seen.Inventory.Authority(pki.ServerCA)
 	if !usable {
 		return
@@ -157,5 +174,10 @@ func readCertificateExpiry(ctx context.Context, seen *Observation, server *inven
 	var err error
 	if server.CertificatesExpire, err = seen.Workload.CertificateExpiry(ctx, server.Node.Name, serverCA); err != nil {
 		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the API server's certificate", "Machine", server.Machine.Name, "err", err)
+		return
+	}
+	// On the Machine, the annotation is the user's override.
+	if !metav1.HasAnnotation(server.Machine.ObjectMeta, clusterv1.MachineCertificatesExpiryDateAnnotation) {
+		machine.CertificatesExpire = server.CertificatesExpire
 	}
 }

@@ -23,6 +23,14 @@ func (p planner) tearDown() Decision {
 			What:   fmt.Sprintf("Cluster %s is being deleted", p.Cluster.Name),
 			Until:  "Cluster API has deleted its workers and deletes the control plane",
 		}))
+	case p.Orphaning:
+		d.add(wait(Blocker{
+			Reason: controlplanev1.WaitMachineDeletion,
+			What:   "the control plane is deleted without its Machines",
+			Until:  "the garbage collector has orphaned them",
+		}))
+	case len(ours) == 0 && p.Finalized:
+		d.LookAgain = 0
 	case len(ours) == 0:
 		d.add(take(Step{Action: RemoveFinalizers, Why: "no Machine is left"}))
 	case len(p.Cluster.Workers) > 0:

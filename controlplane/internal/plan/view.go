@@ -123,7 +123,7 @@ func (v *View) judge(listed state.Member, witness *state.Answer) *Member {
 		owner.Member = member
 	}
 	for _, alarm := range witness.Alarms {
-		if alarm.Member == listed.ID {
+		if alarm.Concerns(listed.ID) {
 			member.Alarm = alarm.Kind
 		}
 	}

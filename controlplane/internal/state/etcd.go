@@ -95,3 +95,8 @@ type Alarm struct {
 	Member ID     `json:"member"`
 	Kind   string `json:"kind"`
 }
+
+// Concerns reports whether the alarm is about a member. etcd names none if it cannot tell whose data is corrupt.
+func (a Alarm) Concerns(member ID) bool {
+	return a.Member == member || a.Member == 0
+}

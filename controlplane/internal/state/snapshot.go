@@ -13,6 +13,10 @@ type Snapshot struct {
 
 	Paused   bool `json:"paused,omitempty"`
 	Deleting bool `json:"deleting,omitempty"`
+	// Orphaning is true while a deletion is taking the control plane's name off its Machines, so that they stay.
+	Orphaning bool `json:"orphaning,omitempty"`
+	// Finalized is true of a deleted control plane that has no finalizer of ours.
+	Finalized bool `json:"finalized,omitempty"`
 	// Initialized is true if any record says that the cluster has started.
 	Initialized bool `json:"initialized,omitempty"`
 

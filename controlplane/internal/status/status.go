@@ -43,7 +43,9 @@ func (r *Report) ControlPlane(cp *controlplanev1.RKE2ControlPlane) {
 		return
 	}
 
-	cp.Status.ObservedGeneration = cp.Generation
+	if len(r.blockedBy(controlplanev1.WaitStepFailed)) == 0 {
+		cp.Status.ObservedGeneration = cp.Generation
+	}
 	if v.Initialized {
 		cp.Status.Initialization.ControlPlaneInitialized = new(true)
 	}

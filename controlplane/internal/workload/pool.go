@@ -14,6 +14,9 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
+// firstContact is how long a cluster that nobody has even tried to reach passes for one that soon will be.
+const firstContact = 30 * time.Second
+
 // Pool keeps a connection open to each etcd member between passes: a probe then costs two small calls, not two TLS
 // handshakes and a port-forward.
 type Pool struct {
@@ -26,10 +29,12 @@ type Pool struct {
 
 // Open returns the workload cluster of a control plane, and closes the connections to Nodes that it no longer has.
 func (p *Pool) Open(ctx context.Context, controlPlane, cluster types.NamespacedName, nodes []string, etcdAuthority *pki.KeyPair) *Cluster {
-	stored, _ := p.controlPlanes.LoadOrStore(controlPlane, &members{byNode: map[string]*member{}})
+	stored, _ := p.controlPlanes.LoadOrStore(controlPlane, &members{byNode: map[string]*member{}, since: time.Now()})
 	open := stored.(*members)
 	open.keepOnly(nodes)
-	return &Cluster{Link: p.Connect(ctx, cluster), Timeouts: p.Timeouts, EtcdAuthority: etcdAuthority, members: open}
+	link := p.Connect(ctx, cluster)
+	link.Attempted = link.Attempted || time.Since(open.since) > firstContact
+	return &Cluster{Link: link, Timeouts: p.Timeouts, EtcdAuthority: etcdAuthority, members: open}
 }
 
 // Forget closes every connection of a control plane.
@@ -43,9 +48,14 @@ func (p *Pool) Forget(controlPlane types.NamespacedName) {
 type members struct {
 	mu     sync.Mutex
 	byNode map[string]*member
+	since  time.Time
 }
 
+// member has a lock of its own because two Machines name one Node if a dead server's host is used again.
 type member struct {
+	sync.Mutex
+
+	expiryRead   time.Time
 	client       *etcd.Client
 	failingSince time.Time
 }
@@ -84,6 +94,8 @@ func (c *Cluster) WithEtcd(ctx context.Context, node string, calls func(context.
 		return errors.New("etcd's authority is not at hand")
 	}
 	open := c.members.on(node)
+	open.Lock()
+	defer open.Unlock()
 	attempt := func() error {
 		ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
 		defer cancel()
@@ -119,6 +131,8 @@ func (c *Cluster) openEtcd(ctx context.Context, node string) (*etcd.Client, erro
 // failures began.
 func (c *Cluster) FailingSince(node string, began time.Time, failed bool) time.Time {
 	probed := c.members.on(node)
+	probed.Lock()
+	defer probed.Unlock()
 	switch {
 	case !failed:
 		probed.failingSince = time.Time{}
@@ -126,4 +140,17 @@ func (c *Cluster) FailingSince(node string, began time.Time, failed bool) time.T
 		probed.failingSince = began
 	}
 	return probed.failingSince
+}
+
+// ExpiryReadDue reports whether a server's certificate was last asked for at least an interval ago, and if so takes
+// it that it is being asked for now.
+func (c *Cluster) ExpiryReadDue(node string, now time.Time, interval time.Duration) bool {
+	server := c.members.on(node)
+	server.Lock()
+	defer server.Unlock()
+	due := now.Sub(server.expiryRead) >= interval
+	if due {
+		server.expiryRead = now
+	}
+	return due
 }

@@ -131,9 +131,10 @@ func (c *Cluster) onNewConnection(ctx context.Context, change func(context.Conte
 	if err != nil {
 		return err
 	}
-	transport, err := rest.HTTPWrappersForConfig(c.Config, &http.Transport{
-		TLSClientConfig: tlsConfig, Proxy: utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment), DisableKeepAlives: true,
-	})
+	// The defaults take a proxy from the environment, unless the kubeconfig has named one.
+	transport, err := rest.HTTPWrappersForConfig(c.Config, utilnet.SetOldTransportDefaults(&http.Transport{
+		TLSClientConfig: tlsConfig, Proxy: c.Config.Proxy, DialContext: c.Config.Dial, DisableKeepAlives: true,
+	}))
 	if err != nil {
 		return err
 	}
