@@ -68,8 +68,18 @@ var _ = Describe("A founder that starts while it is being deleted", Ordered, fun
 			g.Expect(c.servers()).To(ConsistOf(a))
 		}).WithTimeout(30*time.Second + aWhile).Should(Succeed())
 
+		c.trap(control.BeforeBoot)
 		c.release(a, preTerminateHook)
-		successor := c.settle()[0]
+		c.awaitGone(a)
+
+		// Cluster API keeps its cache of the first cluster's Nodes until it has lost that connection for 50 s, and
+		// would not see the Node of a successor that boots faster than any real host.
+		By("letting the successor take a minute to boot")
+		off := time.Now()
+		successor := c.awaitPaused(control.BeforeBoot)
+		time.Sleep(time.Until(off.Add(time.Minute)))
+		c.heal(successor)
+		Expect(c.settle()).To(ConsistOf(successor))
 		c.expectOrder(happening(timeline.PoweredOff, a), happening(timeline.PoweredOn, successor))
 	})
 })
