@@ -97,7 +97,7 @@ func (c *Cluster) PowerOn(request Request) (control.Machine, error) {
 		Name: request.Machine, Hostname: cmp.Or(hostname, request.Name), Address: c.address(firstHostByte + place),
 		ProviderID: request.ProviderID, FailureDomain: request.FailureDomain, UserData: request.UserData,
 		PreloadedVersion: request.PreloadedVersion, Trap: c.takeTrap(!request.ControlPlane),
-		Dir: dir, Tools: c.config.Tools, Recorder: &c.Recorder, Cluster: c,
+		Management: c.config.Management, Dir: dir, Tools: c.config.Tools, Recorder: &c.Recorder, Cluster: c,
 	})
 	if err != nil {
 		return control.Machine{}, err

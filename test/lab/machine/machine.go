@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 
+	"k8s.io/client-go/rest"
+
 	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/disk"
 	"github.com/drover-capi/drover/test/lab/fault"
@@ -33,6 +35,9 @@ type Spec struct {
 	UserData         []byte
 	PreloadedVersion string
 	Trap             control.Trap
+
+	// Management is the API that its curl may call, if any.
+	Management *rest.Config
 
 	Dir      string
 	Tools    tools.Set

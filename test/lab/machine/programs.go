@@ -29,7 +29,7 @@ func (m *Machine) programs() map[string]shell.Program {
 		}
 	}
 	return map[string]shell.Program{
-		"curl":      curl,
+		"curl":      m.curl,
 		installer:   m.install,
 		"systemctl": m.systemd.systemctl,
 		"sysctl":    sysctl,
@@ -39,18 +39,6 @@ func (m *Machine) programs() map[string]shell.Program {
 		"hostname":  say(m.spec.Hostname),
 		"rke2":      version,
 	}
-}
-
-// curl knows one URL, and opens no connection.
-func curl(_ context.Context, c shell.Call) error {
-	if !slices.ContainsFunc(c.Args, func(arg string) bool { return strings.TrimSuffix(arg, "/") == installerURL }) {
-		return errors.New("(6) could not resolve host: the lab's machines reach only " + installerURL)
-	}
-	if i := slices.IndexFunc(c.Args, func(arg string) bool { return arg == "-o" || arg == "--output" }); i >= 0 && i+1 < len(c.Args) {
-		return os.WriteFile(c.Disk.Path(c.Abs(c.Args[i+1])), []byte(installScript), 0o600)
-	}
-	_, err := fmt.Fprint(c.Stdout, installScript)
-	return err
 }
 
 func (m *Machine) install(_ context.Context, c shell.Call) error {
