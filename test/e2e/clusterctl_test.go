@@ -70,7 +70,7 @@ var _ = Describe("With clusterctl", Ordered, ContinueOnFailure, func() {
 		c := &cluster{key: types.NamespacedName{Namespace: "moving", Name: "moving"}}
 		founder := c.reach(1)[0]
 		source, credentials := c.inLab(), c.credentials()
-		Expect(clusterctl("describe", "cluster", c.key.Name, "-n", c.key.Namespace)).To(ContainSubstring("RKE2ControlPlane/" + c.key.Name))
+		Expect(clusterctl("describe", "cluster", c.key.Name, "-n", c.key.Namespace)).To(ContainSubstring("RKE2ControlPlane " + c.key.String()))
 		Expect(clusterctl("get", "kubeconfig", c.key.Name, "-n", c.key.Namespace)).To(ContainSubstring("client-certificate-data"))
 
 		// Both management clusters must be at the same release.
