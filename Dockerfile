@@ -1,4 +1,4 @@
-# `make image` builds the static binary first. The managers need nothing else, not even a certificate store.
+# `make image` builds the static binary first. It holds the time zones and public CAs that it needs.
 FROM scratch
 ARG TARGETARCH
 COPY out/dist/linux-${TARGETARCH}/drover /drover

@@ -3,14 +3,19 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
+	"sigs.k8s.io/cluster-api/feature"
 	ctrl "sigs.k8s.io/controller-runtime"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/act"
 	"github.com/drover-capi/drover/controlplane/internal/controller"
+	"github.com/drover-capi/drover/controlplane/internal/inplace"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
@@ -40,6 +45,8 @@ type flags struct {
 	timeouts     workload.Timeouts
 	grace        time.Duration
 	anyNamespace bool
+	rollouts     int32
+	identity     inplace.Identity
 }
 
 func (f *flags) add(set *pflag.FlagSet) {
@@ -55,11 +62,9 @@ func (f *flags) add(set *pflag.FlagSet) {
 		"How long conditions about Nodes and static pods keep their values while a workload cluster cannot be reached.")
 	set.BoolVar(&f.anyNamespace, "allow-cross-namespace-references", false,
 		"Accept a spec that names a Secret or ConfigMap in another namespace. Set it as on the bootstrap manager.")
-	// A Deployment that was customized for CAPRKE2 must still start.
-	for _, name := range []string{"runtime-extension-client-cert-file", "runtime-extension-client-key-file"} {
-		set.String(name, "", "")
-		set.Lookup(name).Deprecated, set.Lookup(name).Hidden = "it has no effect: Drover calls no runtime extension", true
-	}
+	set.Int32Var(&f.rollouts, "max-concurrent-rollouts", 0, "How many of this manager's control planes may roll at once. 0 is any number.")
+	set.StringVar(&f.identity.CertFile, "runtime-extension-client-cert-file", "", "Certificate to show to the runtime extension for in-place updates.")
+	set.StringVar(&f.identity.KeyFile, "runtime-extension-client-key-file", "", "Key of that certificate.")
 }
 
 // The CRD migrator's rights.
@@ -67,14 +72,22 @@ func (f *flags) add(set *pflag.FlagSet) {
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions;customresourcedefinitions/status,verbs=patch,resourceNames=rke2controlplanes.controlplane.cluster.x-k8s.io;rke2controlplanetemplates.controlplane.cluster.x-k8s.io
 
 func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Options) error {
+	if f.rollouts < 0 {
+		return fmt.Errorf("--max-concurrent-rollouts is %d: it must not be negative", f.rollouts)
+	}
 	reconciler := &controller.Reconciler{
+		Shared: act.Shared{AnyNamespace: f.anyNamespace, Identity: f.identity},
 		Client: mgr.GetClient(),
 		Observer: &observe.Observer{
 			Cached:       mgr.GetClient(),
 			Live:         mgr.GetAPIReader(),
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
-			Workloads:    &workload.Pool{Timeouts: f.timeouts},
+			Manager: &inventory.Manager{
+				ManagerStatus: controlplanev1.ManagerStatus{MaxConcurrentRollouts: f.rollouts, InPlaceUpdates: feature.Gates.Enabled(feature.InPlaceUpdates)},
+				Namespace:     opts.Namespace, WatchFilter: opts.WatchFilter,
+			},
+			Workloads: &workload.Pool{Timeouts: f.timeouts},
 		},
 		Recorder:                    mgr.GetEventRecorder("rke2-control-plane"),
 		Metrics:                     metrics.New(),

@@ -17,6 +17,7 @@ spec:
             - --v=${CAPRKE2_DEBUG_LEVEL:=0}
             - --concurrency=${CONCURRENCY_NUMBER:=100}
             - --allow-cross-namespace-references=${DROVER_ALLOW_CROSS_NAMESPACE_REFERENCES:=false}
+            - --max-concurrent-rollouts=${DROVER_MAX_CONCURRENT_ROLLOUTS:=0}
             - --feature-gates=InPlaceUpdates=${EXP_IN_PLACE_UPDATES:=false}
       volumes:
         - name: cert

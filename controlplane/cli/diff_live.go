@@ -21,6 +21,7 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/cli/internal/forecast"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
 	"github.com/drover-capi/drover/pkg/manifest"
 	"github.com/drover-capi/drover/pkg/render"
@@ -127,7 +128,8 @@ func (m *management) predictSeen(ctx context.Context, edit forecast.Edit, next *
 		return forecast.ControlPlane{}, err
 	}
 	edit.Snapshot = &capture.Snapshot
-	unseen := !capture.Snapshot.Workload.Connected
+	// To a restore, a cluster that cannot be seen is one that is down.
+	unseen := !capture.Snapshot.Workload.Connected && !plan.Assess(edit.Snapshot).RestoreRequested()
 	if unseen {
 		forecast.AssumeHealthy(edit.Snapshot)
 	}

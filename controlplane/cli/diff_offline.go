@@ -84,6 +84,13 @@ func predictUnseen(ctx context.Context, edit forecast.Edit) (forecast.ControlPla
 		ControlPlane: edit.After.ControlPlane, Cluster: edit.After.Cluster, Template: &metav1.PartialObjectMetadata{}, Servers: servers,
 	}, now)
 	edit.Snapshot.Initialized = edit.Before.ControlPlane != nil
+	if before := edit.Before.ControlPlane; before != nil {
+		// At rest, the requests of the old files have been served.
+		edit.Snapshot.Intent.RestoreAnswered = before.Spec.Restore.RequestedAt.Time
+		if request := controlplanev1.SnapshotRequestAnnotation; before.Annotations[request] == edit.After.ControlPlane.Annotations[request] {
+			edit.Snapshot.Spec.Maintenance.SnapshotRequested = false
+		}
+	}
 	forecast.AssumeHealthy(edit.Snapshot)
 
 	predicted, err := forecast.Predict(ctx, edit)

@@ -1,5 +1,5 @@
 // Package cli holds the commands that explain a control plane. They use the controller's own observer and planner,
-// and hold no client that can write.
+// and write nothing but a request for a snapshot or a restore.
 package cli
 
 import (
@@ -38,13 +38,30 @@ type access struct {
 }
 
 func (a *access) addFlags(flags *pflag.FlagSet) {
+	a.addKubectlFlags(flags)
+	a.addWorkloadFlag(flags)
+	a.addReferenceFlag(flags)
+	a.addOutputFlag(flags)
+}
+
+func (a *access) addKubectlFlags(flags *pflag.FlagSet) {
+	a.workloadTimeout, a.output = defaultWorkloadTimeout, "text"
 	a.kubectl = genericclioptions.NewConfigFlags(true)
 	// Discovery is not cached.
 	a.kubectl.CacheDir = nil
 	a.kubectl.Timeout = new(defaultRequestTimeout)
 	a.kubectl.AddFlags(flags)
+}
+
+func (a *access) addWorkloadFlag(flags *pflag.FlagSet) {
 	flags.DurationVar(&a.workloadTimeout, "workload-timeout", defaultWorkloadTimeout, "Time allowed for all questions to a workload cluster. Raise it on a slow link.")
+}
+
+func (a *access) addReferenceFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&a.anyNamespace, "allow-cross-namespace-references", false, "Follow references to other namespaces. Set it if the managers have it.")
+}
+
+func (a *access) addOutputFlag(flags *pflag.FlagSet) {
 	flags.StringVarP(&a.output, "output", "o", "text", "Output format: text or json.")
 }
 
@@ -62,11 +79,12 @@ func (a *access) json() bool {
 	return a.output == "json"
 }
 
-// management is a management cluster, for reading.
+// management is a management cluster.
 type management struct {
 	client.Reader
 	*access
 
+	writer    client.Writer
 	mapper    meta.RESTMapper
 	namespace string
 }
@@ -93,7 +111,7 @@ func (a *access) connect() (*management, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &management{Reader: c, access: a, mapper: c.RESTMapper(), namespace: namespace}, nil
+	return &management{Reader: c, writer: c, access: a, mapper: c.RESTMapper(), namespace: namespace}, nil
 }
 
 // controlPlanes lists those of a namespace or, given "", of all.

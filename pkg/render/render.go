@@ -29,11 +29,18 @@ type Role string
 const (
 	// Founder is the server that starts the cluster.
 	Founder Role = "founder"
+	// Restorer is the server that starts it again from a snapshot, which holds its authorities too.
+	Restorer Role = "restorer"
 	// Joiner is every later server.
 	Joiner Role = "joiner"
 	// Worker is an agent.
 	Worker Role = "worker"
 )
+
+// Joins reports whether the node registers with a server that already runs.
+func (r Role) Joins() bool {
+	return r != Founder && r != Restorer
+}
 
 // Input is all that decides a node's bootstrap data, besides the objects that it names.
 type Input struct {
@@ -56,6 +63,8 @@ type Input struct {
 	EndpointHost string
 	// JoinHost is the server through which a joiner or a worker registers.
 	JoinHost string
+	// Snapshot is the restorer's.
+	Snapshot string
 	Tokens   Tokens
 	// Authorities go to the founder only: RKE2 hands them on.
 	Authorities map[pki.Purpose]pki.KeyPair
@@ -111,17 +120,16 @@ func (f Fault) String() string {
 
 // Node renders one node. It reports every fault at once.
 func Node(ctx context.Context, in Input, lookup Lookup) (Result, error) {
-	if in.Role != Founder && in.JoinHost == "" {
-		return Result{}, errors.New("only a founder is rendered without a server to join")
+	if in.Role.Joins() && in.JoinHost == "" {
+		return Result{}, errors.New("only a first server is rendered without a server to join")
 	}
-	b := &builder{in: in, objects: map[Ref]*object{}}
-	b.lookup = func(ref Ref) (map[string][]byte, bool, error) { return lookup(ctx, ref) }
+	if (in.Role == Restorer) != (in.Snapshot != "") {
+		return Result{}, errors.New("a restorer, and no other node, is rendered with a snapshot")
+	}
+	b := newBuilder(ctx, in, lookup)
 	node := b.node()
-	if b.err != nil {
-		return Result{}, b.err
-	}
-	if len(b.faults) > 0 {
-		return Result{}, b.faults
+	if err := b.failure(); err != nil {
+		return Result{}, err
 	}
 	format, write := bootstrapv1.CloudConfig, userdata.CloudConfig
 	if in.Spec.AgentConfig.Format == bootstrapv1.Ignition {
@@ -170,6 +178,17 @@ type builder struct {
 	err     error
 }
 
+func newBuilder(ctx context.Context, in Input, lookup Lookup) *builder {
+	return &builder{in: in, objects: map[Ref]*object{}, lookup: func(ref Ref) (map[string][]byte, bool, error) { return lookup(ctx, ref) }}
+}
+
+func (b *builder) failure() error {
+	if b.err == nil && len(b.faults) > 0 {
+		return b.faults
+	}
+	return b.err
+}
+
 // node follows the order in which files overwrite each other.
 func (b *builder) node() userdata.Node {
 	spec, agent := &b.in.Spec, &b.in.Spec.AgentConfig
@@ -207,6 +226,7 @@ func (b *builder) node() userdata.Node {
 			AirGapped: agent.AirGapped,
 			Checksum:  b.checksum(),
 			CIS:       agent.CISProfile != "",
+			Snapshot:  b.in.Snapshot,
 		},
 	}
 }
@@ -227,7 +247,7 @@ func (b *builder) whenServer(add func()) {
 }
 
 func (b *builder) identity() {
-	if b.in.Role != Founder {
+	if b.in.Role.Joins() {
 		b.text("server", rke2.SupervisorURL(b.in.JoinHost))
 	}
 	tokens := b.in.Tokens

@@ -93,23 +93,7 @@ func (b *builder) etcd() {
 	b.text("etcd-snapshot-retention", backup.Retention)
 	b.text("etcd-snapshot-dir", backup.Directory)
 	if backup.S3 != nil {
-		b.s3(backup.S3, serverAt.Child("etcd", "backupConfig", "s3"))
-	}
-}
-
-func (b *builder) s3(s3 *controlplanev1.EtcdS3, at *field.Path) {
-	b.flag("etcd-s3", true)
-	b.text("etcd-s3-endpoint", s3.Endpoint)
-	b.text("etcd-s3-bucket", s3.Bucket)
-	b.text("etcd-s3-region", s3.Region)
-	b.text("etcd-s3-folder", s3.Folder)
-	b.flag("etcd-s3-skip-ssl-verify", !s3.EnforceSSLVerify)
-	if from := b.open(Secret, s3.S3CredentialSecret, at.Child("s3CredentialSecret")); from != nil {
-		b.secret("etcd-s3-access-key", from.text("aws_access_key_id"))
-		b.secret("etcd-s3-secret-key", from.text("aws_secret_access_key"))
-	}
-	if from := b.open(Secret, s3.EndpointCASecret, at.Child("endpointCAsecret")); from != nil {
-		b.text("etcd-s3-endpoint-ca", b.copyConfig(from, "ca.pem", "etcd-s3-ca.crt", 0o640))
+		b.s3(backup.S3)
 	}
 }
 

@@ -13,8 +13,10 @@ const (
 	successMarker = "/run/cluster-api/bootstrap-success.complete"
 	// installedMarker outlives a reboot.
 	installedMarker = "/etc/cluster-api/bootstrap-success.complete"
-	artifacts       = "/opt/rke2-artifacts"
-	cisScriptPath   = "/opt/rke2-cis-script.sh"
+	// restoredMarker keeps a second run from taking the cluster back to the snapshot again.
+	restoredMarker = "/etc/cluster-api/restore.complete"
+	artifacts      = "/opt/rke2-artifacts"
+	cisScriptPath  = "/opt/rke2-cis-script.sh"
 )
 
 //go:embed cis.sh
@@ -31,6 +33,8 @@ type Install struct {
 	Checksum string
 	// CIS prepares the host for RKE2's CIS profile.
 	CIS bool
+	// Snapshot is restored before the server first starts, from the store that its configuration names.
+	Snapshot string
 }
 
 // script is POSIX shell, built line by line.
@@ -108,8 +112,23 @@ func (i Install) relabelSteps() script {
 	return s
 }
 
+// restoreSteps come before the unit is enabled: a server that started without its data would found an empty cluster.
+func (i Install) restoreSteps() script {
+	var s, restore script
+	// The installer's two folders are not on every PATH.
+	restore.step("restore the snapshot", `PATH="$PATH:/usr/local/bin:/opt/rke2/bin" rke2 server --cluster-reset `+
+		shellescape.Quote("--cluster-reset-restore-path="+i.Snapshot))
+	restore.step("record the restore", "mkdir -p /etc/cluster-api")
+	restore.step("record the restore", "echo restored >"+restoredMarker)
+	s.nest("if [ ! -e "+restoredMarker+" ]; then", restore, "fi")
+	return s
+}
+
 func (i Install) startSteps() script {
 	var s script
+	if i.Snapshot != "" {
+		s = i.restoreSteps()
+	}
 	// Masking fails where the installer put the unit itself under /etc, and RKE2 runs without it.
 	s.add(fmt.Sprintf("systemctl mask %[1]s || echo '%[1]s stays unmasked' >&2", unitOf(!i.Agent)))
 	for _, verb := range []string{"enable", "start"} {

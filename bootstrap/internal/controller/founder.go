@@ -21,10 +21,10 @@ type lockInformation struct {
 	MachineName string `json:"machineName"`
 }
 
-// found completes a founder's input, if this Machine may be the one. Every read is live.
+// found completes a founder's or a restorer's input, if this Machine may be the one. Every read is live.
 //
 // The lock settles a race between configs. Should it be lost, a rival's bootstrap data still
-// bars the way until that Machine is gone. Initialization is read again last, because the rival
+// bars the way until that Machine is gone. The role is read again last, because the rival
 // may have started the cluster and left in between.
 func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) error {
 	if err := r.checkNoRival(ctx, s); err != nil {
@@ -36,18 +36,20 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 	if err := r.checkNoRival(ctx, s); err != nil {
 		return err
 	}
-	view, err := viewOf(ctx, r.live, s)
+	role, _, err := roleIn(ctx, r.live, s)
 	if err != nil {
 		return err
 	}
-	if view.initialized() {
+	if role != in.Role {
 		return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Another server has just started the cluster")
 	}
-	if in.Authorities, err = r.authorities(ctx, s, in.AuthoritiesNeeded()); err != nil {
-		return err
-	}
-	if err := r.mintTokens(ctx, s); err != nil {
-		return err
+	if role == render.Founder {
+		if in.Authorities, err = r.authorities(ctx, s, in.AuthoritiesNeeded()); err != nil {
+			return err
+		}
+		if err := r.mintTokens(ctx, s); err != nil {
+			return err
+		}
 	}
 	in.Tokens, err = r.tokens(ctx, s)
 	return err

@@ -39,7 +39,7 @@ func (r *reconciler) input(ctx context.Context, s *subject) (render.Input, error
 	if err != nil {
 		return render.Input{}, err
 	}
-	if role == render.Founder {
+	if !role.Joins() {
 		return in, r.found(ctx, s, &in)
 	}
 	in.JoinHost = view.controlPlane.Status.AvailableServerIPs[0]
@@ -47,12 +47,18 @@ func (r *reconciler) input(ctx context.Context, s *subject) (render.Input, error
 	return in, err
 }
 
-// roleIn returns Founder for any server of a cluster that has not started; the lock picks one of them.
+// roleIn returns Founder for any server of a cluster that has not started, and Restorer for any of one that starts again.
+// The lock picks one of them.
 func roleIn(ctx context.Context, reader client.Reader, s *subject) (render.Role, clusterView, error) {
 	view, err := viewOf(ctx, reader, s)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", view, err
+	}
+	switch phase := view.restore().Phase; {
+	case phase == controlplanev1.RestoreFounding && s.owner.server:
+		return render.Restorer, view, nil
+	case phase == controlplanev1.RestoreFounding || phase == controlplanev1.RestoreClearing:
+		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for the cluster to be restored from a snapshot")
 	case !view.initialized() && s.owner.server:
 		return render.Founder, view, nil
 	case !view.initialized():
@@ -103,6 +109,11 @@ func (v clusterView) initialized() bool {
 		conditions.IsTrue(v.cluster, clusterv1.ClusterControlPlaneInitializedCondition)
 }
 
+// restore is the latest restore that began, if one did.
+func (v clusterView) restore() controlplanev1.RestoreStatus {
+	return ptr.Deref(v.controlPlane.BegunRestore(), controlplanev1.RestoreStatus{})
+}
+
 func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (render.Input, error) {
 	in := render.Input{
 		Role:         role,
@@ -117,6 +128,9 @@ func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (r
 	}
 	if !s.owner.server {
 		return in, nil
+	}
+	if role == render.Restorer {
+		in.Snapshot = view.restore().Snapshot
 	}
 	// A server gets what its Machine says it has, even if the control plane has changed since.
 	if err := recorded(s.owner, controlplanev1.ServerConfigAnnotation, &in.Server); err != nil {

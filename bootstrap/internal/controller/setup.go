@@ -67,7 +67,7 @@ func clusterFacts(c *clusterv1.Cluster) []any {
 
 func controlPlaneFacts(c *controlplanev1.RKE2ControlPlane) []any {
 	_, latched := c.Annotations[controlplanev1.InitializedAnnotation]
-	return []any{c.Generation, latched, c.Status.Initialization, c.Status.AvailableServerIPs}
+	return []any{c.Generation, latched, c.BegunRestore(), c.Status.Initialization, c.Status.AvailableServerIPs}
 }
 
 // forMachine also wakes the other servers that have no data: one of them may be the next founder.

@@ -18,7 +18,7 @@ import (
 func (c *RKE2ControlPlane) ConvertTo(hub conversion.Hub) error {
 	to := hub.(*controlplanev1.RKE2ControlPlane)
 	to.ObjectMeta, to.Status = c.ObjectMeta, statusUp(&c.Status)
-	to.Spec = controlplanev1.RKE2ControlPlaneSpec{SharedSpec: specUp(&c.Spec), Replicas: c.Spec.Replicas, Version: c.Spec.Version}
+	to.Spec = controlplanev1.RKE2ControlPlaneSpec{SharedSpec: specUp(&c.Spec), Replicas: c.Spec.Replicas, Version: c.Spec.Version, Restore: c.Spec.Restore}
 
 	w := writtenIn(&c.Spec)
 	w.standIn(&to.Spec.MachineTemplate.Spec, recorded(c.Annotations))
@@ -30,7 +30,7 @@ func (c *RKE2ControlPlane) ConvertFrom(hub conversion.Hub) error {
 	from := hub.(*controlplanev1.RKE2ControlPlane)
 	c.ObjectMeta, c.Status = from.ObjectMeta, statusDown(&from.Status)
 	c.Spec = specDown(&from.Spec.SharedSpec, &from.ObjectMeta)
-	c.Spec.Replicas, c.Spec.Version = from.Spec.Replicas, from.Spec.Version
+	c.Spec.Replicas, c.Spec.Version, c.Spec.Restore = from.Spec.Replicas, from.Spec.Version, from.Spec.Restore
 	return nil
 }
 
@@ -44,7 +44,7 @@ func (t *RKE2ControlPlaneTemplate) ConvertTo(hub conversion.Hub) error {
 	}
 
 	w := writtenIn(spec)
-	w.Replicas, w.Version = spec.Replicas, spec.Version
+	w.Replicas, w.Version, w.Restore = spec.Replicas, spec.Version, spec.Restore
 	w.standIn(&to.Spec.Template.Spec.MachineTemplate.Spec, recorded(t.Annotations))
 	return errors.Join(checkDurations(spec), w.record(&to.ObjectMeta))
 }
@@ -85,6 +85,7 @@ func specUp(in *RKE2ControlPlaneSpec) controlplanev1.SharedSpec {
 		RolloutStrategy:             in.RolloutStrategy,
 		Rollout:                     in.Rollout,
 		RemediationStrategy:         in.RemediationStrategy,
+		Maintenance:                 in.Maintenance,
 	}
 }
 
@@ -109,11 +110,13 @@ func specDown(in *controlplanev1.SharedSpec, object *metav1.ObjectMeta) RKE2Cont
 		RolloutStrategy:             in.RolloutStrategy,
 		Rollout:                     in.Rollout,
 		RemediationStrategy:         in.RemediationStrategy,
+		Maintenance:                 in.Maintenance,
 
 		InfrastructureRef: w.InfrastructureRef,
 		NodeDrainTimeout:  w.NodeDrainTimeout,
 		Replicas:          w.Replicas,
 		Version:           w.Version,
+		Restore:           w.Restore,
 	}
 }
 
@@ -148,6 +151,9 @@ func statusUp(in *RKE2ControlPlaneStatus) controlplanev1.RKE2ControlPlaneStatus 
 		Versions:           in.Versions,
 		AvailableServerIPs: in.AvailableServerIPs,
 		LastRemediation:    in.LastRemediation,
+		LastSnapshot:       in.LastSnapshot,
+		Restore:            in.Restore,
+		Manager:            in.Manager,
 		ObservedGeneration: in.ObservedGeneration,
 	}
 }
@@ -167,6 +173,9 @@ func statusDown(in *controlplanev1.RKE2ControlPlaneStatus) RKE2ControlPlaneStatu
 		Versions:           in.Versions,
 		AvailableServerIPs: in.AvailableServerIPs,
 		LastRemediation:    in.LastRemediation,
+		LastSnapshot:       in.LastSnapshot,
+		Restore:            in.Restore,
+		Manager:            in.Manager,
 		ObservedGeneration: in.ObservedGeneration,
 
 		Ready:               meta.IsStatusConditionTrue(in.Conditions, clusterv1.AvailableCondition),

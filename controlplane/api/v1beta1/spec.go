@@ -66,6 +66,14 @@ type RKE2ControlPlaneSpec struct {
 	// remediationStrategy limits how often servers that fail a MachineHealthCheck are replaced.
 	// +optional
 	RemediationStrategy *controlplanev1.RemediationStrategy `json:"remediationStrategy,omitempty"`
+
+	// maintenance says when servers may be disturbed, and how etcd is looked after.
+	// +optional
+	Maintenance controlplanev1.Maintenance `json:"maintenance,omitempty,omitzero"`
+
+	// restore asks to start the cluster again from a snapshot. It has no effect in a template.
+	// +optional
+	Restore controlplanev1.RestoreRequest `json:"restore,omitempty,omitzero"`
 }
 
 // MachineTemplate describes the Machines of a control plane.

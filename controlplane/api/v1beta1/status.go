@@ -54,6 +54,18 @@ type RKE2ControlPlaneStatus struct {
 	// +optional
 	LastRemediation *controlplanev1.LastRemediationStatus `json:"lastRemediation,omitempty"`
 
+	// lastSnapshot is the latest snapshot that Drover saved.
+	// +optional
+	LastSnapshot *controlplanev1.SnapshotStatus `json:"lastSnapshot,omitempty"`
+
+	// restore is the answer to the latest spec.restore.
+	// +optional
+	Restore *controlplanev1.RestoreStatus `json:"restore,omitempty"`
+
+	// manager repeats the manager's flags that matter to a forecast.
+	// +optional
+	Manager controlplanev1.ManagerStatus `json:"manager,omitempty,omitzero"`
+
 	// observedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

@@ -29,11 +29,12 @@ const (
 //
 // +kubebuilder:object:generate=false
 type written struct {
-	// These fields are retired; the last two only from templates.
-	InfrastructureRef corev1.ObjectReference `json:"infrastructureRef,omitzero"`
-	NodeDrainTimeout  Duration               `json:"nodeDrainTimeout,omitempty"`
-	Replicas          *int32                 `json:"replicas,omitempty"`
-	Version           string                 `json:"version,omitempty"`
+	// These fields are retired; the last three only from templates.
+	InfrastructureRef corev1.ObjectReference        `json:"infrastructureRef,omitzero"`
+	NodeDrainTimeout  Duration                      `json:"nodeDrainTimeout,omitempty"`
+	Replicas          *int32                        `json:"replicas,omitempty"`
+	Version           string                        `json:"version,omitempty"`
+	Restore           controlplanev1.RestoreRequest `json:"restore,omitzero"`
 
 	// These are machineTemplate's, where conversion would spell them differently.
 	MachineRef      corev1.ObjectReference `json:"machineRef,omitzero"`
@@ -42,7 +43,7 @@ type written struct {
 	MachineDeletion Duration               `json:"machineDeletion,omitempty"`
 }
 
-// writtenIn leaves out replicas and version, which only a template has to keep this way.
+// writtenIn leaves out replicas, version and restore, which only a template has to keep this way.
 func writtenIn(spec *RKE2ControlPlaneSpec) written {
 	machine := &spec.MachineTemplate
 	w := written{
@@ -113,6 +114,9 @@ func IgnoredFields(annotations map[string]string, converted *controlplanev1.Shar
 	}
 	if w.Version != "" {
 		ignored = append(ignored, "version")
+	}
+	if w.Restore.Snapshot != "" {
+		ignored = append(ignored, "restore")
 	}
 	return ignored
 }

@@ -17,7 +17,12 @@ const (
 	// LegacyAnnotation marks a cluster whose etcd authority the management cluster does not hold. Its members are
 	// judged by their Nodes and removed by RKE2.
 	LegacyAnnotation = "controlplane.cluster.x-k8s.io/legacy"
+	// SnapshotRequestAnnotation asks for one snapshot each time that it gets a new value.
+	SnapshotRequestAnnotation = "rke2.controlplane.cluster.x-k8s.io/snapshot-request"
 )
+
+// RolloutSlotLabel marks the control planes that count against the manager's --max-concurrent-rollouts.
+const RolloutSlotLabel = "rke2.controlplane.cluster.x-k8s.io/rollout-slot"
 
 // Annotations in which the controller keeps what must outlive a crash or a move, which drops all status.
 const (
@@ -27,6 +32,12 @@ const (
 	NextMachineAnnotation = "rke2.controlplane.cluster.x-k8s.io/next-machine"
 	// RemediationInProgressAnnotation names the Machine that is being remediated, until its replacement exists.
 	RemediationInProgressAnnotation = "controlplane.cluster.x-k8s.io/remediation-in-progress"
+	// LastSnapshotAnnotation holds a SnapshotStatus as JSON.
+	LastSnapshotAnnotation = "rke2.controlplane.cluster.x-k8s.io/last-snapshot"
+	// RestoreAnnotation holds, as JSON, the RestoreStatus of the latest restore that began.
+	RestoreAnnotation = "rke2.controlplane.cluster.x-k8s.io/restore"
+	// RestoreRefusedAnnotation holds that of the latest request that was refused.
+	RestoreRefusedAnnotation = "rke2.controlplane.cluster.x-k8s.io/restore-refused"
 )
 
 // Annotations that the controller sets on its Machines.
@@ -40,6 +51,9 @@ const (
 	// ConfigDigestAnnotation, on the Machine's RKE2Config, identifies the spec as it was before any admission webhook
 	// changed it.
 	ConfigDigestAnnotation = "rke2.controlplane.cluster.x-k8s.io/config-digest"
+	// InPlaceUpdateAnnotation, on the Machine's RKE2Config, holds the runtime extension's verdict on a change, and the
+	// target that it approved.
+	InPlaceUpdateAnnotation = "rke2.controlplane.cluster.x-k8s.io/in-place-update"
 	// RemediationForAnnotation names the remediated Machine that this one replaces, and counts the retries.
 	RemediationForAnnotation = "controlplane.cluster.x-k8s.io/remediation-for"
 	// PropagatedLabelsAnnotation lists the labels that came from machineTemplate.metadata, so that they can be removed.

@@ -78,6 +78,9 @@ const (
 	WaitTopologyUpgrade       WaitReason = "TopologyUpgradePending"
 	WaitWorkersDeletion       WaitReason = "WaitingForWorkersDeletion"
 	WaitStepFailed            WaitReason = "StepFailed"
+	WaitStepRunning           WaitReason = "StepRunning"
+	WaitWindow                WaitReason = "OutsideMaintenanceWindow"
+	WaitQueued                WaitReason = "RolloutQueued"
 	WaitInvalidSpec           WaitReason = "InvalidSpec"
 	WaitUnsupportedVersion    WaitReason = "UnsupportedVersionChange"
 	WaitCriticalSettingChange WaitReason = "CriticalSettingChanged"
@@ -97,6 +100,7 @@ const (
 	WaitRemediationRetry WaitReason = "RemediationRetryPeriod"
 	WaitRemediationLimit WaitReason = "RemediationRetriesExhausted"
 	WaitReplacement      WaitReason = "ReplacementPending"
+	WaitUpdate           WaitReason = "UpdatingInPlace"
 )
 
 // Waits for etcd.
@@ -109,4 +113,5 @@ const (
 	WaitQuorumAtRisk    WaitReason = "QuorumAtRisk"
 	WaitNoSuccessor     WaitReason = "NoLeaderSuccessor"
 	WaitEtcdCredentials WaitReason = "EtcdCredentialsRejected"
+	WaitRestore         WaitReason = "Restoring"
 )

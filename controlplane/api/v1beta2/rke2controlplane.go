@@ -54,6 +54,10 @@ type RKE2ControlPlaneSpec struct {
 	// +required
 	// +kubebuilder:validation:Pattern=`(v\d\.\d{2}\.\d+\+rke2r\d)|^$`
 	Version string `json:"version"`
+
+	// restore asks to start the cluster again from a snapshot, which loses every later write. `drover restore` sets it.
+	// +optional
+	Restore RestoreRequest `json:"restore,omitempty,omitzero"`
 }
 
 // SharedSpec is the part of a control plane's spec that its template can set too.
@@ -97,6 +101,10 @@ type SharedSpec struct {
 	// remediationStrategy limits how often servers that fail a MachineHealthCheck are replaced.
 	// +optional
 	RemediationStrategy *RemediationStrategy `json:"remediationStrategy,omitempty"`
+
+	// maintenance says when servers may be disturbed, and how etcd is looked after.
+	// +optional
+	Maintenance Maintenance `json:"maintenance,omitempty,omitzero"`
 }
 
 // RegistrationMethod is a way of choosing the address at which nodes join.
@@ -166,6 +174,18 @@ type RKE2ControlPlaneStatus struct {
 	// lastRemediation is the latest replacement of an unhealthy server.
 	// +optional
 	LastRemediation *LastRemediationStatus `json:"lastRemediation,omitempty"`
+
+	// lastSnapshot is the latest snapshot that Drover saved.
+	// +optional
+	LastSnapshot *SnapshotStatus `json:"lastSnapshot,omitempty"`
+
+	// restore is the answer to the latest spec.restore.
+	// +optional
+	Restore *RestoreStatus `json:"restore,omitempty"`
+
+	// manager repeats the manager's flags that matter to a forecast.
+	// +optional
+	Manager ManagerStatus `json:"manager,omitempty,omitzero"`
 
 	// observedGeneration is the generation that this status describes.
 	// +optional

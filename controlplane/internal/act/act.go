@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/inplace"
 	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -25,11 +27,22 @@ import (
 type Actor struct {
 	Client client.Client
 	// Live reads what is not worth a cache.
-	Live client.Reader
+	Live   client.Reader
+	Shared *Shared
 
 	*inventory.Inventory
 	Snapshot *state.Snapshot
 	Workload *workload.Cluster
+}
+
+// Shared is what all passes of a manager have in common.
+type Shared struct {
+	// AnyNamespace lets a spec name Secrets in other namespaces.
+	AnyNamespace bool
+	Identity     inplace.Identity
+	Jobs         Jobs
+
+	takingSlot sync.Mutex
 }
 
 // Take makes a step.
@@ -59,6 +72,24 @@ func (a *Actor) Take(ctx context.Context, step plan.Step) error {
 		return a.deleteMachines(ctx)
 	case plan.RemoveFinalizers:
 		return a.removeFinalizers(ctx)
+	case plan.TakeSlot:
+		return a.takeSlot(ctx)
+	case plan.SaveSnapshot:
+		return a.saveSnapshot(ctx, step)
+	case plan.AskExtension:
+		return a.askExtension(ctx, a.Server(step.Machine))
+	case plan.UpdateMachine:
+		return a.updateMachine(ctx, a.Server(step.Machine))
+	case plan.Defragment:
+		return a.defragment(ctx, step)
+	case plan.RefuseRestore:
+		return a.refuseRestore(ctx, step.Why)
+	case plan.BeginRestore:
+		return a.beginRestore(ctx, step)
+	case plan.AdvanceRestore:
+		return a.advanceRestore(ctx, step)
+	case plan.DeleteNodes:
+		return a.deleteNodes(ctx, step.Nodes)
 	}
 	return fmt.Errorf("unknown action %q", step.Action)
 }

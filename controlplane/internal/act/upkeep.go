@@ -39,7 +39,7 @@ func (a *Actor) Keep(ctx context.Context, upkeep plan.Upkeep) []error {
 		do("waive the drain of Machine "+name, a.edit(ctx, machine, func() { waiveDrain(machine) }))
 	}
 	for _, alarm := range upkeep.Disarm {
-		do(fmt.Sprintf("clear the %s alarm of removed member %s", alarm.Kind, alarm.Member), a.disarm(ctx, alarm))
+		do(fmt.Sprintf("clear the %s alarm of member %s", alarm.Kind, alarm.Member), a.disarm(ctx, alarm))
 	}
 	if upkeep.SyncObjects {
 		do("adopt the cluster's Secrets", a.adoptSecrets(ctx))
@@ -63,6 +63,9 @@ func keepRecords(cp *controlplanev1.RKE2ControlPlane, upkeep plan.Upkeep) {
 	}
 	if upkeep.ForgetNextMachine {
 		delete(cp.Annotations, controlplanev1.NextMachineAnnotation)
+	}
+	if upkeep.ReleaseSlot {
+		delete(cp.Labels, controlplanev1.RolloutSlotLabel)
 	}
 	if upkeep.ForgetRemediation {
 		delete(cp.Annotations, controlplanev1.RemediationInProgressAnnotation)

@@ -30,6 +30,8 @@ const (
 	// afterSetback is short because etcd refuses changes for only five seconds after a peer connects. Where the
 	// setback was a stale cache, its watch wakes us sooner.
 	afterSetback = 500 * time.Millisecond
+	// whileRunning is how often a step in the background is asked after.
+	whileRunning = 2 * time.Second
 	// longestBackoff is no longer than the poll at rest, because a pass also reports health.
 	longestBackoff = 10 * time.Second
 
@@ -42,6 +44,7 @@ type Reconciler struct {
 	Observer *observe.Observer
 	Recorder events.EventRecorder
 	Metrics  *metrics.Recorder
+	Shared   act.Shared
 	// RemoteConditionsGracePeriod is how long conditions about Nodes and pods outlast the connection to them.
 	RemoteConditionsGracePeriod time.Duration
 
@@ -96,6 +99,7 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	seen, err := r.Observer.Observe(ctx, req.NamespacedName, freshness)
 	if apierrors.IsNotFound(err) || err == nil && seen.Workload == nil {
 		r.Observer.Workloads.Forget(req.NamespacedName)
+		r.Shared.Jobs.Forget(req.NamespacedName)
 	}
 	switch {
 	case apierrors.IsNotFound(err):
@@ -111,29 +115,51 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	return &pass{
 		Decision: plan.Decide(seen.Snapshot),
 		Actor: &act.Actor{
-			Client: r.Client, Live: r.Observer.Live, Inventory: seen.Inventory, Snapshot: seen.Snapshot, Workload: seen.Workload,
+			Client: r.Client, Live: r.Observer.Live, Shared: &r.Shared,
+			Inventory: seen.Inventory, Snapshot: seen.Snapshot, Workload: seen.Workload,
 		},
 	}, nil
 }
 
 func (r *Reconciler) take(ctx context.Context, p *pass) error {
+	// A member may still answer a probe just after it was told to pause.
+	if paused := r.Shared.Jobs.Defragmenting(client.ObjectKeyFromObject(p.ControlPlane)); paused != "" {
+		p.Step = plan.Step{Action: plan.Defragment, Machine: paused}
+		return act.ErrRunning
+	}
 	began := time.Now()
 	err := p.Take(ctx, p.Step)
+	if errors.Is(err, act.ErrRunning) {
+		// The planner stops asking for a defragmentation that has worked, so its start is the only time to tell of it.
+		if p.Step.Action == plan.Defragment {
+			r.announce(ctx, p)
+		}
+		return err
+	}
 	r.Metrics.Step(p.Step.Action, time.Since(began), err)
 	if err != nil {
-		what := p.Step
-		what.Why = ""
-		return fmt.Errorf("could not %s: %w", what, err)
+		return fmt.Errorf("could not %s: %w", p.Step.What(), err)
 	}
+	r.announce(ctx, p)
+	return nil
+}
+
+func (r *Reconciler) announce(ctx context.Context, p *pass) {
 	ctrl.LoggerFrom(ctx).Info("Took a step", "action", p.Step.Action, "step", p.Step.String())
 	r.Recorder.Eventf(p.ControlPlane, nil, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action), "%s", p.Step)
-	return nil
 }
 
 // explain makes a failed write a blocker like any other, so that a control plane never waits without a reason.
 func (p *pass) explain(ctx context.Context, failure error) {
 	p.LookAgain = afterSetback
 	if errors.Is(failure, act.ErrStale) {
+		return
+	}
+	if errors.Is(failure, act.ErrRunning) {
+		p.LookAgain = whileRunning
+		p.Blockers = slices.Insert(p.Blockers, 0, plan.Blocker{
+			Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + p.Step.What(), Until: "that has ended",
+		})
 		return
 	}
 	ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
@@ -169,7 +195,7 @@ func (r *Reconciler) reportBlind(ctx context.Context, req ctrl.Request, failure 
 }
 
 func (r *Reconciler) report(ctx context.Context, p *pass) error {
-	report := status.Report{Decision: p.Decision, Grace: r.RemoteConditionsGracePeriod}
+	report := status.Report{Decision: p.Decision, Grace: r.RemoteConditionsGracePeriod, Manager: p.Flags()}
 	if p.Cluster != nil {
 		report.Endpoint = p.Cluster.Spec.ControlPlaneEndpoint.Host
 	}

@@ -21,6 +21,11 @@ import (
 	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
+const (
+	serverConfigField = "spec.serverConfig"
+	manifestsField    = "spec.manifestsConfigMapReference"
+)
+
 // Differences lists the fields of the spec that a server was not made from. Values are compared by meaning, and what
 // a server does not record counts as equal, so that nothing but an edit of the spec can start a rollout.
 func Differences(cp *controlplanev1.RKE2ControlPlane, server *inventory.Server) []string {
@@ -28,16 +33,20 @@ func Differences(cp *controlplanev1.RKE2ControlPlane, server *inventory.Server) 
 	if server.Machine.Spec.Version != Version(cp) {
 		fields = append(fields, "spec.version")
 	}
-	if !sameTemplate(cp, server) {
+	if !SameTemplate(cp, server) {
 		fields = append(fields, "spec.machineTemplate.spec.infrastructureRef")
 	}
 	if recorded, ok := server.Machine.Annotations[controlplanev1.ManifestsAnnotation]; ok && recorded != manifests(cp) {
-		fields = append(fields, "spec.manifestsConfigMapReference")
+		fields = append(fields, manifestsField)
+	}
+	if UpdateBegun(server.Machine) {
+		fields = append(fields, unfinishedUpdate)
 	}
 	return slices.Concat(fields, serverConfigDifferences(cp, server.Machine), configDifferences(cp, server.Config))
 }
 
-func sameTemplate(cp *controlplanev1.RKE2ControlPlane, server *inventory.Server) bool {
+// SameTemplate reports whether a server was made from the infrastructure template that the spec names.
+func SameTemplate(cp *controlplanev1.RKE2ControlPlane, server *inventory.Server) bool {
 	if server.Infrastructure == nil {
 		return true
 	}
@@ -57,15 +66,14 @@ func manifests(cp *controlplanev1.RKE2ControlPlane) string {
 }
 
 func serverConfigDifferences(cp *controlplanev1.RKE2ControlPlane, machine *clusterv1.Machine) []string {
-	const path = "spec.serverConfig"
 	recorded, err := inventory.ServerConfig.Read(machine)
 	switch {
 	case err != nil:
-		return []string{path}
+		return []string{serverConfigField}
 	case recorded == nil:
 		return nil
 	}
-	return Fields(path, nodespec.NormalizeServer(*recorded), nodespec.NormalizeServer(cp.Spec.ServerConfig))
+	return Fields(serverConfigField, nodespec.NormalizeServer(*recorded), nodespec.NormalizeServer(cp.Spec.ServerConfig))
 }
 
 func configDifferences(cp *controlplanev1.RKE2ControlPlane, config *bootstrapv1.RKE2Config) []string {

@@ -23,6 +23,8 @@ type Inventory struct {
 	Authorities map[pki.Purpose]*corev1.Secret
 	Kubeconfig  *corev1.Secret
 	Servers     []*Server
+	// Manager is nil outside a manager.
+	Manager *Manager
 }
 
 // Server is a Machine and what it refers to.

@@ -35,6 +35,7 @@ func Describe(inv *inventory.Inventory, now time.Time) *state.Snapshot {
 		snapshot.Orphaning = slices.Contains(cp.Finalizers, metav1.FinalizerOrphanDependents)
 		snapshot.Finalized = !slices.Contains(cp.Finalizers, controlplanev1.Finalizer) && !slices.Contains(cp.Finalizers, controlplanev1.LegacyFinalizer)
 	}
+	describeMaintenance(inv, snapshot)
 	bootstrapped := 0
 	for _, server := range inv.Servers {
 		machine := describeMachine(inv, server)

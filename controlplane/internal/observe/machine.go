@@ -48,6 +48,7 @@ func describeMachine(inv *inventory.Inventory, server *inventory.Server) state.M
 		Deletion:       deletion(m),
 		Node:           state.Node{Name: m.Status.NodeRef.Name},
 	}
+	machine.Update = describeUpdate(inv, server, machine.Differences)
 	if inv.Cluster != nil {
 		machine.Conflicts = desired.Conflicts(inv, server)
 	}

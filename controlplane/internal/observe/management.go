@@ -22,7 +22,7 @@ import (
 
 // readInventory reads the objects that decide what exists from the given reader, and their parts from the cache.
 func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key types.NamespacedName) (*inventory.Inventory, error) {
-	inv := &inventory.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}}
+	inv := &inventory.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Manager: o.Manager}
 	if err := reader.Get(ctx, key, inv.ControlPlane); err != nil {
 		return nil, err
 	}

@@ -64,7 +64,8 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.An
 		}
 		answer = state.Answer{
 			Member: state.ID(status.Header.MemberId), Cluster: state.ID(status.Header.ClusterId), Leader: state.ID(status.Leader),
-			Term: status.RaftTerm, RaftIndex: status.RaftAppliedIndex, DBSize: status.DbSize,
+			Term: status.RaftTerm, RaftIndex: status.RaftAppliedIndex,
+			DBSize: status.DbSize, DBUnused: status.DbSize - status.DbSizeInUse, DBQuota: status.DbSizeQuota,
 		}
 		switch {
 		case status.IsLearner:

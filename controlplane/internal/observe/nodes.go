@@ -14,6 +14,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/desired"
 	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -44,6 +45,7 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
 		}
 	}
 	asking.Wait()
+	fillInQuotas(seen)
 	if snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
 		inferMembers(seen.Inventory.Servers, snapshot.Machines)
 	}
@@ -54,7 +56,7 @@ func readClusterWide(ctx context.Context, seen *Observation) {
 	ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
 
-	if !snapshot.Initialized {
+	if !snapshot.Initialized || snapshot.Intent.Restore.Phase == controlplanev1.RestoreFounding {
 		marker := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 		found, _ := find(ctx, cluster.Live, metav1.NamespaceSystem, servingSecret, marker)
 		snapshot.Workload.Serving = found != nil

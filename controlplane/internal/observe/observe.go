@@ -5,6 +5,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -23,6 +24,8 @@ type Observer struct {
 	Cached, Live client.Reader
 	Mapper       meta.RESTMapper
 	Workloads    *workload.Pool
+	// Manager is nil outside a manager.
+	Manager *inventory.Manager
 	// AnyNamespace says that the bootstrap controller follows references out of their namespace.
 	AnyNamespace bool
 	// WorkloadBudget, unless zero, bounds all questions to the workload cluster together.
@@ -70,7 +73,7 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 			return nil, err
 		}
 		o.askWorkload(ctx, key, seen)
-		err = o.readReferences(ctx, inv, snapshot)
+		err = errors.Join(o.readReferences(ctx, inv, snapshot), o.readFleet(ctx, snapshot), o.readLeftovers(ctx, seen))
 	}
 	if err != nil {
 		return nil, err

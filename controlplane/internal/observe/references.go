@@ -14,10 +14,11 @@ import (
 // readReferences renders a server from the spec, to learn whether that can be done. The Secrets and ConfigMaps that
 // it takes are in no cache, so this is left out unless a new server may be next.
 func (o *Observer) readReferences(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
-	staying := slices.DeleteFunc(plan.Assess(snapshot).Servers, func(s *plan.Server) bool { return s.Deleting() })
+	v := plan.Assess(snapshot)
+	staying := slices.DeleteFunc(v.Servers, func(s *plan.Server) bool { return s.Deleting() })
 	joining := slices.ContainsFunc(staying, func(s *plan.Server) bool { return s.Node.Name == "" && !s.Unhealthy })
 	replacing := slices.ContainsFunc(staying, func(s *plan.Server) bool { return len(s.Outdated) > 0 || s.Unhealthy })
-	if joining || !replacing && len(staying) >= snapshot.Spec.Replicas {
+	if !v.RestoreRequested() && (joining || !replacing && len(staying) >= snapshot.Spec.Replicas) {
 		return nil
 	}
 	err := render.CheckJoiner(ctx, inv.ControlPlane, o.AnyNamespace, render.FromAPI(o.Live))

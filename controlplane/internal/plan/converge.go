@@ -10,20 +10,36 @@ import (
 func (p planner) converge() verdict {
 	staying := p.servers(active)
 	old := filter(staying, isOutdated)
-	replicas, ceiling := p.Spec.Replicas, p.Spec.Replicas+p.Spec.MaxSurge
+	replicas := p.Spec.Replicas
 
 	switch invalid := validSpec(p.View); {
 	case len(invalid) > 0:
 		return wait(invalid...)
 	case len(staying) < replicas:
 		return p.add(fmt.Sprintf("there are %d of %d replicas", len(staying), replicas))
-	case len(old) > 0 && len(staying) < ceiling && ceiling >= p.votersNeededToLeave():
-		return p.add("it replaces " + p.victim().Name)
-	case len(old) > 0 || len(staying) > replicas:
+	case len(staying) > replicas:
 		return p.retire(p.victim())
+	case len(old) > 0 && p.Spec.MaxSurge > 0 && replicas+1 >= p.votersNeededToLeave():
+		return p.begin(p.add("it replaces " + p.victim().Name))
+	case len(old) > 0:
+		return p.begin(p.retire(p.victim()))
 	}
 	// Nothing is left to start, but the spec is not met until every server is in good order.
 	return wait(slices.Concat(membersKnown(p.View, nil), othersHealthy(p.View, nil), secretsUsable(p.View))...)
+}
+
+// begin stands before the first step of each replacement. Once that is taken, the rest follows at any hour.
+func (p planner) begin(first verdict) verdict {
+	if held := p.check(p.toBegin, nil); len(held) > 0 || !first.acts() {
+		return wait(append(first.blockers, held...)...)
+	}
+	switch {
+	case p.needsSlot():
+		return take(Step{Action: TakeSlot, Why: "a rollout begins"})
+	case p.needsSnapshot():
+		return p.saveSnapshot("an upgrade to " + p.Spec.Version + " begins")
+	}
+	return first
 }
 
 func (p planner) add(why string) verdict {
@@ -62,16 +78,23 @@ func (p planner) retire(victim *Server) verdict {
 	if len(blockers) > 0 {
 		return wait(blockers...)
 	}
+	if p.updatable(victim) {
+		return p.update(victim)
+	}
 	why := fmt.Sprintf("only %d replicas are wanted", p.Spec.Replicas)
 	if isOutdated(victim) {
-		why = "it is outdated by " + strings.Join(victim.Outdated, ", ")
+		why = withDetail(outdatedBy(victim), victim.Update.Detail)
 	}
 	return p.delete(victim, Step{Why: why})
 }
 
+func outdatedBy(s *Server) string {
+	return "it is outdated by " + strings.Join(s.Outdated, ", ")
+}
+
 // delete moves leadership first, so that the drain cannot stall etcd.
 func (p planner) delete(victim *Server, step Step) verdict {
-	if handover := p.handOver(victim); handover.acts() || len(handover.blockers) > 0 {
+	if handover := p.handOver(victim, "leave"); !handover.idle() {
 		return handover
 	}
 	step.Action, step.Machine = DeleteMachine, victim.Name

@@ -38,8 +38,10 @@ type Upkeep struct {
 	Unhook []string `json:"unhook,omitempty"`
 	// WaiveDrain names the Machines whose kubelets can never confirm a drain.
 	WaiveDrain []string `json:"waiveDrain,omitempty"`
-	// Disarm lists the alarms of members that are gone.
+	// Disarm lists the alarms of members that are gone, and those about a lack of space that has ended.
 	Disarm []state.Alarm `json:"disarm,omitempty"`
+	// ReleaseSlot lets another control plane roll.
+	ReleaseSlot bool `json:"releaseSlot,omitempty"`
 }
 
 // Action is a kind of step.
@@ -59,6 +61,17 @@ const (
 	ReleaseMachine   Action = "ReleaseMachine"
 	DeleteMachines   Action = "DeleteMachines"
 	RemoveFinalizers Action = "RemoveFinalizers"
+
+	TakeSlot      Action = "TakeSlot"
+	SaveSnapshot  Action = "SaveSnapshot"
+	AskExtension  Action = "AskExtension"
+	UpdateMachine Action = "UpdateMachine"
+	Defragment    Action = "Defragment"
+
+	RefuseRestore  Action = "RefuseRestore"
+	BeginRestore   Action = "BeginRestore"
+	AdvanceRestore Action = "AdvanceRestore"
+	DeleteNodes    Action = "DeleteNodes"
 )
 
 // Step is a change that must be planned again from live reads before it is made. Its zero value is no step.
@@ -69,60 +82,86 @@ type Step struct {
 	// Machine is the Machine acted on. For CreateMachine it is empty unless an earlier attempt chose a name.
 	Machine string   `json:"machine,omitempty"`
 	Member  state.ID `json:"member,omitempty"`
-	// Via names the Machines whose members may carry out a removal or take leadership, the best first.
+	// Via names the Machines whose members may carry out a removal, take leadership or give a snapshot, the best first.
 	Via           []string `json:"via,omitempty"`
 	FailureDomain string   `json:"failureDomain,omitempty"`
 	// Remediation is recorded before a Machine is deleted, or handed to the Machine that is created.
 	Remediation *state.Remediation `json:"remediation,omitempty"`
 	// DeleteNode asks ReleaseMachine to delete the Node, which Cluster API will not when every server is deleting.
 	DeleteNode bool `json:"deleteNode,omitempty"`
+	// Snapshot is the one that is restored, and Phase the one that the restore enters.
+	Snapshot string                      `json:"snapshot,omitempty"`
+	Phase    controlplanev1.RestorePhase `json:"phase,omitempty"`
+	Nodes    []string                    `json:"nodes,omitempty"`
 }
 
 // Same reports whether two steps do the same to the same thing.
 func (s Step) Same(other Step) bool {
-	return s.Action == other.Action && s.Machine == other.Machine && s.Member == other.Member
+	return s.Action == other.Action && s.Machine == other.Machine && s.Member == other.Member &&
+		s.Snapshot == other.Snapshot && s.Phase == other.Phase
 }
 
 func (s Step) String() string {
-	var what string
+	if s.Why == "" {
+		return s.What()
+	}
+	return s.What() + ": " + s.Why
+}
+
+// What is the step without its cause.
+func (s Step) What() string {
 	switch s.Action {
 	case MintAuthorities:
-		what = "create the certificate authorities"
+		return "create the certificate authorities"
 	case AdoptMachine:
-		what = "adopt Machine " + s.Machine
+		return "adopt Machine " + s.Machine
 	case CreateMachine:
-		what = "create a Machine"
-		if s.FailureDomain != "" {
-			what += " in " + s.FailureDomain
-		}
+		return "create a Machine" + optional(" in ", s.FailureDomain)
 	case SweepMachine:
-		what = "sweep the half-created Machine " + s.Machine
+		return "sweep the half-created Machine " + s.Machine
 	case MarkInitialized:
-		what = "mark the cluster initialized"
+		return "mark the cluster initialized"
 	case MoveLeader:
-		what = "move etcd leadership away from " + s.Machine
+		return "move etcd leadership away from " + s.Machine
 	case DeleteMachine:
-		what = "delete Machine " + s.Machine
+		return "delete Machine " + s.Machine
 	case ExcludeNode:
-		what = "take " + s.Machine + " out of load balancers"
+		return "take " + s.Machine + " out of load balancers"
 	case RemoveMember:
-		what = "remove etcd member " + s.Member.String()
-		if s.Machine != "" {
-			what += " of " + s.Machine
-		}
+		return "remove etcd member " + s.Member.String() + optional(" of ", s.Machine)
 	case ReleaseMachine:
-		what = "release Machine " + s.Machine
+		return "release Machine " + s.Machine
 	case DeleteMachines:
-		what = "delete every Machine"
+		return "delete every Machine"
 	case RemoveFinalizers:
-		what = "remove the finalizer"
-	default:
-		return "nothing"
+		return "remove the finalizer"
+	case TakeSlot:
+		return "take a rollout slot"
+	case SaveSnapshot:
+		return "save a snapshot"
+	case AskExtension:
+		return "ask the runtime extension about Machine " + s.Machine
+	case UpdateMachine:
+		return "update Machine " + s.Machine + " in place"
+	case Defragment:
+		return "defragment the etcd member of " + s.Machine
+	case RefuseRestore:
+		return "refuse to restore " + s.Snapshot
+	case BeginRestore:
+		return "verify " + s.Snapshot + " and begin to restore it"
+	case AdvanceRestore:
+		return fmt.Sprintf("move the restore of %s on to %s", s.Snapshot, s.Phase)
+	case DeleteNodes:
+		return "delete the Nodes " + some(s.Nodes)
 	}
-	if s.Why == "" {
-		return what
+	return "nothing"
+}
+
+func optional(preposition, name string) string {
+	if name == "" {
+		return ""
 	}
-	return what + ": " + s.Why
+	return preposition + name
 }
 
 // Blocker is one thing that holds a change back.
@@ -157,6 +196,11 @@ func wait(blockers ...Blocker) verdict {
 
 func (v verdict) acts() bool {
 	return v.step.Action != ""
+}
+
+// idle is true of a rule that has nothing to do, and nothing to wait for.
+func (v verdict) idle() bool {
+	return !v.acts() && len(v.blockers) == 0
 }
 
 // add keeps the first step and every distinct blocker.

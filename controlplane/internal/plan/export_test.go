@@ -10,7 +10,7 @@ func (pol *policy) lists() []*[]guard {
 	return []*[]guard{
 		&pol.toChange, &pol.toFound, &pol.toInitialize, &pol.toAdd, &pol.toGrow, &pol.toReplace, &pol.toRetire,
 		&pol.toDiagnose, &pol.toRepair, &pol.toLeave, &pol.toRemove, &pol.toBury, &pol.toStepDown, &pol.toPrune,
-		&pol.toRelease,
+		&pol.toRelease, &pol.toBegin, &pol.toPause, &pol.toRestore, &pol.toRefound,
 	}
 }
 

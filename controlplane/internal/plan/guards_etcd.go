@@ -49,7 +49,7 @@ func (v *View) NoQuorum() []Blocker {
 		return []Blocker{{
 			Reason: controlplanev1.WaitNoServers,
 			What:   "the cluster was initialized and has no server left, so a new one would start a second cluster",
-			Until:  "you restore its Machines, or delete the Cluster and create it anew",
+			Until:  "you restore its Machines or a snapshot, or delete the Cluster and create it anew",
 		}}
 	case !v.Workload.Connected:
 		return []Blocker{unreachable(v)}
@@ -209,6 +209,24 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 	return append([]Blocker{blocker}, v.unfitVoters(leaver)...)
 }
 
+// quorumWhilePaused demands a majority of the whole cluster without one server, which stays a member. An alarm does not
+// keep a member from voting.
+func quorumWhilePaused(v *View, paused *Server) []Blocker {
+	working, needed := len(v.servers(func(s *Server) bool { return s != paused && v.live(s) && !s.Updating() })), 1
+	if v.HasMembers() {
+		voters, _ := v.votersWithout(nil)
+		needed = quorum(voters)
+	}
+	if working >= needed {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitQuorumAtRisk, Machine: paused.Name,
+		What:  fmt.Sprintf("while %s paused, the cluster would have %d working servers and need %d", paused.Name, working, needed),
+		Until: "more servers are healthy",
+	}}
+}
+
 // secondWitness wants more than the leader's word for a death, or a mere restart of etcd would cut a drain short.
 func secondWitness(_ *View, s *Server) []Blocker {
 	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
@@ -259,6 +277,9 @@ func quorumWithNewcomer(v *View, _ *Server) []Blocker {
 }
 
 func unfit(m *Member) Blocker {
+	if m.Server != nil && m.Server.Updating() {
+		return updating(m.Server)
+	}
 	blocker := Blocker{
 		Reason: controlplanev1.WaitMemberUnhealthy,
 		What:   fmt.Sprintf("etcd member %s %s", m, m.Problem()),
@@ -275,6 +296,8 @@ func unfit(m *Member) Blocker {
 // Problem says why the member is not fit, to follow its name.
 func (m *Member) Problem() string {
 	switch {
+	case m.Server != nil && m.Server.Updating():
+		return "is being updated in place"
 	case m.Liveness == Down:
 		return "is down: the leader has no connection to it"
 	case m.Learner:

@@ -94,7 +94,11 @@ func othersHealthy(v *View, leaver *Server) []Blocker {
 	var blockers []Blocker
 	for _, s := range v.Servers {
 		switch {
-		case s == leaver || s.Deleting():
+		case s.Deleting():
+		case s.Updating():
+			// The leaver too: a second edit of the spec is no reason to give up a server that is halfway through the first.
+			blockers = append(blockers, updating(s))
+		case s == leaver:
 		case v.joining(s):
 			blockers = append(blockers, v.notJoined(s))
 		case s.Member != nil && !s.Member.Fit():
@@ -106,7 +110,18 @@ func othersHealthy(v *View, leaver *Server) []Blocker {
 	return blockers
 }
 
+func updating(s *Server) Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitUpdate, Machine: s.Name,
+		What:  withDetail(fmt.Sprintf("Machine %s is being updated in place", s.Name), s.Update.Detail),
+		Until: orGivenUp(s, "the update ends"),
+	}
+}
+
 func podsNotReady(s *Server) Blocker {
+	if s.Updating() {
+		return updating(s)
+	}
 	return Blocker{
 		Reason: controlplanev1.WaitServerUnhealthy, Machine: s.Name,
 		What:  fmt.Sprintf("Machine %s: %s", s.Name, s.PodProblem()),

@@ -65,7 +65,7 @@ func (p planner) removeMember(s *Server) verdict {
 		if blockers := append(p.check(p.toRemove, s), p.check(p.toLeave, s)...); len(blockers) > 0 {
 			return wait(blockers...)
 		}
-		if handover := p.handOver(s); handover.acts() || len(handover.blockers) > 0 {
+		if handover := p.handOver(s, "leave"); !handover.idle() {
 			return handover
 		}
 		step.Why = "its Machine is drained"
@@ -73,8 +73,8 @@ func (p planner) removeMember(s *Server) verdict {
 	return take(step)
 }
 
-// handOver moves leadership away from a server that is about to leave.
-func (p planner) handOver(s *Server) verdict {
+// handOver moves leadership away from a server that is about to leave or pause.
+func (p planner) handOver(s *Server, aboutTo string) verdict {
 	blockers := p.check(p.toStepDown, s)
 	if len(blockers) == 0 {
 		return verdict{}
@@ -87,7 +87,7 @@ func (p planner) handOver(s *Server) verdict {
 		return wait(blockers...)
 	}
 	slices.SortFunc(successors, longestStayFirst)
-	return take(Step{Action: MoveLeader, Machine: s.Name, Member: s.Member.ID, Via: names(successors), Why: "it is about to leave"})
+	return take(Step{Action: MoveLeader, Machine: s.Name, Member: s.Member.ID, Via: names(successors), Why: "it is about to " + aboutTo})
 }
 
 func longestStayFirst(a, b *Server) int {

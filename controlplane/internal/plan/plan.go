@@ -5,8 +5,10 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
@@ -45,6 +47,8 @@ var (
 		planner.finishDeletions,
 		planner.remediate,
 		planner.converge,
+		planner.serveSnapshotRequest,
+		planner.defragment,
 	}
 )
 
@@ -58,20 +62,35 @@ func (pol *policy) decide(snapshot *state.Snapshot) Decision {
 	}
 
 	d := Decision{View: p.View, Upkeep: p.upkeep(), LookAgain: pollAtRest}
-	if blockers := p.check(p.toChange, nil); len(blockers) > 0 {
-		d.Blockers = blockers
-	} else {
-		rules := afterInitialization
-		if !p.Initialized {
-			rules = beforeInitialization
-		}
-		for _, rule := range rules {
-			d.add(rule(p))
-		}
-		p.tidyIntent(&d)
+	// A request to restore is answered whatever state the servers are in: that state is why it was made.
+	d.add(p.answerRestoreRequest())
+	switch blockers := p.check(p.toChange, nil); {
+	case p.Intent.Restore.UnderWay():
+		p.restore(&d)
+	case len(blockers) > 0:
+		d.add(wait(blockers...))
+	case p.Initialized:
+		p.follow(afterInitialization, &d)
+		d.Upkeep.ReleaseSlot = p.Fleet.Holding && d.rests() && p.pendingRemediation() == nil
+	default:
+		p.follow(beforeInitialization, &d)
 	}
-	if d.Step.Action != "" || len(d.Blockers) > 0 {
+	if !d.rests() {
 		d.LookAgain = pollDuringChange
 	}
 	return d
+}
+
+func (p planner) follow(rules []rule, d *Decision) {
+	for _, rule := range rules {
+		d.add(rule(p))
+	}
+	p.tidyIntent(d)
+}
+
+// rests reports whether all is well, though a rollout may be waiting for its turn.
+func (d *Decision) rests() bool {
+	return d.Step.Action == "" && !slices.ContainsFunc(d.Blockers, func(b Blocker) bool {
+		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitQueued
+	})
 }

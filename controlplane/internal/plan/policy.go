@@ -33,6 +33,12 @@ type policy struct {
 	toPrune []guard
 	// toRelease stands before letting a deleted Machine be powered off.
 	toRelease []guard
+	// toBegin stands before a rollout turns to its next server.
+	toBegin []guard
+	// toPause stands before stopping a member that stays, for an update in place or a defragmentation.
+	toPause []guard
+	// toRestore stands before the first deletion of a restore, and toRefound before its first new Machine.
+	toRestore, toRefound []guard
 }
 
 // shipped is the policy. Without any one guard the explorer finds a counterexample, but for those with a comment: they
@@ -108,6 +114,22 @@ var shipped = &policy{
 		{"no-foreign-hook", noForeignHook},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
+	},
+	toBegin: []guard{
+		{"inside-window", insideWindow},
+		{"slot-free", slotFree},
+	},
+	toPause: []guard{
+		{"quorum-while-paused", quorumWhilePaused},
+	},
+	toRestore: []guard{
+		{"cluster-ready", clusterReady},          // Cluster API's contract
+		{"no-foreign-machine", noForeignMachine}, // parity with KCP
+		{"buildable", buildable},
+		{"quorum-stays-lost", quorumStaysLost}, // a margin: an election looks like a loss
+	},
+	toRefound: []guard{
+		{"old-servers-gone", oldServersGone},
 	},
 }
 

@@ -29,7 +29,8 @@ func (p planner) upkeep() Upkeep {
 	if p.Quorate() && p.Split == nil {
 		upkeep.WaiveDrain = names(p.servers(p.drainCannotEnd))
 		upkeep.Disarm = slices.DeleteFunc(slices.Clone(p.Alarms), func(alarm state.Alarm) bool {
-			return slices.ContainsFunc(p.Members, func(m *Member) bool { return alarm.Concerns(m.ID) })
+			spent := alarm.Kind == state.NoSpace && p.spaceIsBack()
+			return !spent && slices.ContainsFunc(p.Members, func(m *Member) bool { return alarm.Concerns(m.ID) })
 		})
 	}
 	return upkeep

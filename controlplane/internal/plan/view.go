@@ -184,7 +184,7 @@ func (v *View) votersWithout(leaver *Member) (voters, fit int) {
 
 // Fit reports whether the member is a voter that can be counted on.
 func (m *Member) Fit() bool {
-	return m != nil && !m.Learner && m.Liveness == Live && m.Alarm == ""
+	return m != nil && !m.Learner && m.Liveness == Live && m.Alarm == "" && !m.Server.Updating()
 }
 
 // mayVote reports whether the member might be part of the quorum right now.
@@ -199,7 +199,7 @@ func (s *Server) PodsReady() bool {
 
 // Healthy reports whether the server could carry the cluster's API alone.
 func (v *View) Healthy(s *Server) bool {
-	return s.PodsReady() && (!v.HasMembers() || s.Member.Fit())
+	return s.PodsReady() && !s.Updating() && (!v.HasMembers() || s.Member.Fit())
 }
 
 // joined reports whether the server has a Node and, where there are members, a vote.

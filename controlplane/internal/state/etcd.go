@@ -32,7 +32,10 @@ type Answer struct {
 	Leader    ID     `json:"leader,omitempty"`
 	Term      uint64 `json:"term,omitempty"`
 	RaftIndex uint64 `json:"raftIndex,omitempty"`
-	DBSize    int64  `json:"dbSize,omitempty"`
+	// DBUnused is the part of DBSize that defragmentation would win, and DBQuota the size at which writes end.
+	DBSize   int64 `json:"dbSize,omitempty"`
+	DBUnused int64 `json:"dbUnused,omitempty"`
+	DBQuota  int64 `json:"dbQuota,omitempty"`
 
 	// Members is its linearizable member list. Only a voter that reaches a quorum and has caught up can give one.
 	Members []Member `json:"members,omitempty"`
@@ -95,6 +98,9 @@ type Alarm struct {
 	Member ID     `json:"member"`
 	Kind   string `json:"kind"`
 }
+
+// NoSpace is the kind of alarm with which etcd refuses writes once a database has reached its quota.
+const NoSpace = "NOSPACE"
 
 // Concerns reports whether the alarm is about a member. etcd names none if it cannot tell whose data is corrupt.
 func (a Alarm) Concerns(member ID) bool {

@@ -42,6 +42,7 @@ type Machine struct {
 	DeleteFirst    bool         `json:"deleteFirst,omitempty"`
 	Replaces       *Remediation `json:"replaces,omitempty"`
 
+	Update   Update   `json:"update,omitzero"`
 	Hooks    Hooks    `json:"hooks,omitzero"`
 	Deletion Deletion `json:"deletion,omitzero"`
 	Node     Node     `json:"node,omitzero"`
@@ -52,6 +53,28 @@ type Machine struct {
 func (m *Machine) Deleting() bool {
 	return m.Deletion.Phase != NotDeleting
 }
+
+// Updating reports whether a runtime extension may be stopping the server's processes.
+func (m *Machine) Updating() bool {
+	return m.Update.Stage == UpdateRunning
+}
+
+// Update is how a Machine stands towards an update in place.
+type Update struct {
+	Stage UpdateStage `json:"stage,omitempty"`
+	// Detail says why the change was declined, or how the update is going.
+	Detail string `json:"detail,omitempty"`
+}
+
+// UpdateStage is empty for a Machine that needs no change, or one that only its replacement can make.
+type UpdateStage string
+
+// The stages, in order.
+const (
+	UpdateUnasked  UpdateStage = "Unasked"
+	UpdateApproved UpdateStage = "Approved"
+	UpdateRunning  UpdateStage = "Running"
+)
 
 // Hooks are the deletion hooks on a Machine.
 type Hooks struct {

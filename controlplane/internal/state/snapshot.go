@@ -25,6 +25,7 @@ type Snapshot struct {
 	Cluster  Cluster   `json:"cluster"`
 	Secrets  Secrets   `json:"secrets,omitzero"`
 	Workload Workload  `json:"workload,omitzero"`
+	Fleet    Fleet     `json:"fleet,omitzero"`
 	Machines []Machine `json:"machines,omitempty"`
 }
 
@@ -40,6 +41,9 @@ type Spec struct {
 	RolloutBeforeExpiry      time.Duration `json:"rolloutBeforeExpiry,omitempty"`
 	Retries                  Retries       `json:"retries,omitzero"`
 	ExcludeFromLoadBalancers bool          `json:"excludeFromLoadBalancers,omitempty"`
+
+	Maintenance Maintenance    `json:"maintenance,omitzero"`
+	Restore     RestoreRequest `json:"restore,omitzero"`
 
 	// Template names the infrastructure template, as "Kind name".
 	Template        string `json:"template,omitempty"`
@@ -78,8 +82,13 @@ type Intent struct {
 	// NextMachine is the name of a Machine whose creation has begun.
 	NextMachine string `json:"nextMachine,omitempty"`
 	// NextMachineOutdated is true if the spec has changed since.
-	NextMachineOutdated bool         `json:"nextMachineOutdated,omitempty"`
-	Remediation         *Remediation `json:"remediation,omitempty"`
+	NextMachineOutdated bool          `json:"nextMachineOutdated,omitempty"`
+	Remediation         *Remediation  `json:"remediation,omitempty"`
+	LastSnapshot        SavedSnapshot `json:"lastSnapshot,omitzero"`
+	// Restore is the latest restore that began, and RestoreAnswered the time of the latest request that began one or
+	// was refused.
+	Restore         Restore   `json:"restore,omitzero"`
+	RestoreAnswered time.Time `json:"restoreAnswered,omitzero"`
 }
 
 // Remediation records that a Machine was deleted for failing its health check. Its JSON is also the stored form.
@@ -145,10 +154,12 @@ type Workload struct {
 	LastContact time.Time `json:"lastContact,omitzero"`
 	// Attempted is false until this process has tried to connect.
 	Attempted bool `json:"attempted,omitempty"`
-	// Serving is true if RKE2 has started. It is looked up only until the cluster is initialized.
+	// Serving is true if RKE2 has started. It is looked up only while a first server is awaited.
 	Serving bool `json:"serving,omitempty"`
 	// UnclaimedNodes are server Nodes to which no Machine refers.
 	UnclaimedNodes []string `json:"unclaimedNodes,omitempty"`
+	// Leftovers is looked up only at the end of a restore, and is nil if that failed.
+	Leftovers *Leftovers `json:"leftovers,omitempty"`
 }
 
 // Truth is a fact that may be unknown.

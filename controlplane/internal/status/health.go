@@ -84,9 +84,9 @@ func (r *Report) etcdHealth() metav1.Condition {
 	}
 
 	problems := r.problems(func(s *plan.Server) string {
-		// Neither a server on its way in nor one on its way out makes the cluster unhealthy.
+		// Neither a server on its way in, nor one on its way out, nor one that is being updated makes the cluster unhealthy.
 		arriving := s.Node.Name == "" || s.Member != nil && s.Member.Learner
-		if arriving && (s.Member == nil || s.Member.Liveness != plan.Down) || s.Deleting() && s.Member == nil {
+		if arriving && (s.Member == nil || s.Member.Liveness != plan.Down) || s.Deleting() && s.Member == nil || s.Updating() {
 			return ""
 		}
 		return memberProblem(s)

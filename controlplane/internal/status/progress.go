@@ -41,7 +41,7 @@ func (r *Report) progress() []metav1.Condition {
 	if v.Deleting {
 		want = 0
 	}
-	outdated := r.servers(func(s *plan.Server) bool { return len(s.Outdated) > 0 })
+	outdated := r.servers(func(s *plan.Server) bool { return len(s.Outdated) > 0 || s.Updating() })
 	unhealthy := r.servers(func(s *plan.Server) bool { return s.Unhealthy })
 
 	return []metav1.Condition{
@@ -91,6 +91,8 @@ func staleness(s *plan.Server) string {
 	switch {
 	case len(s.Outdated) > 0:
 		return "outdated by " + strings.Join(s.Outdated, ", ")
+	case s.Updating():
+		return "being updated in place"
 	case s.KubeletVersion != "" && s.KubeletVersion != s.Version:
 		return fmt.Sprintf("its kubelet reports %s, not %s", s.KubeletVersion, s.Version)
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
@@ -29,7 +30,8 @@ type Report struct {
 	// Endpoint is the host of the Cluster's control-plane endpoint.
 	Endpoint string
 	// Grace is how long conditions about Nodes and pods keep their values once the cluster cannot be reached.
-	Grace time.Duration
+	Grace   time.Duration
+	Manager controlplanev1.ManagerStatus
 }
 
 // ControlPlane updates a control plane's status.
@@ -56,6 +58,7 @@ func (r *Report) ControlPlane(cp *controlplanev1.RKE2ControlPlane) {
 			Machine: last.Machine, Timestamp: metav1.NewTime(last.Timestamp), RetryCount: last.RetryCount,
 		}
 	}
+	cp.Status.Manager, cp.Status.LastSnapshot, cp.Status.Restore = r.Manager, inventory.LastSnapshot.Lookup(cp), inventory.RestoreAnswer(cp)
 	for _, condition := range r.progress() {
 		conditions.Set(cp, condition)
 	}
@@ -91,7 +94,7 @@ func (r *Report) count(status *controlplanev1.RKE2ControlPlaneStatus) {
 	counted := func(matches func(*plan.Server) bool) *int32 { return new(int32(len(r.servers(matches)))) }
 	status.Replicas = counted(func(*plan.Server) bool { return true })
 	status.ReadyReplicas = counted(func(s *plan.Server) bool { return s.Ready })
-	status.AvailableReplicas = counted(func(s *plan.Server) bool { return s.Available })
+	status.AvailableReplicas = counted(func(s *plan.Server) bool { return s.Available && !s.Updating() })
 	status.UpToDateReplicas = counted(func(s *plan.Server) bool { return staleness(s) == "" })
 
 	status.Version, status.Versions = "", nil

@@ -54,7 +54,9 @@ func (controlPlaneHook) Default(_ context.Context, cp *controlplanev1.RKE2Contro
 }
 
 func (controlPlaneHook) ValidateCreate(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (admission.Warnings, error) {
-	return checkControlPlane(ctx, cp).answer(controlPlaneKind, cp.Name)
+	f := checkControlPlane(ctx, cp)
+	f.restoreRequest(controlplanev1.RestoreRequest{}, &cp.Spec)
+	return f.answer(controlPlaneKind, cp.Name)
 }
 
 func (h controlPlaneHook) ValidateUpdate(ctx context.Context, stored, cp *controlplanev1.RKE2ControlPlane) (admission.Warnings, error) {
@@ -71,6 +73,7 @@ func (h controlPlaneHook) ValidateUpdate(ctx context.Context, stored, cp *contro
 	f = checkControlPlane(ctx, cp)
 	f.errs = nodespec.Introduced(checkControlPlane(ctx, old).errs, f.errs)
 	f.registrationChange(&old.Spec.SharedSpec, &cp.Spec.SharedSpec, specAt)
+	f.restoreRequest(old.Spec.Restore, &cp.Spec)
 	if err := h.checkAgainstServers(ctx, f, old, cp); err != nil {
 		return nil, apierrors.NewInternalError(err)
 	}
@@ -87,6 +90,7 @@ func checkControlPlane(ctx context.Context, cp *controlplanev1.RKE2ControlPlane)
 	f.sharedSpec(&spec.SharedSpec, cp.Namespace, specAt)
 	f.retiredFields(ctx, cp.Annotations, &spec.SharedSpec, specAt)
 	f.replicas(ptr.Deref(spec.Replicas, 1), &spec.SharedSpec)
+	f.defragmentation(ptr.Deref(spec.Replicas, 1), &spec.SharedSpec)
 	f.version(spec.Version)
 	f.infrastructureRef(spec.MachineTemplate.Spec.InfrastructureRef)
 	f.machineNames(spec.MachineNaming, cp.Name, specAt)

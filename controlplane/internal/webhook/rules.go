@@ -33,6 +33,7 @@ func (f *findings) sharedSpec(spec *controlplanev1.SharedSpec, namespace string,
 	f.registration(spec, at)
 	f.rollout(spec, at)
 	f.remediation(spec.RemediationStrategy, at.Child("remediationStrategy"))
+	f.maintenance(spec, at.Child("maintenance"))
 }
 
 func (f *findings) machineTemplate(template *controlplanev1.MachineTemplate, at *field.Path) {

@@ -90,9 +90,6 @@ func (m *member) disconnect() {
 // WithEtcd makes calls to the etcd on a Node. They must be safe to repeat: a kept connection may have died with the
 // API server that carried it, and then they are made again on a new one.
 func (c *Cluster) WithEtcd(ctx context.Context, node string, calls func(context.Context, *etcd.Client) error) error {
-	if c.EtcdAuthority == nil {
-		return errors.New("etcd's authority is not at hand")
-	}
 	open := c.members.on(node)
 	open.Lock()
 	defer open.Unlock()
@@ -117,7 +114,20 @@ func (c *Cluster) WithEtcd(ctx context.Context, node string, calls func(context.
 	return attempt()
 }
 
+// WithOwnEtcd makes a call that takes long, on a connection that no probe has to wait for.
+func (c *Cluster) WithOwnEtcd(ctx context.Context, node string, call func(*etcd.Client) error) error {
+	member, err := c.openEtcd(ctx, node)
+	if err != nil {
+		return err
+	}
+	defer member.Close()
+	return call(member)
+}
+
 func (c *Cluster) openEtcd(ctx context.Context, node string) (*etcd.Client, error) {
+	if c.EtcdAuthority == nil {
+		return nil, errors.New("etcd's authority is not at hand")
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Dial)
 	defer cancel()
 	conn, err := c.dial(ctx, state.Etcd, node, etcd.ClientPort)

@@ -35,6 +35,10 @@ var withoutRollout = []Change{
 	{Field: "spec.registrationAddress", Effect: Nothing, Why: "it applies to nodes that join later"},
 	{Field: "spec.rolloutStrategy", Effect: Nothing, Why: "it governs how servers are replaced"},
 	{Field: "spec.remediationStrategy", Effect: Nothing, Why: "it governs repairs"},
+	{Field: "spec.maintenance.windows", Effect: Nothing, Why: "it governs when servers are disturbed"},
+	{Field: "spec.maintenance.snapshots", Effect: Nothing, Why: "it governs Drover's snapshots"},
+	{Field: "spec.maintenance.defragmentation", Effect: Nothing, Why: "it governs when members are defragmented"},
+	{Field: "spec.restore", Effect: Nothing, Why: "it makes no new request"},
 	{Field: "spec.rollout.after", Effect: Nothing, Why: "no server is older"},
 	{Field: "spec.rollout.before", Effect: Nothing, Why: "no certificate is known to expire that soon"},
 }
@@ -43,6 +47,7 @@ var withoutRollout = []Change{
 var steering = []Change{
 	{Field: controlplanev1.LoadBalancerExclusionAnnotation, Effect: InPlace, Why: "it sets the Machines' pre-drain hook"},
 	{Field: controlplanev1.LegacyAnnotation, Effect: Nothing, Why: "it decides how etcd members are judged and removed"},
+	{Field: controlplanev1.SnapshotRequestAnnotation, Effect: Nothing, Why: "a new value asks for a snapshot"},
 	{Field: clusterv1.PausedAnnotation, Effect: Nothing, Why: "it stops or resumes the controller"},
 }
 
@@ -85,6 +90,12 @@ func (e Edit) specChanges(v *plan.View) []Change {
 
 // effectOf goes by the servers, not by the previous spec: taking back a change that has not begun replaces nothing.
 func effectOf(field string, v *plan.View) Change {
+	if overlap(field, "spec.restore") && v.RestoreRequested() {
+		if why := v.ObjectionToRestore(); why != "" {
+			return Change{Effect: Nothing, Why: "the controller will refuse it: " + why}
+		}
+		return Change{Effect: Restores, Why: "every later write is lost"}
+	}
 	staying, outdated := 0, 0
 	for _, server := range v.Servers {
 		if server.Deleting() {

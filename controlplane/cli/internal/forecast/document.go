@@ -54,11 +54,12 @@ const (
 	Scales   Effect = "Scales"
 	Creates  Effect = "Creates"
 	Replaces Effect = "Replaces"
+	Restores Effect = "Restores"
 	Refused  Effect = "Refused"
 )
 
 func (e Effect) gravity() int {
-	return slices.Index([]Effect{Nothing, InPlace, Scales, Creates, Replaces, Refused}, e)
+	return slices.Index([]Effect{Nothing, InPlace, Scales, Creates, Replaces, Restores, Refused}, e)
 }
 
 // Change is a field, or a Secret or ConfigMap, that differs.

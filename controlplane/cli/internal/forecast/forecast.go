@@ -3,11 +3,13 @@ package forecast
 import (
 	"context"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/render"
 )
@@ -41,6 +43,7 @@ func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 		forecast.Assumptions = append(forecast.Assumptions, "the time of spec.rollout.after has come")
 	}
 	forecast.Changes = edit.changes(&snapshot)
+	forecast.assumeItsTurn(&snapshot)
 
 	if len(edit.Refusals) == 0 {
 		if err := forecast.compareNodes(ctx, edit, &snapshot); err != nil {
@@ -59,6 +62,24 @@ func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 		return forecast, nil
 	}
 	return forecast, forecast.rehearse(&snapshot)
+}
+
+// assumeItsTurn looks past the waits of a rollout that only others can end, and says so.
+func (f *ControlPlane) assumeItsTurn(snapshot *state.Snapshot) {
+	servers := plan.Assess(snapshot).Servers
+	if !slices.ContainsFunc(servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
+		return
+	}
+	if windows := &snapshot.Spec.Maintenance; windows.Closed && !windows.Opens.IsZero() {
+		windows.Closed = false
+		f.Assumptions = append(f.Assumptions, "the maintenance window of "+windows.Opens.Format(time.RFC3339)+" has opened, and lasts long enough")
+	}
+	if snapshot.Fleet.Slots > 0 && !snapshot.Fleet.Holding {
+		f.Assumptions = append(f.Assumptions, "a rollout slot is free")
+	}
+	if slices.ContainsFunc(servers, func(s *plan.Server) bool { return s.Update.Stage == state.UpdateUnasked }) {
+		f.Assumptions = append(f.Assumptions, "the runtime extension declines; each server whose change it covers is updated in place instead")
+	}
 }
 
 // postponesRollout reports whether the edit orders a rollout for later.

@@ -18,6 +18,7 @@ var verdicts = map[Effect]terminal.Span{
 	Scales:   {Style: terminal.Yellow, Text: "changes the number of servers"},
 	Creates:  {Style: terminal.Yellow, Text: "creates the control plane"},
 	Replaces: {Style: terminal.Yellow, Text: "replaces servers"},
+	Restores: {Style: terminal.Red, Text: "deletes every server and restores a snapshot"},
 	Refused:  {Style: terminal.Red, Text: "refused"},
 }
 

@@ -37,7 +37,10 @@ func (f *ControlPlane) rehearse(snapshot *state.Snapshot) error {
 		switch {
 		case decision.Step.Action != "":
 			f.Steps = append(f.Steps, Step{Step: report.StepOf(r.take(decision.Step))})
-		case !r.advance():
+		case r.advance():
+		case len(decision.Blockers) > 0 && decision.View.RestoreRequested() && r.Now.Sub(snapshot.Now) < time.Minute:
+			// Time alone confirms a loss of quorum.
+		default:
 			for _, blocker := range decision.Blockers {
 				blocker.Since = time.Time{}
 				f.Blockers = append(f.Blockers, report.BlockerOf(blocker))
@@ -126,12 +129,40 @@ func (r *rehearsal) take(step plan.Step) plan.Step {
 	case plan.ReleaseMachine:
 		machine.Hooks.Member = false
 	case plan.DeleteMachines:
-		r.Machines = nil
+		r.Machines, r.members, r.down, r.alarms = nil, nil, nil, nil
 	case plan.RemoveFinalizers:
 		// With no control plane left, the planner has only that to say.
 		r.Deleting, r.Cluster = false, state.Cluster{}
+	default:
+		r.maintain(step, machine)
 	}
 	return step
+}
+
+// maintain takes the steps that add or remove no server.
+func (r *rehearsal) maintain(step plan.Step, machine *state.Machine) {
+	switch step.Action {
+	case plan.TakeSlot:
+		r.Fleet.Holding = true
+	case plan.SaveSnapshot:
+		r.Spec.Maintenance.SnapshotRequested, r.Intent.LastSnapshot = false, state.SavedSnapshot{Time: r.Now, Version: r.Spec.Version}
+	case plan.AskExtension:
+		machine.Update = state.Update{}
+	case plan.UpdateMachine:
+		machine.Update, machine.Differences = state.Update{Stage: state.UpdateRunning}, nil
+		machine.Version, machine.KubeletVersion = r.Spec.Version, ""
+	case plan.Defragment:
+		machine.Etcd.DBSize, machine.Etcd.DBUnused = machine.Etcd.DBSize-machine.Etcd.DBUnused, 0
+	case plan.RefuseRestore:
+		r.Intent.RestoreAnswered = r.Spec.Restore.RequestedAt
+	case plan.BeginRestore, plan.AdvanceRestore:
+		// It has no Since, so that its pauses have passed.
+		r.Intent.RestoreAnswered, r.Intent.Restore = r.Spec.Restore.RequestedAt, state.Restore{Snapshot: step.Snapshot, Phase: step.Phase}
+		r.Workload.Leftovers = &state.Leftovers{}
+	case plan.DeleteNodes:
+		r.Workload.Leftovers = &state.Leftovers{}
+	default:
+	}
 }
 
 func (r *rehearsal) create(step plan.Step) string {
@@ -151,6 +182,8 @@ func (r *rehearsal) advance() bool {
 		switch machine := &r.Machines[i]; {
 		case !machine.Deleting() && !machine.Unhealthy && (machine.Node.Name == "" || r.learns(machine)):
 			r.join(machine)
+		case machine.Updating():
+			machine.Update = state.Update{}
 		case !machine.Deleting() || machine.Hooks.LoadBalancer:
 			continue
 		case !machine.Hooks.Member:
@@ -211,7 +244,10 @@ func (r *rehearsal) answer() {
 		case !slices.ContainsFunc(r.members, func(m state.Member) bool { return m.ID == answer.Member }):
 			*answer = state.Answer{Problem: answer.Problem}
 		case answer.Quorate():
-			*answer = state.Answer{Member: answer.Member, Members: slices.Clone(r.members), Alarms: r.alarms, Disconnected: r.down}
+			*answer = state.Answer{
+				Member: answer.Member, Members: slices.Clone(r.members), Alarms: r.alarms, Disconnected: r.down,
+				DBSize: answer.DBSize, DBUnused: answer.DBUnused,
+			}
 			// Without credentials the controller knows no leader.
 			if r.Spec.Datastore == state.ManagedEtcd {
 				answer.Leader = r.leader

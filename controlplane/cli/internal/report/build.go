@@ -13,6 +13,9 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
+// controllersOwn are the reasons that only the controller can know: how its steps fare, and who else is rolling.
+var controllersOwn = []controlplanev1.WaitReason{controlplanev1.WaitStepFailed, controlplanev1.WaitStepRunning, controlplanev1.WaitQueued}
+
 // Build asks the planner about each capture.
 func Build(captures []Capture) Status {
 	status := Status{TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: "Status"}, ControlPlanes: []ControlPlane{}}
@@ -31,6 +34,12 @@ func build(capture *Capture) ControlPlane {
 		Servers: servers(v, capture.ChangedReferences), Quorum: quorumOf(v),
 		Controller: capture.Controller, Unseen: slices.Concat(capture.Unseen, unseen(v)),
 	}
+	if last := v.Intent.LastSnapshot; last.Name != "" {
+		cp.LastSnapshot = &SavedSnapshot{Name: last.Name, SavedAt: last.Time}
+	}
+	if restore := v.Intent.Restore; restore.Phase != "" {
+		cp.Restore = &Restore{Snapshot: restore.Snapshot, Phase: string(restore.Phase), Since: restore.Since}
+	}
 	if capture.Partial {
 		cp.Blockers = reported(capture.Controller)
 		return cp
@@ -38,8 +47,9 @@ func build(capture *Capture) ControlPlane {
 	if decision.Step.Action != "" {
 		cp.NextStep = new(StepOf(decision.Step))
 	}
-	// Only the controller knows that a write of its own failed.
-	cp.Blockers = slices.DeleteFunc(reported(capture.Controller), func(b Blocker) bool { return b.Reason != string(controlplanev1.WaitStepFailed) })
+	cp.Blockers = slices.DeleteFunc(reported(capture.Controller), func(b Blocker) bool {
+		return !slices.Contains(controllersOwn, controlplanev1.WaitReason(b.Reason))
+	})
 	for _, found := range decision.Blockers {
 		blocker := BlockerOf(found)
 		if blocker.Since.IsZero() && capture.Controller.waits() {
@@ -67,6 +77,25 @@ func (w *Waiting) waits() bool {
 // sentences splits the condition's message into its blockers.
 func (w *Waiting) sentences() []string {
 	return strings.Split(strings.TrimPrefix(w.Message, "* "), "\n* ")
+}
+
+// First is the most urgent thing that the controller waits for, if any.
+func (w *Waiting) First() string {
+	if !w.waits() {
+		return ""
+	}
+	return w.sentences()[0]
+}
+
+// Failure is First without what would end the wait.
+func (w *Waiting) Failure() string {
+	what, _, _ := strings.Cut(w.First(), "; waiting until ")
+	return what
+}
+
+// FailsTo reports whether the controller keeps failing at a step.
+func (w *Waiting) FailsTo(step plan.Step) bool {
+	return strings.HasPrefix(w.First(), "could not "+step.What())
 }
 
 // reported is the first blocker of the Waiting condition, the only one whose reason it gives.
@@ -133,6 +162,8 @@ func stateOf(v *plan.View, s *plan.Server) State {
 		return Deleting
 	case s.Unhealthy:
 		return Unhealthy
+	case s.Updating():
+		return Updating
 	case !s.Bootstrapped || !s.Provisioned:
 		return Provisioning
 	case s.Node.Name == "" || s.Member != nil && s.Member.Learner:

@@ -30,9 +30,25 @@ type ControlPlane struct {
 	Quorum   *Quorum   `json:"quorum,omitempty"`
 	NextStep *Step     `json:"nextStep,omitempty"`
 	Blockers []Blocker `json:"blockers"`
+	// LastSnapshot is the latest that Drover saved, and Restore the latest restore that began.
+	LastSnapshot *SavedSnapshot `json:"lastSnapshot,omitempty"`
+	Restore      *Restore       `json:"restore,omitempty"`
 	// Controller is the controller's own last word.
 	Controller *Waiting `json:"controller,omitempty"`
 	Unseen     []string `json:"unseen,omitempty"`
+}
+
+// SavedSnapshot is a snapshot of etcd.
+type SavedSnapshot struct {
+	Name    string    `json:"name"`
+	SavedAt time.Time `json:"savedAt"`
+}
+
+// Restore is how far a restore has come.
+type Restore struct {
+	Snapshot string    `json:"snapshot"`
+	Phase    string    `json:"phase"`
+	Since    time.Time `json:"since"`
 }
 
 // Server is a Machine, or an etcd member or server Node that has none.
@@ -60,6 +76,7 @@ const (
 	Ready        State = "Ready"
 	NotReady     State = "NotReady"
 	Unhealthy    State = "Unhealthy"
+	Updating     State = "Updating"
 	Draining     State = "Draining"
 	Deleting     State = "Deleting"
 	NoMachine    State = "NoMachine"

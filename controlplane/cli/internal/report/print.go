@@ -89,6 +89,12 @@ func (cp *ControlPlane) Print(page *terminal.Page) {
 
 	page.Line()
 	page.Line(terminal.Bold.Text("Fault tolerance: "), cp.tolerance())
+	if last := cp.LastSnapshot; last != nil {
+		page.Line(terminal.Bold.Text("Last snapshot: "), terminal.Plain.Text("%s, at %s", last.Name, Ago(last.SavedAt, cp.ObservedAt)))
+	}
+	if restore := cp.Restore; restore != nil {
+		page.Line(terminal.Bold.Text("Restore: "), terminal.Plain.Text("%s since %s, from %s", restore.Phase, Ago(restore.Since, cp.ObservedAt), restore.Snapshot))
+	}
 	page.Line(terminal.Bold.Text("Next step: "), plain(cp.next()))
 	PrintBlockers(page, "Waiting for:", cp.Blockers, cp.ObservedAt)
 	page.Section("The controller says:", cp.dissent())
@@ -122,7 +128,8 @@ func (cp *ControlPlane) printServers(page *terminal.Page) {
 
 var (
 	stateStyles = map[State]terminal.Style{
-		Ready: terminal.Green, Provisioning: terminal.Yellow, Joining: terminal.Yellow, Draining: terminal.Yellow, Deleting: terminal.Yellow,
+		Ready: terminal.Green, Provisioning: terminal.Yellow, Joining: terminal.Yellow,
+		Updating: terminal.Yellow, Draining: terminal.Yellow, Deleting: terminal.Yellow,
 		NotReady: terminal.Red, Unhealthy: terminal.Red, NoMachine: terminal.Red, UnknownState: terminal.Red,
 	}
 	roleStyles = map[Role]terminal.Style{
@@ -141,7 +148,7 @@ func (m *Member) cells() []terminal.Span {
 			lag = terminal.Plain.Text("%d", *m.Lag)
 		}
 		if m.DatabaseSize > 0 {
-			size = terminal.Plain.Text("%.1fMi", float64(m.DatabaseSize)/(1<<20))
+			size = mebibytes(m.DatabaseSize)
 		}
 	}
 	return []terminal.Span{role, lag, size}

@@ -1,0 +1,60 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/bucket"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+)
+
+func (a *Actor) answer(phase controlplanev1.RestorePhase, message string) *controlplanev1.RestoreStatus {
+	request := a.ControlPlane.Spec.Restore
+	return &controlplanev1.RestoreStatus{
+		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt, Phase: phase, Since: metav1.NewTime(a.Snapshot.Now), Message: message,
+	}
+}
+
+// refuseRestore has a record of its own, so that a restore which is under way goes on.
+func (a *Actor) refuseRestore(ctx context.Context, why string) error {
+	return record(ctx, a, inventory.RestoreRefused, a.answer(controlplanev1.RestoreRefused, why))
+}
+
+// beginRestore makes the one write after which servers are deleted, and only once the snapshot has been read through.
+func (a *Actor) beginRestore(ctx context.Context, step plan.Step) error {
+	verify := a.withBucket(func(ctx context.Context, store *bucket.Bucket, token string) (string, error) {
+		return "", store.Verify(ctx, step.Snapshot, token)
+	})
+	// The generation covers a change of bucket, too.
+	_, err := a.Shared.Jobs.run(ctx, a.job(verifying), fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation), verify)
+	if unusable, ok := errors.AsType[bucket.UnusableError](err); ok {
+		return errors.Join(err, a.refuseRestore(ctx, string(unusable)))
+	} else if err != nil {
+		return err
+	}
+	return record(ctx, a, inventory.Restore, a.answer(step.Phase, ""))
+}
+
+func (a *Actor) advanceRestore(ctx context.Context, step plan.Step) error {
+	restore := a.ControlPlane.BegunRestore()
+	restore.Phase, restore.Since = step.Phase, metav1.NewTime(a.Snapshot.Now)
+	return record(ctx, a, inventory.Restore, restore)
+}
+
+func (a *Actor) deleteNodes(ctx context.Context, names []string) error {
+	for _, name := range names {
+		err := a.Workload.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
+			return nodes.Delete(ctx, name, metav1.DeleteOptions{})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/controllers/external"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inplace"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+)
+
+// declinedError is a reason to replace a Machine after all.
+type declinedError string
+
+func (e declinedError) Error() string { return string(e) }
+
+// askExtension records the verdict with its target, so that no later edit of the spec can slip into the update.
+func (a *Actor) askExtension(ctx context.Context, server *inventory.Server) error {
+	verdict := &inventory.Verdict{ControlPlane: a.ControlPlane.UID, Generation: a.ControlPlane.Generation}
+	target, err := a.offer(ctx, server)
+	if declined, ok := errors.AsType[declinedError](err); ok {
+		verdict.Declined = string(declined)
+	} else if verdict.Target = target; err != nil {
+		return err
+	}
+	return a.edit(ctx, server.Config, func() {
+		if inventory.InPlaceUpdate.Write(server.Config, verdict) != nil {
+			verdict.Target, verdict.Declined = nil, "the change is too large to record"
+			// It is small now.
+			_ = inventory.InPlaceUpdate.Write(server.Config, verdict)
+		}
+	})
+}
+
+func (a *Actor) offer(ctx context.Context, server *inventory.Server) (*inventory.Target, error) {
+	infrastructure, err := a.readInfrastructure(ctx, server.Machine.Spec.InfrastructureRef)
+	if err != nil {
+		return nil, err
+	}
+	target := desired.Target(a.ControlPlane, server)
+	if !desired.SameTemplate(a.ControlPlane, server) {
+		if err := a.aimAtTemplate(ctx, infrastructure, target); err != nil {
+			return nil, err
+		}
+	}
+
+	current := inplace.Objects{Machine: server.Machine, Infrastructure: infrastructure, Config: server.Config}
+	wanted := inplace.Objects{Machine: server.Machine.DeepCopy(), Infrastructure: infrastructure.DeepCopy(), Config: server.Config.DeepCopy()}
+	wanted.Machine.Spec.Version = target.Version
+	// A dry run fills in defaults, and shows what the owners of these kinds would refuse.
+	rehearsal := Actor{Client: client.NewDryRunClient(a.Client)}
+	if err := rehearsal.updateParts(ctx, wanted, target); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		return nil, declinedError("the API refuses the change to its " + infrastructure.GetKind() + " or its " + desired.ConfigKind)
+	} else if err != nil {
+		return nil, err
+	}
+	declined, err := inplace.Ask(ctx, a.Live, a.Shared.Identity, current, wanted)
+	if err == nil && declined != "" {
+		err = declinedError(declined)
+	}
+	return target, err
+}
+
+func (a *Actor) aimAtTemplate(ctx context.Context, infrastructure *unstructured.Unstructured, target *inventory.Target) error {
+	ref := a.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef
+	if infrastructure.GetAnnotations()[clusterv1.TemplateClonedFromGroupKindAnnotation] != ref.GroupKind().String() {
+		return declinedError("its infrastructure is of another kind")
+	}
+	next, err := a.readInfrastructure(ctx, ref)
+	if err != nil {
+		return err
+	}
+	ref.Name = infrastructure.GetAnnotations()[clusterv1.TemplateClonedFromNameAnnotation]
+	old, err := a.readInfrastructure(ctx, ref)
+	if apierrors.IsNotFound(err) {
+		return declinedError("the template that it was made from is gone, so what has changed is unknown")
+	} else if err != nil {
+		return err
+	}
+	target.Template = next.GetName()
+	target.Infrastructure, err = desired.TemplateChange(old, next)
+	return err
+}
+
+func (a *Actor) readInfrastructure(ctx context.Context, ref clusterv1.ContractVersionedObjectReference) (*unstructured.Unstructured, error) {
+	object, err := external.GetObjectFromContractVersionedRef(ctx, a.Live, ref, a.ControlPlane.Namespace)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s %s: %w", ref.Kind, ref.Name, err)
+	}
+	return object, nil
+}
+
+// updateMachine marks the Machine first and hands it over last. In between it counts as outdated, whatever its parts say.
+func (a *Actor) updateMachine(ctx context.Context, server *inventory.Server) error {
+	machine, target := server.Machine, inventory.InPlaceUpdate.Lookup(server.Config).Target
+	infrastructure, err := a.readInfrastructure(ctx, machine.Spec.InfrastructureRef)
+	if err != nil {
+		return err
+	}
+	if err := a.edit(ctx, machine, func() { desired.MarkUpdating(machine) }); err != nil {
+		return err
+	}
+	if err := a.updateParts(ctx, inplace.Objects{Infrastructure: infrastructure, Config: server.Config}, target); err != nil {
+		return err
+	}
+	// Cluster API writes the Machine's status as soon as it is marked, so a lock would fail nearly every time. The hook
+	// does nothing to a Machine that has been deleted since.
+	before := machine.DeepCopy()
+	desired.UpdateMachine(machine, target)
+	if err := a.Client.Patch(ctx, machine, client.MergeFrom(before)); err != nil {
+		return stale(err)
+	}
+	// A verdict that stays is harmless: it is for a generation that the Machine now matches.
+	_ = a.edit(ctx, server.Config, func() { delete(server.Config.Annotations, controlplanev1.InPlaceUpdateAnnotation) })
+	return nil
+}
+
+func (a *Actor) updateParts(ctx context.Context, parts inplace.Objects, target *inventory.Target) error {
+	var patchErr error
+	err := a.edit(ctx, parts.Infrastructure, func() { patchErr = desired.UpdateInfrastructure(parts.Infrastructure, target) })
+	if err := errors.Join(patchErr, err); err != nil {
+		return err
+	}
+	return a.edit(ctx, parts.Config, func() { desired.UpdateConfig(parts.Config, target) })
+}

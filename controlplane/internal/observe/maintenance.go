@@ -1,0 +1,138 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/controlplane/internal/window"
+)
+
+// describeMaintenance adds what the spec and the records say of windows, slots, snapshots and restores.
+func describeMaintenance(inv *inventory.Inventory, snapshot *state.Snapshot) {
+	cp, wanted := inv.ControlPlane, &snapshot.Spec.Maintenance
+	wanted.Closed, wanted.Opens = window.Closed(cp.Spec.Maintenance.Windows, snapshot.Now)
+	snapshot.Fleet = state.Fleet{Slots: int(inv.Flags().MaxConcurrentRollouts), Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel)}
+
+	last := ptr.Deref(inventory.LastSnapshot.Lookup(cp), controlplanev1.SnapshotStatus{})
+	snapshot.Intent.LastSnapshot = state.SavedSnapshot{Name: last.Name, Time: last.Time.Time, Version: last.Version}
+	if snapshot.Spec.Datastore != state.External {
+		request := cp.Annotations[controlplanev1.SnapshotRequestAnnotation]
+		wanted.SnapshotRequested = request != "" && request != last.Request
+		wanted.SnapshotBeforeUpgrade = ptr.Deref(cp.Spec.Maintenance.Snapshots.BeforeUpgrade, false)
+		wanted.MinUnusedPercent = int64(cp.Spec.Maintenance.Defragmentation.MinUnusedPercent)
+	}
+
+	request := cp.Spec.Restore
+	snapshot.Spec.Restore = state.RestoreRequest{Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time, Force: request.Force}
+	if begun := cp.BegunRestore(); begun != nil {
+		snapshot.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
+	}
+	if answer := inventory.RestoreAnswer(cp); answer != nil {
+		snapshot.Intent.RestoreAnswered = answer.RequestedAt.Time
+	}
+}
+
+func describeUpdate(inv *inventory.Inventory, server *inventory.Server, differences []string) state.Update {
+	machine, cp := server.Machine, inv.ControlPlane
+	if desired.UpdateRunning(machine) {
+		progress := ptr.Deref(conditions.Get(machine, clusterv1.MachineUpdatingCondition), metav1.Condition{})
+		return state.Update{Stage: state.UpdateRunning, Detail: oneLine(progress.Message)}
+	}
+	if !inv.Flags().InPlaceUpdates || len(differences) == 0 || server.Config == nil || server.Infrastructure == nil {
+		return state.Update{}
+	}
+	verdict := ptr.Deref(inventory.InPlaceUpdate.Lookup(server.Config), inventory.Verdict{})
+	current := verdict.ControlPlane == cp.UID && verdict.Generation == cp.Generation
+	switch begun := desired.UpdateBegun(machine); {
+	case verdict.Target != nil && (current || begun):
+		return state.Update{Stage: state.UpdateApproved}
+	case begun:
+		return state.Update{Detail: "its target is lost"}
+	case current:
+		return state.Update{Detail: verdict.Declined}
+	case !desired.Coverable(differences):
+		return state.Update{Detail: "a runtime extension is not shown such a change"}
+	}
+	return state.Update{Stage: state.UpdateUnasked}
+}
+
+func (o *Observer) readFleet(ctx context.Context, snapshot *state.Snapshot) (err error) {
+	if o.Manager == nil || snapshot.Fleet.Slots == 0 || snapshot.Fleet.Holding {
+		return nil
+	}
+	if slices.ContainsFunc(plan.Assess(snapshot).Servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
+		snapshot.Fleet.Taken, err = o.Manager.SlotsTaken(ctx, o.Cached)
+	}
+	return err
+}
+
+// fillInQuotas covers etcd 3.5, which does not tell its quota.
+func fillInQuotas(seen *Observation) {
+	const defaultQuota = 2 << 30
+	for i, server := range seen.Inventory.Servers {
+		answer := &seen.Snapshot.Machines[i].Etcd
+		if answer.Member == 0 || answer.DBQuota > 0 {
+			continue
+		}
+		if custom := desired.ServerConfigOf(seen.Inventory.ControlPlane, server.Machine).Etcd.CustomConfig; custom != nil {
+			for _, arg := range custom.ExtraArgs {
+				if value, found := strings.CutPrefix(strings.TrimLeft(arg, "-"), "quota-backend-bytes="); found {
+					answer.DBQuota, _ = strconv.ParseInt(value, 10, 64)
+				}
+			}
+		}
+		answer.DBQuota = cmp.Or(answer.DBQuota, defaultQuota)
+	}
+}
+
+// readLeftovers finds the restored Nodes whose Machines are gone. Nodes that Cluster API never knew are left alone.
+func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
+	if seen.Snapshot.Intent.Restore.Phase != controlplanev1.RestoreTidying || !seen.Workload.Connected() {
+		return nil
+	}
+	const patience = 15 * time.Second
+	listCtx, cancel := context.WithTimeout(ctx, cmp.Or(o.WorkloadBudget, patience))
+	defer cancel()
+	var nodes corev1.NodeList
+	if seen.Workload.Live.List(listCtx, &nodes) != nil {
+		return nil //nolint:nilerr // What the workload cluster does not tell is unknown.
+	}
+	cluster := seen.Inventory.Cluster
+	var machines clusterv1.MachineList
+	if err := o.Live.List(ctx, &machines, client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
+		return fmt.Errorf("listing Machines: %w", err)
+	}
+
+	leftovers := &state.Leftovers{}
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		owner := node.Annotations[clusterv1.MachineAnnotation]
+		owns := func(m clusterv1.Machine) bool { return m.Name == owner || m.Status.NodeRef.Name == node.Name }
+		switch {
+		case slices.ContainsFunc(machines.Items, owns), owner == "" && !metav1.HasLabel(node.ObjectMeta, ServerNodeLabel):
+		case node.DeletionTimestamp.IsZero():
+			leftovers.Nodes = append(leftovers.Nodes, node.Name)
+		default:
+			leftovers.Going = append(leftovers.Going, node.Name)
+		}
+	}
+	seen.Snapshot.Workload.Leftovers = leftovers
+	return nil
+}

@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+const (
+	// snapshotLifetime is how long a snapshot covers an upgrade that has yet to bring its first server.
+	snapshotLifetime = time.Hour
+	// leastGain is the least space for which a member is paused.
+	leastGain = 8 << 20
+	// roomyPercent is the share of its quota below which a database has room again.
+	roomyPercent = 90
+)
+
+func insideWindow(v *View, _ *Server) []Blocker {
+	windows := v.Spec.Maintenance
+	if !windows.Closed {
+		return nil
+	}
+	until := "the next one opens at " + stamp(windows.Opens)
+	if windows.Opens.IsZero() {
+		until = "you correct spec.maintenance.windows, of which none will open"
+	}
+	return []Blocker{{Reason: controlplanev1.WaitWindow, What: "servers are outdated and no maintenance window is open", Until: until}}
+}
+
+func (v *View) needsSlot() bool {
+	return v.Fleet.Slots > 0 && !v.Fleet.Holding
+}
+
+// slotFree does not name the holders: they belong to other tenants, and each change would rewrite the whole queue.
+func slotFree(v *View, _ *Server) []Blocker {
+	if !v.needsSlot() || v.Fleet.Taken < v.Fleet.Slots {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitQueued,
+		What:   fmt.Sprintf("the rollout is queued, as --max-concurrent-rollouts is %d", v.Fleet.Slots),
+		Until:  "a control plane with the label " + controlplanev1.RolloutSlotLabel + " has finished",
+	}}
+}
+
+// needsSnapshot reports whether an upgrade is due that no snapshot covers.
+func (v *View) needsSnapshot() bool {
+	if !v.Spec.Maintenance.SnapshotBeforeUpgrade {
+		return false
+	}
+	staying, last := v.servers(active), v.Intent.LastSnapshot
+	behind := filter(staying, func(s *Server) bool { return s.Version != v.Spec.Version })
+	expired := len(behind) == len(staying) && v.Now.Sub(last.Time) > snapshotLifetime
+	return len(behind) > 0 && (last.Version != v.Spec.Version || expired)
+}
+
+func (p planner) serveSnapshotRequest() verdict {
+	if !p.Spec.Maintenance.SnapshotRequested {
+		return verdict{}
+	}
+	return p.saveSnapshot("it was requested")
+}
+
+// saveSnapshot spares the leader the work if it can.
+func (p planner) saveSnapshot(why string) verdict {
+	if !p.Quorate() {
+		return wait(p.NoQuorum()...)
+	}
+	sources := p.servers(p.live)
+	slices.SortFunc(sources, func(a, b *Server) int {
+		return cmp.Or(preferring(a.Member.Fit(), b.Member.Fit()), followersFirst(a, b), longestStayFirst(a, b))
+	})
+	return take(Step{Action: SaveSnapshot, Via: names(sources), Why: why})
+}
+
+func followersFirst(a, b *Server) int {
+	return preferring(!a.Member.Leader, !b.Member.Leader)
+}
+
+// defragment gives no blocker: whatever holds it back is either reported by converge or no problem.
+func (p planner) defragment() verdict {
+	if p.Spec.Maintenance.MinUnusedPercent == 0 {
+		return verdict{}
+	}
+	full := slices.ContainsFunc(p.Alarms, func(a state.Alarm) bool { return a.Kind == state.NoSpace })
+	bloated := p.servers(func(s *Server) bool { return active(s) && p.live(s) && p.bloated(s) })
+	if len(bloated) == 0 || !full && (p.Spec.Maintenance.Closed || !p.calm()) {
+		return verdict{}
+	}
+	s := slices.MinFunc(bloated, followersFirst)
+	// One or two members can never spare one, but while etcd refuses all writes a pause is the lesser harm.
+	lastResort := full && len(p.Members) < 3 && p.allMembersLive()
+	if len(p.check(p.toPause, s)) > 0 && !lastResort {
+		return verdict{}
+	}
+	if handover := p.handOver(s, "be defragmented"); handover.acts() {
+		return handover
+	}
+	return take(Step{
+		Action: Defragment, Machine: s.Name, Member: s.Member.ID,
+		Why: fmt.Sprintf("%d of its %d MiB are unused", s.Etcd.DBUnused>>20, s.Etcd.DBSize>>20),
+	})
+}
+
+func (v *View) bloated(s *Server) bool {
+	return s.Etcd.DBUnused >= leastGain && 100*s.Etcd.DBUnused >= v.Spec.Maintenance.MinUnusedPercent*s.Etcd.DBSize
+}
+
+// calm reports whether every server is in good order, and none is coming or going.
+func (v *View) calm() bool {
+	stirring := func(s *Server) bool { return s.Deleting() || s.Unhealthy || !v.Healthy(s) }
+	return v.allMembersLive() && !slices.ContainsFunc(v.Servers, stirring)
+}
+
+func (v *View) allMembersLive() bool {
+	return !slices.ContainsFunc(v.Members, func(m *Member) bool { return m.Liveness != Live })
+}
+
+// spaceIsBack asks it of every member, because any that is still full would raise the alarm again.
+func (v *View) spaceIsBack() bool {
+	full := func(m *Member) bool { return 100*m.Server.Etcd.DBSize >= roomyPercent*m.Server.Etcd.DBQuota }
+	return v.Spec.Maintenance.MinUnusedPercent > 0 && v.allMembersLive() && !slices.ContainsFunc(v.Members, full)
+}

@@ -1,0 +1,171 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+const (
+	// requestLifetime keeps a request that was left in a manifest from striking when the object is created anew.
+	requestLifetime = time.Hour
+	// quorumLossConfirmed is several of RKE2's election timeouts.
+	quorumLossConfirmed = 15 * time.Second
+	// watchesDropped is how long Cluster API takes to give up its connection to a dead cluster. A watch that outlived the
+	// restore would wait for revisions that the snapshot does not have, and never see the new Node.
+	watchesDropped = time.Minute
+)
+
+// refounding is beforeInitialization for a cluster whose first server starts from a snapshot.
+var refounding = []rule{
+	planner.adopt,
+	planner.finishDeletions,
+	planner.remediate,
+	planner.foundFromSnapshot,
+}
+
+// RestoreRequested reports whether the spec holds a request that has had no answer.
+func (v *View) RestoreRequested() bool {
+	return v.Spec.Restore.RequestedAt.After(v.Intent.RestoreAnswered)
+}
+
+func (p planner) answerRestoreRequest() verdict {
+	if !p.RestoreRequested() || p.Cluster.Name == "" {
+		return verdict{}
+	}
+	snapshot := p.Spec.Restore.Snapshot
+	if why := p.ObjectionToRestore(); why != "" {
+		return take(Step{Action: RefuseRestore, Snapshot: snapshot, Why: why})
+	}
+	if blockers := p.check(p.toRestore, nil); len(blockers) > 0 {
+		return wait(blockers...)
+	}
+	return take(Step{Action: BeginRestore, Snapshot: snapshot, Phase: controlplanev1.RestoreClearing, Why: "it was requested"})
+}
+
+// ObjectionToRestore gives grounds for a final refusal. A request that merely waited would strike when quorum is next
+// lost, at a time of nobody's choosing.
+func (v *View) ObjectionToRestore() string {
+	request := v.Spec.Restore
+	switch {
+	case !v.HasMembers():
+		return "the cluster has an external datastore"
+	case !v.Initialized:
+		return "the cluster has never started"
+	case v.Now.Sub(request.RequestedAt).Abs() > requestLifetime:
+		return "spec.restore.requestedAt is more than an hour from now"
+	case request.Force:
+		return ""
+	case v.Quorate():
+		return "etcd has quorum, and spec.restore.force is not set"
+	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
+		return "etcd may have quorum but rejects our credentials, and spec.restore.force is not set"
+	}
+	return ""
+}
+
+func quorumStaysLost(v *View, _ *Server) []Blocker {
+	since := v.Spec.Restore.RequestedAt
+	for _, s := range v.Servers {
+		if s.Etcd.FailingSince.After(since) {
+			since = s.Etcd.FailingSince
+		}
+	}
+	if !v.Workload.Connected && v.Workload.LastContact.After(since) {
+		since = v.Workload.LastContact
+	}
+	if v.Spec.Restore.Force || v.Workload.Attempted && v.Now.Sub(since) >= quorumLossConfirmed {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitRestore, Since: since,
+		What:  "a restore is requested",
+		Until: fmt.Sprintf("no member has confirmed a quorum for %s", quorumLossConfirmed),
+	}}
+}
+
+func oldServersGone(v *View, _ *Server) []Blocker {
+	return each(v.Servers, everyone, stillDeleting)
+}
+
+// restore takes the place of all other rules until the snapshot's cluster runs.
+func (p planner) restore(d *Decision) {
+	if blockers := slices.Concat(clusterReady(p.View, nil), noForeignMachine(p.View, nil)); len(blockers) > 0 {
+		d.add(wait(blockers...))
+		return
+	}
+	switch p.Intent.Restore.Phase {
+	case controlplanev1.RestoreClearing:
+		// Only deleted Machines, as those are spared the drain too.
+		d.Upkeep.Unhook = names(p.servers(func(s *Server) bool { return s.Deleting() && (s.Hooks.Member || s.Hooks.LoadBalancer) }))
+		d.add(p.adopt())
+		d.add(p.clear())
+	case controlplanev1.RestoreFounding:
+		// Until the new server counts, there is no cluster to protect.
+		unfounded := *p.Snapshot
+		unfounded.Initialized = false
+		planner{Assess(&unfounded), p.policy}.follow(refounding, d)
+	default:
+		d.add(p.tidyNodes())
+	}
+}
+
+func (p planner) clear() verdict {
+	if slices.ContainsFunc(p.Servers, active) {
+		return take(Step{Action: DeleteMachines, Why: "a snapshot is restored"})
+	}
+	if blockers := p.check(p.toRefound, nil); len(blockers) > 0 {
+		return wait(blockers...)
+	}
+	return p.advance(controlplanev1.RestoreFounding, "the old servers are gone")
+}
+
+func (p planner) foundFromSnapshot() verdict {
+	restore := p.Intent.Restore
+	i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Bootstrapped && len(p.check(p.toInitialize, s)) == 0 })
+	switch {
+	case i >= 0 && p.Workload.Serving && p.Servers[i].Node.Name == "":
+		// Without its NodeRef, its Node would pass for one of the snapshot's.
+		return wait(p.notJoined(p.Servers[i]))
+	case i >= 0 && p.Workload.Serving:
+		return p.advance(controlplanev1.RestoreTidying, "a new server runs from the snapshot")
+	case p.Now.Sub(restore.Since) < watchesDropped:
+		return wait(Blocker{
+			Reason: controlplanev1.WaitRestore, Since: restore.Since,
+			What:  "Cluster API may still be watching the old cluster",
+			Until: "it has dropped its connection, at " + stamp(restore.Since.Add(watchesDropped)),
+		})
+	}
+	if blockers := p.check(p.toFound, nil); len(blockers) > 0 {
+		return wait(blockers...)
+	}
+	return p.create("it restores " + restore.Snapshot)
+}
+
+// tidyNodes comes before the scale-up, whose hosts may bear the old servers' names.
+func (p planner) tidyNodes() verdict {
+	switch leftovers := p.Workload.Leftovers; {
+	case leftovers == nil:
+		return wait(unreachable(p.View))
+	case len(leftovers.Nodes) > 0:
+		return take(Step{Action: DeleteNodes, Nodes: leftovers.Nodes, Why: "their Machines are gone"})
+	case len(leftovers.Going) > 0:
+		return wait(goingNodes(leftovers))
+	}
+	return p.advance(controlplanev1.RestoreCompleted, "no Node is left without its Machine")
+}
+
+func goingNodes(leftovers *state.Leftovers) Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitRestore,
+		What:   "the snapshot's Nodes " + some(leftovers.Going) + " are being deleted",
+		Until:  "their finalizers are removed",
+	}
+}
+
+func (p planner) advance(to controlplanev1.RestorePhase, why string) verdict {
+	return take(Step{Action: AdvanceRestore, Snapshot: p.Intent.Restore.Snapshot, Phase: to, Why: why})
+}

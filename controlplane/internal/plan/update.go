@@ -1,0 +1,31 @@
+package plan
+
+import "github.com/drover-capi/drover/controlplane/internal/state"
+
+// updatable reports whether an update in place may stand in for the deletion of a Machine that could be deleted now.
+func (p planner) updatable(s *Server) bool {
+	staying := p.servers(active)
+	switch {
+	case s.Update.Stage != state.UpdateUnasked && s.Update.Stage != state.UpdateApproved:
+		return false
+	case len(s.Outdated) > len(s.Differences) || s.DeleteFirst || s.RemediateFirst || s.Unhealthy || !p.Healthy(s):
+		// A new host is what is wanted.
+		return false
+	case len(staying)-len(filter(staying, isOutdated)) >= p.Spec.Replicas:
+		return false
+	case len(staying) > p.Spec.Replicas && (p.Spec.Maintenance.Closed || p.needsSlot() || p.needsSnapshot()):
+		// An update would be a new beginning, whereas the deletion finishes the replacement that the extra server began.
+		return false
+	}
+	return len(p.check(p.toPause, s)) == 0
+}
+
+func (p planner) update(s *Server) verdict {
+	if s.Update.Stage == state.UpdateUnasked {
+		return take(Step{Action: AskExtension, Machine: s.Name, Why: outdatedBy(s)})
+	}
+	if handover := p.handOver(s, "be updated"); !handover.idle() {
+		return handover
+	}
+	return take(Step{Action: UpdateMachine, Machine: s.Name, Why: outdatedBy(s)})
+}

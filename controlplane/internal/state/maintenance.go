@@ -1,0 +1,64 @@
+package state
+
+import (
+	"time"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+// Maintenance is what the user asks for besides servers.
+type Maintenance struct {
+	// Closed is true if there are windows and none is open. Opens is when the next one does, or zero if none will.
+	Closed bool      `json:"closed,omitempty"`
+	Opens  time.Time `json:"opens,omitzero"`
+
+	SnapshotBeforeUpgrade bool `json:"snapshotBeforeUpgrade,omitempty"`
+	// SnapshotRequested is true of a request that has not been served.
+	SnapshotRequested bool `json:"snapshotRequested,omitempty"`
+	// MinUnusedPercent is zero if members are never defragmented.
+	MinUnusedPercent int64 `json:"minUnusedPercent,omitempty"`
+}
+
+// Fleet is the manager's budget of rollouts.
+type Fleet struct {
+	// Slots is how many control planes may roll at once; zero is any number.
+	Slots int `json:"slots,omitempty"`
+	// Holding is true if this control plane has one of them.
+	Holding bool `json:"holding,omitempty"`
+	// Taken counts the slots of others. It is looked up only while this control plane may need one.
+	Taken int `json:"taken,omitempty"`
+}
+
+// SavedSnapshot is a snapshot of etcd that has been verified.
+type SavedSnapshot struct {
+	Name string    `json:"name"`
+	Time time.Time `json:"time"`
+	// Version is what the spec asked for then.
+	Version string `json:"version,omitempty"`
+}
+
+// RestoreRequest is the user's wish to start again from a snapshot.
+type RestoreRequest struct {
+	Snapshot    string    `json:"snapshot"`
+	RequestedAt time.Time `json:"requestedAt"`
+	Force       bool      `json:"force,omitempty"`
+}
+
+// Restore is a restore that has begun.
+type Restore struct {
+	Snapshot string                      `json:"snapshot"`
+	Phase    controlplanev1.RestorePhase `json:"phase"`
+	Since    time.Time                   `json:"since"`
+}
+
+// UnderWay reports whether the restore has yet to end.
+func (r Restore) UnderWay() bool {
+	return r.Phase != "" && r.Phase != controlplanev1.RestoreCompleted
+}
+
+// Leftovers are the Nodes of a restored cluster whose Machines are gone.
+type Leftovers struct {
+	// Nodes are yet to be deleted, and Going are held by a finalizer.
+	Nodes []string `json:"nodes,omitempty"`
+	Going []string `json:"going,omitempty"`
+}

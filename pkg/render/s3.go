@@ -1,0 +1,50 @@
+package render
+
+import (
+	"context"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+const (
+	accessKeyKey = "aws_access_key_id"
+	secretKeyKey = "aws_secret_access_key" //nolint:gosec // It is the name of a key, not its value.
+	storeCAKey   = "ca.pem"
+)
+
+var s3At = serverAt.Child("etcd", "backupConfig", "s3")
+
+func (b *builder) s3(s3 *controlplanev1.EtcdS3) {
+	b.flag("etcd-s3", true)
+	b.text("etcd-s3-endpoint", s3.Endpoint)
+	b.text("etcd-s3-bucket", s3.Bucket)
+	b.text("etcd-s3-region", s3.Region)
+	b.text("etcd-s3-folder", s3.Folder)
+	b.flag("etcd-s3-skip-ssl-verify", !s3.EnforceSSLVerify)
+	if from := b.open(Secret, s3.S3CredentialSecret, s3At.Child("s3CredentialSecret")); from != nil {
+		b.secret("etcd-s3-access-key", from.text(accessKeyKey))
+		b.secret("etcd-s3-secret-key", from.text(secretKeyKey))
+	}
+	if from := b.open(Secret, s3.EndpointCASecret, s3At.Child("endpointCAsecret")); from != nil {
+		b.text("etcd-s3-endpoint-ca", b.copyConfig(from, storeCAKey, "etcd-s3-ca.crt", 0o640))
+	}
+}
+
+// S3Access is what the Secrets of an S3 store hold.
+type S3Access struct {
+	AccessKey, SecretKey string
+	CA                   []byte
+}
+
+// ReadS3Access follows a store's references as a server's rendering does.
+func ReadS3Access(ctx context.Context, s3 *controlplanev1.EtcdS3, namespace string, anyNamespace bool, lookup Lookup) (S3Access, error) {
+	b := newBuilder(ctx, Input{Namespace: namespace, AnyNamespace: anyNamespace}, lookup)
+	var access S3Access
+	if from := b.open(Secret, s3.S3CredentialSecret, s3At.Child("s3CredentialSecret")); from != nil {
+		access.AccessKey, access.SecretKey = from.text(accessKeyKey), from.text(secretKeyKey)
+	}
+	if from := b.open(Secret, s3.EndpointCASecret, s3At.Child("endpointCAsecret")); from != nil {
+		access.CA = from.bytes(storeCAKey)
+	}
+	return access, b.failure()
+}
