@@ -12,11 +12,13 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	runtimev1 "sigs.k8s.io/cluster-api/api/runtime/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	labv1 "github.com/drover-capi/drover/test/lab/api/v1alpha1"
+	"github.com/drover-capi/drover/test/lab/control"
 )
 
 // The RKE2 releases that a cluster starts on and is upgraded to.
@@ -78,6 +80,19 @@ func (b *Blueprint) AddWorkers(replicas int32) *clusterv1.MachineDeployment {
 	return workers
 }
 
+// UseBucket has snapshots go to a folder of a bucket.
+func (b *Blueprint) UseBucket(bucket control.Bucket, folder string) {
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: b.Cluster.Namespace, Name: b.Cluster.Name + "-s3"},
+		StringData: map[string]string{"aws_access_key_id": bucket.AccessKey, "aws_secret_access_key": bucket.SecretKey, "ca.pem": string(bucket.CA)},
+	}
+	b.Extra = append(b.Extra, secret)
+	b.ControlPlane.Spec.ServerConfig.Etcd.BackupConfig.S3 = &controlplanev1.EtcdS3{
+		Endpoint: bucket.Endpoint, Bucket: bucket.Name, Folder: folder, EnforceSSLVerify: true,
+		S3CredentialSecret: &corev1.ObjectReference{Name: secret.Name}, EndpointCASecret: &corev1.ObjectReference{Name: secret.Name},
+	}
+}
+
 // Create creates the cluster's namespace, if need be, and its objects.
 func (b *Blueprint) Create(ctx context.Context, c client.Client) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: b.Cluster.Namespace}}
@@ -95,7 +110,7 @@ func (b *Blueprint) Create(ctx context.Context, c client.Client) error {
 // NewClient returns a client that knows every kind of a blueprint, and Kubernetes' own.
 func NewClient(config *rest.Config) (client.Client, error) {
 	scheme := runtime.NewScheme()
-	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, clusterv1.AddToScheme, labv1.AddToScheme,
+	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, clusterv1.AddToScheme, runtimev1.AddToScheme, labv1.AddToScheme,
 		bootstrapv1.AddToScheme, controlplanev1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return nil, err

@@ -34,13 +34,7 @@ var _ = Describe("With clusterctl", Ordered, ContinueOnFailure, func() {
 
 	BeforeAll(func() {
 		shared = lab
-		own := must(control.Up(ctx, control.Options{
-			Binary: must(filepath.Abs("../../bin/lab")), Dir: filepath.Join(lab.Dir(), "second"), Progress: GinkgoWriter,
-			Providers: control.Providers{Repository: releasedAs("v0.25.0")},
-		}))
-		DeferCleanup(own.Down, ctx)
-		useLab(own)
-		DeferCleanup(useLab, shared)
+		useOwnLab("second", control.Providers{Repository: releasedAs("v0.25.0")})
 	})
 
 	Context("upgrade", func() {
@@ -90,6 +84,17 @@ var _ = Describe("With clusterctl", Ordered, ContinueOnFailure, func() {
 		Expect(nodes.Items).To(HaveLen(2), "the new server is not in the founder's cluster")
 	})
 })
+
+// useOwnLab starts another management cluster, and uses it until the end of the container.
+func useOwnLab(name string, providers control.Providers) {
+	GinkgoHelper()
+	own := must(control.Up(ctx, control.Options{
+		Binary: must(filepath.Abs("../../bin/lab")), Dir: filepath.Join(lab.Dir(), name), Progress: GinkgoWriter, Providers: providers,
+	}))
+	DeferCleanup(own.Down, ctx)
+	DeferCleanup(useLab, lab)
+	useLab(own)
+}
 
 func useLab(other *control.Client) {
 	lab = other

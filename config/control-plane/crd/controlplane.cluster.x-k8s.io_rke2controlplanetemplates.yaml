@@ -666,6 +666,77 @@ spec:
                         required:
                         - infrastructureRef
                         type: object
+                      maintenance:
+                        description: maintenance says when servers may be disturbed,
+                          and how etcd is looked after.
+                        minProperties: 1
+                        properties:
+                          defragmentation:
+                            description: defragmentation gives the unused space of
+                              etcd's databases back, and clears a NOSPACE alarm once
+                              there is room.
+                            properties:
+                              minUnusedPercent:
+                                description: minUnusedPercent is how much of a database
+                                  must be unused, from 10 to 90. Less than 8 MiB is
+                                  never worth it.
+                                format: int32
+                                maximum: 90
+                                minimum: 10
+                                type: integer
+                            required:
+                            - minUnusedPercent
+                            type: object
+                          snapshots:
+                            description: snapshots configures the snapshots that Drover
+                              itself saves to serverConfig.etcd.backupConfig.s3.
+                            minProperties: 1
+                            properties:
+                              beforeUpgrade:
+                                description: beforeUpgrade holds each change of version
+                                  until a snapshot has been saved and verified.
+                                type: boolean
+                              retention:
+                                description: retention is how many of Drover's snapshots
+                                  of this cluster to keep. Unset, all are kept.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                            type: object
+                          windows:
+                            description: |-
+                              windows are the times at which the replacement, update or defragmentation of a server may begin. Without any,
+                              it always may. Scaling and remediation never wait for one.
+                            items:
+                              description: MaintenanceWindow is a span of time that
+                                recurs.
+                              properties:
+                                duration:
+                                  description: duration is how long it stays open,
+                                    such as "4h". The least is a minute.
+                                  pattern: ^([0-9]{1,5}(h|m|s)){1,3}$
+                                  type: string
+                                schedule:
+                                  description: schedule is when the window opens,
+                                    as a cron expression of five fields, such as "0
+                                    2 * * SAT".
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                timeZone:
+                                  description: timeZone is that of the schedule, by
+                                    its IANA name, such as "Europe/Berlin". The default
+                                    is UTC.
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - duration
+                              - schedule
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                        type: object
                       manifestsConfigMapReference:
                         description: manifestsConfigMapReference names a ConfigMap
                           of manifests for RKE2 to apply to the cluster.
@@ -895,6 +966,29 @@ spec:
                           15. It has no effect in a template.
                         format: int32
                         type: integer
+                      restore:
+                        description: restore asks to start the cluster again from
+                          a snapshot. It has no effect in a template.
+                        properties:
+                          force:
+                            description: force restores even a cluster that has quorum.
+                            type: boolean
+                          requestedAt:
+                            description: |-
+                              requestedAt identifies the request. It is answered once, only if it is later than every earlier request, and
+                              is refused unless the restore can begin within an hour of it.
+                            format: date-time
+                            type: string
+                          snapshot:
+                            description: snapshot is the name of a snapshot in the
+                              folder of serverConfig.etcd.backupConfig.s3.
+                            maxLength: 512
+                            pattern: ^[A-Za-z0-9][A-Za-z0-9._+-]*$
+                            type: string
+                        required:
+                        - requestedAt
+                        - snapshot
+                        type: object
                       rollout:
                         description: rollout replaces servers that match the spec,
                           by date or ahead of the expiry of their certificates.
@@ -1638,6 +1732,42 @@ spec:
                 - retryCount
                 - timestamp
                 type: object
+              lastSnapshot:
+                description: lastSnapshot is the latest snapshot that Drover saved.
+                properties:
+                  name:
+                    description: name is its name in the bucket's folder.
+                    type: string
+                  request:
+                    description: request is the value of the latest snapshot-request
+                      annotation that has been served.
+                    type: string
+                  time:
+                    description: time is when it was verified.
+                    format: date-time
+                    type: string
+                  version:
+                    description: version is what spec.version was then.
+                    type: string
+                required:
+                - name
+                - time
+                type: object
+              manager:
+                description: manager repeats the manager's flags that matter to a
+                  forecast.
+                minProperties: 1
+                properties:
+                  inPlaceUpdates:
+                    description: inPlaceUpdates is true if it offers changes to a
+                      runtime extension before it replaces a Machine.
+                    type: boolean
+                  maxConcurrentRollouts:
+                    description: maxConcurrentRollouts is how many of its control
+                      planes may roll at once. Unset, there is no limit.
+                    format: int32
+                    type: integer
+                type: object
               observedGeneration:
                 description: observedGeneration is the generation that this status
                   describes.
@@ -1654,6 +1784,33 @@ spec:
                 description: replicas counts the control plane's Machines.
                 format: int32
                 type: integer
+              restore:
+                description: restore is the answer to the latest spec.restore.
+                properties:
+                  message:
+                    description: message says why the request was refused.
+                    type: string
+                  phase:
+                    description: phase is Refused, or else Clearing, Founding, Tidying
+                      and Completed in turn.
+                    type: string
+                  requestedAt:
+                    description: requestedAt is the request's.
+                    format: date-time
+                    type: string
+                  since:
+                    description: since is when the phase began.
+                    format: date-time
+                    type: string
+                  snapshot:
+                    description: snapshot is the request's.
+                    type: string
+                required:
+                - phase
+                - requestedAt
+                - since
+                - snapshot
+                type: object
               selector:
                 description: selector matches the control plane's Machines.
                 type: string
@@ -2399,6 +2556,77 @@ spec:
                             type: object
                         required:
                         - spec
+                        type: object
+                      maintenance:
+                        description: maintenance says when servers may be disturbed,
+                          and how etcd is looked after.
+                        minProperties: 1
+                        properties:
+                          defragmentation:
+                            description: defragmentation gives the unused space of
+                              etcd's databases back, and clears a NOSPACE alarm once
+                              there is room.
+                            properties:
+                              minUnusedPercent:
+                                description: minUnusedPercent is how much of a database
+                                  must be unused, from 10 to 90. Less than 8 MiB is
+                                  never worth it.
+                                format: int32
+                                maximum: 90
+                                minimum: 10
+                                type: integer
+                            required:
+                            - minUnusedPercent
+                            type: object
+                          snapshots:
+                            description: snapshots configures the snapshots that Drover
+                              itself saves to serverConfig.etcd.backupConfig.s3.
+                            minProperties: 1
+                            properties:
+                              beforeUpgrade:
+                                description: beforeUpgrade holds each change of version
+                                  until a snapshot has been saved and verified.
+                                type: boolean
+                              retention:
+                                description: retention is how many of Drover's snapshots
+                                  of this cluster to keep. Unset, all are kept.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                            type: object
+                          windows:
+                            description: |-
+                              windows are the times at which the replacement, update or defragmentation of a server may begin. Without any,
+                              it always may. Scaling and remediation never wait for one.
+                            items:
+                              description: MaintenanceWindow is a span of time that
+                                recurs.
+                              properties:
+                                duration:
+                                  description: duration is how long it stays open,
+                                    such as "4h". The least is a minute.
+                                  pattern: ^([0-9]{1,5}(h|m|s)){1,3}$
+                                  type: string
+                                schedule:
+                                  description: schedule is when the window opens,
+                                    as a cron expression of five fields, such as "0
+                                    2 * * SAT".
+                                  maxLength: 256
+                                  minLength: 1
+                                  type: string
+                                timeZone:
+                                  description: timeZone is that of the schedule, by
+                                    its IANA name, such as "Europe/Berlin". The default
+                                    is UTC.
+                                  maxLength: 256
+                                  type: string
+                              required:
+                              - duration
+                              - schedule
+                              type: object
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
                         type: object
                       manifestsConfigMapReference:
                         description: |-

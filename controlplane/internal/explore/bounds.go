@@ -1,6 +1,10 @@
 package explore
 
-import "fmt"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
 
 // Start is the situation from which an exploration sets out.
 type Start string
@@ -33,25 +37,35 @@ type Bounds struct {
 	NoAddresses bool `json:"noAddresses,omitempty"`
 	// SlowPowerOff drops the assumption that a released host is off before RKE2 can promote its member.
 	SlowPowerOff bool `json:"slowPowerOff,omitempty"`
+	// Gated has maintenance windows, a budget of rollouts, and a snapshot before each upgrade.
+	Gated bool `json:"gated,omitempty"`
+	// InPlace has a runtime extension, which may approve or decline each change.
+	InPlace bool `json:"inPlace,omitempty"`
+	// Bloated starts every member in need of defragmentation.
+	Bloated bool `json:"bloated,omitempty"`
+	// Restores lets the user ask for a restore.
+	Restores bool `json:"restores,omitempty"`
 	// SafetyOnly passes over a lack of progress, in order to find the harm that lies beyond it.
 	SafetyOnly bool `json:"safetyOnly,omitempty"`
 }
 
 func (b Bounds) String() string {
 	text := fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d", b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)
-	if b.Hooks {
-		text += " hooks"
-	}
-	if b.NoAddresses {
-		text += " no-addresses"
-	}
-	if b.SlowPowerOff {
-		text += " slow-power-off"
-	}
-	if b.SafetyOnly {
-		text += " safety-only"
+	switches := b.Switches()
+	for _, name := range slices.Sorted(maps.Keys(switches)) {
+		if *switches[name] {
+			text += " " + name
+		}
 	}
 	return text
+}
+
+// Switches gives each switch its name in text.
+func (b *Bounds) Switches() map[string]*bool {
+	return map[string]*bool{
+		"hooks": &b.Hooks, "no-addresses": &b.NoAddresses, "slow-power-off": &b.SlowPowerOff, "safety-only": &b.SafetyOnly,
+		"gated": &b.Gated, "in-place": &b.InPlace, "bloated": &b.Bloated, "restores": &b.Restores,
+	}
 }
 
 // origins are the first worlds: one for each server that could lead.
@@ -64,6 +78,7 @@ func (b Bounds) origins() []world {
 	for i := range b.Replicas {
 		s := b.newServer(i)
 		s.outdated, s.bootstrap, s.member, s.node = b.Start != Steady, joins, voter, ready
+		s.bloated = b.Bloated
 		w.servers[i] = s
 	}
 	if b.Start == Ghost {

@@ -1,6 +1,10 @@
 package explore
 
-import "github.com/drover-capi/drover/controlplane/internal/plan"
+import (
+	"cmp"
+
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+)
 
 // decision is what one pass of the controller would write, with servers given by position. Millions are kept.
 type decision struct {
@@ -11,8 +15,8 @@ type decision struct {
 	// blocked is whether the planner gave a blocker.
 	blocked bool
 
-	forgetCreation, forgetRepair bool
-	waiveDrain, unhook           [room]bool
+	forgetCreation, forgetRepair, releaseSlot bool
+	waiveDrain, unhook                        [room]bool
 }
 
 // decide plans from the cache, and keeps the step only if live reads lead to the same one.
@@ -29,7 +33,7 @@ func (m *model) decide(w *world) decision {
 	}
 	d := decision{
 		subject: -1, via: -1, blocked: len(live.Blockers) > 0,
-		forgetCreation: first.Upkeep.ForgetNextMachine, forgetRepair: first.Upkeep.ForgetRemediation,
+		forgetCreation: first.Upkeep.ForgetNextMachine, forgetRepair: first.Upkeep.ForgetRemediation, releaseSlot: first.Upkeep.ReleaseSlot,
 		waiveDrain: w.positions(first.Upkeep.WaiveDrain), unhook: w.positions(first.Upkeep.Unhook),
 	}
 	if step := live.Step; step.Same(first.Step) {
@@ -61,7 +65,7 @@ func (m *model) controller(w *world) {
 	}
 	m.step(w, d)
 	if len(m.moves) > 0 && m.moves[0].breach == "" {
-		m.moves[0].breach = w.judge(d)
+		m.moves[0].breach = cmp.Or(w.judge(d), m.judgeBeginning(w, d))
 	}
 }
 
@@ -73,6 +77,9 @@ func (w *world) afterUpkeep(d decision) world {
 	}
 	if d.forgetRepair {
 		next.repairRecorded = false
+	}
+	if d.releaseSlot {
+		next.slot = false
 	}
 	for i := range next.servers {
 		s := &next.servers[i]
@@ -112,6 +119,8 @@ func (m *model) step(w *world, d decision) {
 		m.next(w, due, "Drover removes its finalizer").world.gone = true
 	case plan.MintAuthorities, plan.AdoptMachine:
 		m.next(w, due, "Drover mints authorities or adopts a Machine").breach = "stability: the step has no cause"
+	default:
+		m.maintain(w, d)
 	}
 }
 

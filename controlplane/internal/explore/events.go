@@ -92,7 +92,7 @@ var departure = []event{
 }
 
 func (w *world) skipsDrain(s *server) bool {
-	return w.tornDown || !s.hasNodeRef() || s.node == nodeDeleted || !w.has((*server).staying)
+	return w.dismantled() || !s.hasNodeRef() || s.node == nodeDeleted || !w.has((*server).staying)
 }
 
 func (w *world) delete(s *server) {
@@ -144,6 +144,10 @@ var health = []event{
 	{possible, "%s comes back", func(_ *model, w *world, s *server) bool {
 		return (s.ailment == down || s.ailment == kubeletDead) && s.member != removed && !w.stalled()
 	}, heal},
+
+	{due, "the extension finishes updating %s", func(_ *model, _ *world, s *server) bool {
+		return s.update == updating && s.ailment == well
+	}, func(_ *world, s *server) { s.update = unasked }},
 
 	{due, "the cache catches up with %s", func(_ *model, _ *world, s *server) bool {
 		return s.cacheLags

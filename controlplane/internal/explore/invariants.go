@@ -6,7 +6,7 @@ import "github.com/drover-capi/drover/controlplane/internal/plan"
 
 // quorumKept holds across everything but a fault.
 func quorumKept(before, after *world) string {
-	if before.initialized && !after.tornDown && before.hasQuorum() && !after.hasQuorum() {
+	if before.initialized && !after.dismantled() && before.hasQuorum() && !after.hasQuorum() {
 		return "quorum: etcd lost its quorum without a fault"
 	}
 	return ""
@@ -18,8 +18,8 @@ func upkeepHarmless(before, after *world) string {
 		if is.drainWaived && !was.drainWaived && was.reports() && !before.has((*server).isReset) {
 			return "drain first: the drain of a working server was waived"
 		}
-		if was.hooked && !is.hooked && !before.tornDown {
-			return "leave first: a hook came off outside a teardown"
+		if was.hooked && !is.hooked && !before.dismantled() {
+			return "leave first: a hook came off outside a teardown or a restore"
 		}
 	}
 	return ""
@@ -42,7 +42,7 @@ func (w *world) judge(d decision) string {
 		lasting := w.has(func(s *server) bool { return s.staying() && s.votes() })
 		return unless(lasting, "one brain: the cluster counts as started by a server that is going")
 	default:
-		return ""
+		return w.judgeMaintenance(d)
 	}
 }
 
@@ -61,6 +61,8 @@ func (w *world) judgeCreation() string {
 		return "one brain: a second Machine exists before the cluster has started"
 	case machines >= int(w.replicas+w.surge) && !lastVoterHeld:
 		return "bounds: there are more Machines than replicas and surge allow"
+	case w.restore > founding:
+		return "no ghosts: a Machine may get the name of a restored Node"
 	case w.has((*server).stray):
 		return "no ghosts: a Machine may get the address that an old member holds"
 	case w.has((*server).joining):

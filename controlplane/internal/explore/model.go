@@ -40,6 +40,7 @@ func (m *model) successors(w *world) []move {
 	}
 	m.controller(w)
 	m.happen(w, func(c cause) bool { return c == due || c == possible || c == fault && w.mayFail() })
+	m.calendar(w)
 	if !anyDue(m.moves) {
 		m.happen(w, func(c cause) bool { return c == overdue })
 	}
@@ -69,7 +70,7 @@ func (m *model) happen(w *world, allowed func(cause) bool) {
 	size := w.size()
 	for _, events := range serverEvents {
 		for _, e := range events {
-			if !allowed(e.cause) || w.tornDown && &events[0] != &departure[0] {
+			if !allowed(e.cause) || w.dismantled() && &events[0] != &departure[0] {
 				continue
 			}
 			for i := range size {

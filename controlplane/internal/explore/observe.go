@@ -14,7 +14,8 @@ var (
 )
 
 const (
-	version = "v1.34.3+rke2r1"
+	version        = "v1.34.3+rke2r1"
+	earlierVersion = "v1.34.2+rke2r1"
 	// absent names a Machine that a record refers to and that does not exist.
 	absent = "absent"
 )
@@ -48,7 +49,7 @@ var (
 func (b Bounds) observe(w *world) *state.Snapshot {
 	connected := w.commits() || w.has((*server).isReset)
 	snapshot := &state.Snapshot{
-		Now: now, Deleting: w.tornDown, Initialized: w.initialized,
+		Now: now, Deleting: w.tornDown, Initialized: w.started(),
 		Spec: state.Spec{
 			Replicas: int(w.replicas), MaxSurge: int(w.surge), Version: version,
 			ExcludeFromLoadBalancers: b.Hooks, Template: "the template", TemplateMissing: w.edit == unbuildable,
@@ -58,6 +59,7 @@ func (b Bounds) observe(w *world) *state.Snapshot {
 		Workload: state.Workload{Connected: connected, Attempted: true, Serving: connected},
 		Machines: make([]state.Machine, 0, w.size()),
 	}
+	b.observeMaintenance(w, snapshot)
 	members := w.members()
 	for i := range w.size() {
 		if s := &w.servers[i]; s.exists() {
@@ -65,6 +67,9 @@ func (b Bounds) observe(w *world) *state.Snapshot {
 			machine.Created = created(i)
 			if connected {
 				machine.Node, machine.Etcd = s.observedNode(), w.probe(s, members)
+				if s.bloated {
+					machine.Etcd.DBSize, machine.Etcd.DBUnused = 1<<30, 1<<29
+				}
 			}
 			snapshot.Machines = append(snapshot.Machines, machine)
 		}
@@ -91,7 +96,7 @@ func created(position int) time.Time {
 }
 
 func (w *world) intent() state.Intent {
-	intent := state.Intent{Initialized: w.initialized, NextMachineOutdated: w.creation == begunFromOldSpec}
+	intent := state.Intent{Initialized: w.started(), NextMachineOutdated: w.creation == begunFromOldSpec}
 	if w.creation == finished {
 		intent.NextMachine = identities[w.servers[w.size()-1].name].machine
 	} else if w.creation != noCreation {
@@ -134,6 +139,12 @@ func (b Bounds) machine(w *world, s *server) state.Machine {
 		if w.edit == unjoinable {
 			machine.Conflicts = oneChange
 		}
+		if b.Gated {
+			machine.Version = earlierVersion
+		}
+	}
+	if b.InPlace && (s.outdated || s.update == updating) {
+		machine.Update.Stage = updateStages[s.update]
 	}
 	return machine
 }

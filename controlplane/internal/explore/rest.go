@@ -57,7 +57,7 @@ var impasses = []impasse{
 // atSpec reports whether Machines, Nodes and voters pair off, as many as are wanted and all in good order.
 func (w *world) atSpec() bool {
 	good := func(s *server) bool {
-		return s.staying() && !s.outdated && !s.unhealthy && s.reports() && s.node == ready
+		return s.staying() && !s.outdated && s.update == unasked && !s.unhealthy && s.reports() && s.node == ready
 	}
 	return w.initialized && w.size() == int(w.replicas) && w.count(good) == w.size()
 }
@@ -68,8 +68,11 @@ func (m *model) judgeRest(w *world) (end, breach string) {
 		return "deleted", unless(w.size() == 0, "progress: Machines outlive their control plane")
 	}
 	blockers := m.planner(m.observe(w)).Blockers
-	if w.atSpec() {
-		tidy := len(blockers) == 0 && w.creation == noCreation && !w.repairRecorded
+	if w.atSpec() && (w.edit == sound || w.request == noRequest) {
+		tidy := len(blockers) == 0 && w.creation == noCreation && !w.repairRecorded && !w.slot && w.restore == notRestoring && w.request == noRequest
+		if w.replicas >= 3 && w.has(func(s *server) bool { return s.bloated }) {
+			return "", "progress: a member that could be spared is never defragmented"
+		}
 		return "at-spec", unless(tidy, "progress: the spec is met, but a blocker or a record remains")
 	}
 	breach = "progress: nothing more happens, short of the spec"

@@ -73,6 +73,7 @@ func (s *server) String() string {
 		[...]string{unreachable: "Node unreachable", nodeDeleted: "Node deleted"}[s.node],
 		unless(!s.exists() || s.hasNodeRef(), "no NodeRef"),
 		unless(!s.outdated, "outdated"),
+		unless(s.update != updating, "updating"),
 		unless(!s.unhealthy, "unhealthy"),
 		unless(!s.released(), "released"),
 	}

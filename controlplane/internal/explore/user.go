@@ -2,6 +2,10 @@ package explore
 
 // userActions are the edits of the spec and the deletions that the user can make.
 func (m *model) userActions(w *world) {
+	if m.Restores && w.started() {
+		m.next(w, action, "the user asks for a restore").world.request = plainly
+		m.next(w, action, "the user forces a restore").world.request = forcibly
+	}
 	m.next(w, action, "the user changes the version").world.changeSpec(sound)
 	if w.initialized {
 		m.next(w, action, "the user changes a setting on which servers must agree").world.changeSpec(unjoinable)
@@ -19,8 +23,12 @@ func (m *model) userActions(w *world) {
 }
 
 func (w *world) changeSpec(to edit) {
-	w.edit = to
-	w.each(func(s *server) { s.outdated = s.exists() })
+	w.edit, w.snapshotSaved = to, false
+	w.each(func(s *server) {
+		if s.outdated = s.exists(); s.update != updating {
+			s.update = unasked
+		}
+	})
 	if w.creation == begun {
 		w.creation = begunFromOldSpec
 	}

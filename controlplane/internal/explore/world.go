@@ -24,6 +24,12 @@ type world struct {
 	// repairRecorded is whether the control plane holds a remediation record.
 	repairRecorded bool
 
+	// closed is true between maintenance windows, and fleetFull while others hold every slot.
+	closed, fleetFull   bool
+	slot, snapshotSaved bool
+	request             request
+	restore             restore
+
 	// faults and actions are how many are still to come.
 	faults, actions uint8
 }
@@ -46,6 +52,8 @@ type server struct {
 	node    node
 	member  member
 	leads   bool
+	update  update
+	bloated bool
 
 	// patient is true if the remediation record names the Machine, and sinceRepair if the Machine is newer than it.
 	patient, sinceRepair bool
@@ -218,10 +226,13 @@ func (w *world) settle() {
 			continue
 		case !s.exists():
 			s = server{name: s.name, member: s.member, removalInFlight: s.removalInFlight}
-		case w.tornDown:
+		case w.dismantled():
 			s = server{name: s.name, machine: s.machine, hooked: s.hooked, balancerHook: s.balancerHook}
 		case s.deleted():
-			s.outdated = false
+			s.outdated, s.bloated = false, false
+			if s.update != updating {
+				s.update = unasked
+			}
 			s.drainWaived = s.drainWaived && s.machine == draining
 			if s.member == removed && s.machine == preTerminate {
 				s.ailment, s.unhealthy = well, false

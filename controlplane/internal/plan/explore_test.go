@@ -35,7 +35,12 @@ start=rollout replicas=3 surge=0 faults=2 actions=0
 start=rollout replicas=3 surge=0 faults=1 actions=1 no-addresses
 start=rollout replicas=5 surge=0 faults=1 actions=0
 start=ghost   replicas=3 surge=1 faults=1 actions=0
-start=split   replicas=3 surge=1 faults=2 actions=0`
+start=split   replicas=3 surge=1 faults=2 actions=0
+start=rollout replicas=3 surge=1 faults=1 actions=0 gated
+start=rollout replicas=3 surge=0 faults=1 actions=0 in-place gated
+start=rollout replicas=1 surge=1 faults=1 actions=0 in-place
+start=steady  replicas=3 surge=1 faults=1 actions=0 bloated
+start=steady  replicas=3 surge=1 faults=1 actions=1 restores`
 
 const fullBounds = `
 start=empty   replicas=1 surge=1 faults=2 actions=1
@@ -52,12 +57,22 @@ start=rollout replicas=3 surge=1 faults=1 actions=1 no-addresses
 start=rollout replicas=5 surge=0 faults=0 actions=1
 start=rollout replicas=5 surge=1 faults=0 actions=1
 start=ghost   replicas=3 surge=0 faults=2 actions=0
-start=split   replicas=3 surge=1 faults=2 actions=0`
+start=split   replicas=3 surge=1 faults=2 actions=0
+start=steady  replicas=3 surge=1 faults=1 actions=1 gated
+start=rollout replicas=3 surge=0 faults=2 actions=0 gated in-place
+start=rollout replicas=3 surge=1 faults=2 actions=0 in-place
+start=rollout replicas=3 surge=0 faults=1 actions=1 in-place
+start=rollout replicas=1 surge=1 faults=2 actions=0 in-place
+start=steady  replicas=3 surge=1 faults=2 actions=0 bloated
+start=steady  replicas=3 surge=0 faults=1 actions=1 bloated
+start=steady  replicas=3 surge=1 faults=2 actions=1 restores
+start=steady  replicas=3 surge=1 faults=0 actions=2 restores
+start=split   replicas=3 surge=1 faults=1 actions=1 restores`
 
 // otherEnds are the guards that no invariant of the model needs. Each has a scenario that shows what it is for.
 var otherEnds = []string{
 	"a-healthy-server-remains", "cluster-ready", "no-foreign-machine", "peers-fit",
-	"quorum-with-newcomer", "topology-settled",
+	"quorum-stays-lost", "quorum-with-newcomer", "topology-settled",
 }
 
 type report struct {
@@ -169,9 +184,7 @@ func parseBounds(t *testing.T, line string) explore.Bounds {
 	t.Helper()
 	var b explore.Bounds
 	numbers := map[string]*uint8{"replicas": &b.Replicas, "surge": &b.Surge, "faults": &b.Faults, "actions": &b.Actions}
-	switches := map[string]*bool{
-		"hooks": &b.Hooks, "no-addresses": &b.NoAddresses, "slow-power-off": &b.SlowPowerOff, "safety-only": &b.SafetyOnly,
-	}
+	switches := b.Switches()
 	for word := range strings.FieldsSeq(line) {
 		switch key, value, _ := strings.Cut(word, "="); {
 		case key == "start":

@@ -277,7 +277,7 @@ func quorumWithNewcomer(v *View, _ *Server) []Blocker {
 }
 
 func unfit(m *Member) Blocker {
-	if m.Server != nil && m.Server.Updating() {
+	if m.updating() {
 		return updating(m.Server)
 	}
 	blocker := Blocker{
@@ -296,7 +296,7 @@ func unfit(m *Member) Blocker {
 // Problem says why the member is not fit, to follow its name.
 func (m *Member) Problem() string {
 	switch {
-	case m.Server != nil && m.Server.Updating():
+	case m.updating():
 		return "is being updated in place"
 	case m.Liveness == Down:
 		return "is down: the leader has no connection to it"

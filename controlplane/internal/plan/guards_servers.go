@@ -114,7 +114,7 @@ func updating(s *Server) Blocker {
 	return Blocker{
 		Reason: controlplanev1.WaitUpdate, Machine: s.Name,
 		What:  withDetail(fmt.Sprintf("Machine %s is being updated in place", s.Name), s.Update.Detail),
-		Until: orGivenUp(s, "the update ends"),
+		Until: orGivenUp(s, "it has been updated"),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
@@ -30,6 +31,7 @@ type sketch struct {
 	state.Machine
 	member                                              state.Member
 	unlisted, stray, down, silent, leader, alarm, reset bool
+	used, size                                          int64
 }
 
 func number(text string) int {
@@ -90,6 +92,32 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"topology":          func(c *scene, v string) { c.Cluster.PendingVersion = v },
 	"workers":           func(c *scene, v string) { c.Cluster.Workers = strings.Split(v, ",") },
 
+	"closed": func(c *scene, v string) {
+		if c.Spec.Maintenance.Closed = true; v != "" {
+			c.Spec.Maintenance.Opens = scenarioTime.Add(duration(v))
+		}
+	},
+	"slots":           func(c *scene, v string) { c.Fleet.Slots = number(v) },
+	"taken":           func(c *scene, v string) { c.Fleet.Taken = number(v) },
+	"holding":         func(c *scene, _ string) { c.Fleet.Holding = true },
+	"snapshot-first":  func(c *scene, _ string) { c.Spec.Maintenance.SnapshotBeforeUpgrade = true },
+	"snapshot-wanted": func(c *scene, _ string) { c.Spec.Maintenance.SnapshotRequested = true },
+	"saved": func(c *scene, v string) {
+		c.Intent.LastSnapshot = state.SavedSnapshot{Time: scenarioTime.Add(-duration(v)), Version: c.Spec.Version}
+	},
+	"defragment": func(c *scene, v string) { c.Spec.Maintenance.MinUnusedPercent = int64(number(v)) },
+	"restore": func(c *scene, v string) {
+		c.Spec.Restore = state.RestoreRequest{Snapshot: "monday", RequestedAt: scenarioTime.Add(-duration(v))}
+	},
+	"force":    func(c *scene, _ string) { c.Spec.Restore.Force = true },
+	"answered": func(c *scene, v string) { c.Intent.RestoreAnswered = scenarioTime.Add(-duration(v)) },
+	"restoring": func(c *scene, v string) {
+		phase, age, _ := strings.Cut(v, "/")
+		c.Intent.Restore = state.Restore{Snapshot: "monday", Phase: controlplanev1.RestorePhase(phase), Since: scenarioTime.Add(-duration(age))}
+	},
+	"leftovers": func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Nodes: strings.Fields(v)} },
+	"going":     func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Going: strings.Fields(v)} },
+
 	"no-ca":    func(c *scene, _ string) { c.Secrets.Authorities = []state.SecretFault{{Name: "demo-ca"}} },
 	"no-token": func(c *scene, _ string) { c.Secrets.Token = &state.SecretFault{Name: "demo-token"} },
 	"kubeconfig-expires": func(c *scene, v string) {
@@ -111,6 +139,15 @@ var serverWords = map[string]func(s *sketch, value string){
 	"remediate-first": func(s *sketch, _ string) { s.RemediateFirst = true },
 	"delete-first":    func(s *sketch, _ string) { s.DeleteFirst = true },
 	"replaces":        func(s *sketch, v string) { s.Replaces = remediation(v) },
+
+	"behind":   func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
+	"update":   func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
+	"declined": func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
+	// USED/SIZE in MiB, of a quota of 1000.
+	"db": func(s *sketch, v string) {
+		used, size, _ := strings.Cut(v, "/")
+		s.used, s.size = int64(number(used))<<20, int64(number(size))<<20
+	},
 
 	"no-data": func(s *sketch, _ string) {
 		s.Bootstrapped, s.Provisioned, s.unlisted, s.Node = false, false, true, state.Node{}
@@ -249,6 +286,7 @@ func (c *scene) probe() {
 		default:
 			s.Etcd = shared
 			s.Etcd.Member = id
+			s.Etcd.DBSize, s.Etcd.DBUnused, s.Etcd.DBQuota = s.size, s.size-s.used, 1000<<20
 			if id == shared.Leader {
 				s.Etcd.Disconnected = down
 			}

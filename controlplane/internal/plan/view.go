@@ -184,7 +184,11 @@ func (v *View) votersWithout(leaver *Member) (voters, fit int) {
 
 // Fit reports whether the member is a voter that can be counted on.
 func (m *Member) Fit() bool {
-	return m != nil && !m.Learner && m.Liveness == Live && m.Alarm == "" && !m.Server.Updating()
+	return m != nil && !m.Learner && m.Liveness == Live && m.Alarm == "" && !m.updating()
+}
+
+func (m *Member) updating() bool {
+	return m.Server != nil && m.Server.Updating()
 }
 
 // mayVote reports whether the member might be part of the quorum right now.

@@ -22,6 +22,7 @@ import (
 	"github.com/drover-capi/drover/test/lab/observer"
 	"github.com/drover-capi/drover/test/lab/process"
 	"github.com/drover-capi/drover/test/lab/rke2"
+	"github.com/drover-capi/drover/test/lab/s3"
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
@@ -29,6 +30,7 @@ import (
 const (
 	balancerByte  = 1
 	datastoreByte = 2
+	bucketByte    = 3
 	firstHostByte = 10
 	lastHostByte  = 254
 )
@@ -52,6 +54,9 @@ type Cluster struct {
 	datastore func() (*kube.Store, error)
 	// startControllers does so on its first call.
 	startControllers func()
+	// restored ends the controllers' process, whose caches a restore outdates. Real ones would have ended with their servers.
+	restored process.Trigger
+	bucket   func() (control.Bucket, error)
 
 	// placing makes machines come and go one at a time.
 	placing sync.Mutex
@@ -67,11 +72,14 @@ type admin struct {
 }
 
 func newCluster(lab context.Context, config Config, name types.NamespacedName, network netip.Prefix, dir string) *Cluster {
-	c := &Cluster{config: config, name: name, network: network, dir: dir}
+	c := &Cluster{config: config, name: name, network: network, dir: dir, restored: process.NewTrigger()}
 	c.life, c.end = context.WithCancel(lab)
 	c.spec.Store(&v1alpha1.LabClusterSpec{})
 	c.datastore = sync.OnceValues(func() (*kube.Store, error) {
 		return kube.StartStore(c.life, config.Tools, c.address(datastoreByte), filepath.Join(dir, "datastore"), filepath.Join(dir, "datastore.log"))
+	})
+	c.bucket = sync.OnceValues(func() (control.Bucket, error) {
+		return s3.Start(c.life, c.address(bucketByte), filepath.Join(dir, "s3"))
 	})
 	c.startControllers = sync.OnceFunc(func() { go c.runControllers() })
 	c.Observer = observer.New(observer.Config{
@@ -148,6 +156,9 @@ func (c *Cluster) Datastore() (control.Datastore, error) {
 	return store.Datastore, nil
 }
 
+// Bucket returns the cluster's S3 bucket, and starts its store on the first call.
+func (c *Cluster) Bucket() (control.Bucket, error) { return c.bucket() }
+
 func (c *Cluster) access() (observer.Access, bool) {
 	a := c.admin.Load()
 	if a == nil {
@@ -169,6 +180,9 @@ func (c *Cluster) Look(ctx context.Context) { c.Observer.Look(ctx) }
 
 // Serving implements rke2.Cluster.
 func (c *Cluster) Serving() { c.startControllers() }
+
+// Restored implements rke2.Cluster.
+func (c *Cluster) Restored() { c.restored.Pull() }
 
 // Admit implements rke2.Cluster. The first server's credentials stay.
 func (c *Cluster) Admit(api, etcd control.Credentials) {
@@ -192,6 +206,11 @@ func (c *Cluster) runControllers() {
 		p, err := process.Start(c.life, spec)
 		if err != nil {
 			return err
+		}
+		select {
+		case <-c.restored:
+			p.Kill()
+		case <-p.Done():
 		}
 		return p.Failure()
 	}

@@ -16,26 +16,12 @@ import (
 	"github.com/drover-capi/drover/test/lab/machine"
 )
 
-// ErrNoHost means that a machine must wait for another to go.
-var ErrNoHost = errors.New("no host is free")
-
-// Request asks for a machine.
-type Request struct {
-	// Name is the LabMachine's name, and Machine that of its owner.
-	Name, Machine    string
-	ControlPlane     bool
-	ProviderID       string
-	FailureDomain    string
-	UserData         []byte
-	PreloadedVersion string
-}
-
 // host is a machine in its place.
 type host struct {
 	*machine.Machine
 
 	cluster *Cluster
-	request Request
+	request control.HostRequest
 	place   int
 	// released is when its deletion was first asked for.
 	released time.Time
@@ -65,14 +51,6 @@ func (c *Cluster) liveHost(match func(*host) bool) *host {
 	return nil
 }
 
-// Find returns a LabMachine's machine, unless that has been deleted.
-func (c *Cluster) Find(name string) (control.Machine, bool) {
-	if h := c.liveHost(func(h *host) bool { return h.request.Name == name }); h != nil {
-		return h.State(), true
-	}
-	return control.Machine{}, false
-}
-
 // FaultsAt implements rke2.Cluster.
 func (c *Cluster) FaultsAt(address string) *fault.State {
 	if h := c.liveHost(func(h *host) bool { return h.Address() == address }); h != nil {
@@ -81,17 +59,20 @@ func (c *Cluster) FaultsAt(address string) *fault.State {
 	return nil
 }
 
-// PowerOn gives a machine a place, and boots it.
-func (c *Cluster) PowerOn(request Request) (control.Machine, error) {
+// PowerOn gives a machine a place and boots it, unless it has one. It returns nil while no host is free.
+func (c *Cluster) PowerOn(request control.HostRequest) (*control.Machine, error) {
 	c.placing.Lock()
 	defer c.placing.Unlock()
-	place, hostname, err := c.freePlace()
-	if err != nil {
-		return control.Machine{}, err
+	if h := c.liveHost(func(h *host) bool { return h.request.Name == request.Name }); h != nil {
+		return new(h.State()), nil
+	}
+	place, hostname, free := c.freePlace()
+	if !free {
+		return nil, nil
 	}
 	dir := filepath.Join(c.dir, request.Machine)
 	if err := os.RemoveAll(dir); err != nil {
-		return control.Machine{}, err
+		return nil, err
 	}
 	m, err := machine.New(c.life, machine.Spec{
 		Name: request.Machine, Hostname: cmp.Or(hostname, request.Name), Address: c.address(firstHostByte + place),
@@ -100,7 +81,7 @@ func (c *Cluster) PowerOn(request Request) (control.Machine, error) {
 		Management: c.config.Management, Dir: dir, Tools: c.config.Tools, Recorder: &c.Recorder, Cluster: c,
 	})
 	if err != nil {
-		return control.Machine{}, err
+		return nil, err
 	}
 	h := &host{Machine: m, cluster: c, request: request, place: place}
 	c.mu.Lock()
@@ -109,30 +90,30 @@ func (c *Cluster) PowerOn(request Request) (control.Machine, error) {
 	if request.ControlPlane {
 		c.balancer.Load().Add(c.life, h)
 	}
-	return m.State(), nil
+	return new(m.State()), nil
 }
 
 // freePlace takes the first free host of a pool. Without one, it reuses an address only when it has run out of new ones.
-func (c *Cluster) freePlace() (place int, hostname string, err error) {
+func (c *Cluster) freePlace() (place int, hostname string, found bool) {
 	if c.balancer.Load() == nil || c.ended() {
-		return 0, "", ErrNoHost
+		return 0, "", false
 	}
 	free := func(place int) bool { return c.liveHost(func(h *host) bool { return h.place == place }) == nil }
 	if pool := c.spec.Load().Hosts; len(pool) > 0 {
 		for place, h := range pool {
 			if free(place) {
-				return place, h.Name, nil
+				return place, h.Name, true
 			}
 		}
-		return 0, "", ErrNoHost
+		return 0, "", false
 	}
 	const places = lastHostByte - firstHostByte + 1
 	for i := range places {
 		if place := (len(c.allHosts()) + i) % places; free(place) {
-			return place, "", nil
+			return place, "", true
 		}
 	}
-	return 0, "", ErrNoHost
+	return 0, "", false
 }
 
 // Release deletes a LabMachine's machine, or returns how long that is still to run.

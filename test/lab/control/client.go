@@ -74,6 +74,11 @@ func (c *Client) Datastore(ctx context.Context, cluster types.NamespacedName) (D
 	return DatastoreMethod.call(ctx, c, cluster)
 }
 
+// Bucket starts an S3 store for a cluster, which need not exist yet. It ends with the cluster.
+func (c *Client) Bucket(ctx context.Context, cluster types.NamespacedName) (Bucket, error) {
+	return BucketMethod.call(ctx, c, cluster)
+}
+
 // Trap sets a trap for a future machine of a cluster, which need not exist yet.
 func (c *Client) Trap(ctx context.Context, cluster types.NamespacedName, trap Trap) error {
 	return TrapMethod.do(ctx, c, TrapRequest{Cluster: cluster, Trap: trap})
@@ -106,6 +111,11 @@ func (c *Client) Fault(ctx context.Context, machine types.NamespacedName, fault 
 // Advance lets a paused machine go on to a later stage and pause there. It does not wait for that.
 func (c *Client) Advance(ctx context.Context, machine types.NamespacedName, to Stage) error {
 	return AdvanceMethod.do(ctx, c, AdvanceRequest{Machine: machine, Stage: to})
+}
+
+// Reinstall puts another RKE2 release on a machine and restarts the service, as an update in place would.
+func (c *Client) Reinstall(ctx context.Context, machine types.NamespacedName, version string) error {
+	return ReinstallMethod.do(ctx, c, ReinstallRequest{Machine: machine, Version: version})
 }
 
 // Heal ends a machine's faults and its pause. It does not wait for recovery.

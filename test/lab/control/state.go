@@ -126,6 +126,12 @@ type Datastore struct {
 	Credentials Credentials `json:"credentials"`
 }
 
+// ReinstallRequest asks for another RKE2 release on a machine.
+type ReinstallRequest struct {
+	Machine types.NamespacedName `json:"machine"`
+	Version string               `json:"version"`
+}
+
 // EventsRequest asks for all but the first Since events of a cluster.
 type EventsRequest struct {
 	Cluster types.NamespacedName `json:"cluster"`

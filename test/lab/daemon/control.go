@@ -25,6 +25,7 @@ func (d *daemon) serveControl() error {
 	control.UpgradeMethod.Do(mux, d.upgrade)
 	control.ManagerMethod.Do(mux, d.managers.Act)
 	control.InterfereMethod.Do(mux, d.managers.Interfere)
+	d.serveGround(mux)
 	d.serveClusters(mux)
 	d.serveMachines(mux)
 
@@ -60,6 +61,21 @@ func act[Found any](find func(types.NamespacedName) (Found, error), name types.N
 	return err
 }
 
+func (d *daemon) serveGround(mux *http.ServeMux) {
+	control.ProvisionMethod.Handle(mux, func(_ context.Context, r control.ProvisionRequest) (string, error) {
+		return with(d.clusters.Ensure, r.Cluster, func(c *cluster.Cluster) (string, error) { return c.Provision(&r.Spec) })
+	})
+	control.PowerOnMethod.Handle(mux, func(_ context.Context, r control.HostRequest) (*control.Machine, error) {
+		return with(d.clusters.Get, r.Cluster, func(c *cluster.Cluster) (*control.Machine, error) { return c.PowerOn(r) })
+	})
+	control.ReleaseMethod.Handle(mux, func(ctx context.Context, r control.HostRequest) (time.Duration, error) {
+		return with(d.clusters.Get, r.Cluster, func(c *cluster.Cluster) (time.Duration, error) { return c.Release(ctx, r.Name) })
+	})
+	control.EndMethod.Do(mux, func(ctx context.Context, name types.NamespacedName) error {
+		return act(d.clusters.Get, name, func(c *cluster.Cluster) error { return c.End(ctx) })
+	})
+}
+
 func (d *daemon) serveClusters(mux *http.ServeMux) {
 	get, ensure := d.clusters.Get, d.clusters.Ensure
 	control.ClusterMethod.Handle(mux, func(_ context.Context, name types.NamespacedName) (control.Cluster, error) {
@@ -67,6 +83,9 @@ func (d *daemon) serveClusters(mux *http.ServeMux) {
 	})
 	control.DatastoreMethod.Handle(mux, func(_ context.Context, name types.NamespacedName) (control.Datastore, error) {
 		return with(ensure, name, (*cluster.Cluster).Datastore)
+	})
+	control.BucketMethod.Handle(mux, func(_ context.Context, name types.NamespacedName) (control.Bucket, error) {
+		return with(ensure, name, (*cluster.Cluster).Bucket)
 	})
 	control.TrapMethod.Do(mux, func(_ context.Context, r control.TrapRequest) error {
 		return act(ensure, r.Cluster, func(c *cluster.Cluster) error { return c.Trap(r.Trap) })
@@ -95,6 +114,9 @@ func (d *daemon) serveMachines(mux *http.ServeMux) {
 	})
 	control.AdvanceMethod.Do(mux, func(_ context.Context, r control.AdvanceRequest) error {
 		return act(get, r.Machine, func(m *machine.Machine) error { return m.Advance(r.Stage) })
+	})
+	control.ReinstallMethod.Do(mux, func(_ context.Context, r control.ReinstallRequest) error {
+		return act(get, r.Machine, func(m *machine.Machine) error { return m.Reinstall(r.Version) })
 	})
 	control.HealMethod.Do(mux, func(_ context.Context, name types.NamespacedName) error {
 		return act(get, name, (*machine.Machine).Heal)

@@ -166,7 +166,7 @@ func (d *daemon) startControllers(network netip.Prefix, binaries map[string]stri
 	d.clusters = cluster.NewRegistry(d.life, cluster.Config{
 		Network: network, Dir: filepath.Join(d.Dir, "clusters"), Tools: d.tools, Management: admin, AuditLog: d.management.AuditLog,
 	})
-	if err := infra.Setup(mgr, d.clusters); err != nil {
+	if err := infra.Setup(mgr, d.Dir); err != nil {
 		return err
 	}
 	go func() { d.stop(mgr.Start(d.life)) }()

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,12 +18,15 @@ import (
 	"sigs.k8s.io/cluster-api/util/patch"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/drover-capi/drover/test/lab/cluster"
+	"github.com/drover-capi/drover/test/lab/control"
 )
 
 const (
 	finalizer = "infrastructure.cluster.x-k8s.io/lab"
+	// homeAnnotation holds the folder of the lab that runs the hosts.
+	homeAnnotation = "lab.cluster.x-k8s.io/home"
 
 	namespace = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: lab-system\n"
 	metadata  = `apiVersion: clusterctl.cluster.x-k8s.io/v1alpha3
@@ -57,16 +61,29 @@ func WriteRelease(repository string) error {
 	)
 }
 
-// Setup adds the controllers to mgr.
-func Setup(mgr ctrl.Manager, clusters *cluster.Registry) error {
-	p := provider{client: mgr.GetClient(), live: mgr.GetAPIReader(), clusters: clusters}
+// Setup adds the controllers to mgr. New clusters get their hosts from the lab in the folder dir.
+func Setup(mgr ctrl.Manager, dir string) error {
+	p := provider{client: mgr.GetClient(), live: mgr.GetAPIReader(), dir: dir, labs: &sync.Map{}}
 	return errors.Join((&clusterReconciler{p}).setup(mgr), (&machineReconciler{p}).setup(mgr))
 }
 
 type provider struct {
-	client   client.Client
-	live     client.Reader
-	clusters *cluster.Registry
+	client client.Client
+	live   client.Reader
+	dir    string
+	// labs maps a folder to the *control.Client of its lab.
+	labs *sync.Map
+}
+
+func (p provider) labIn(dir string) *control.Client {
+	lab, _ := p.labs.LoadOrStore(dir, control.Connect(dir))
+	return lab.(*control.Client)
+}
+
+// settle gives an object its home and our finalizer.
+func settle(object client.Object, home string) {
+	controllerutil.AddFinalizer(object, finalizer)
+	annotations.AddAnnotations(object, map[string]string{homeAnnotation: home})
 }
 
 func clusterOf(object client.Object) types.NamespacedName {

@@ -1,6 +1,7 @@
 package infra
 
 import (
+	"cmp"
 	"context"
 
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/drover-capi/drover/test/lab/api/v1alpha1"
+	"github.com/drover-capi/drover/test/lab/control"
 )
 
 const apiPort = 6443
@@ -42,16 +44,13 @@ func (r *clusterReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 }
 
 func (r *clusterReconciler) provision(ctx context.Context, lab *v1alpha1.LabCluster) error {
-	c, err := r.clusters.Ensure(clusterOf(lab))
-	if err != nil {
-		return err
-	}
-	address, err := c.Provision(&lab.Spec)
+	home := cmp.Or(lab.Annotations[homeAnnotation], r.dir)
+	address, err := r.labIn(home).Provision(ctx, control.ProvisionRequest{Cluster: clusterOf(lab), Spec: lab.Spec})
 	if err != nil {
 		return err
 	}
 	return r.patch(ctx, lab, func() {
-		controllerutil.AddFinalizer(lab, finalizer)
+		settle(lab, home)
 		lab.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: address, Port: apiPort}
 		lab.Status = v1alpha1.LabClusterStatus{Initialization: v1alpha1.Initialization{Provisioned: new(true)}}
 		for _, name := range lab.Spec.FailureDomains {
@@ -61,8 +60,8 @@ func (r *clusterReconciler) provision(ctx context.Context, lab *v1alpha1.LabClus
 }
 
 func (r *clusterReconciler) end(ctx context.Context, lab *v1alpha1.LabCluster) error {
-	if c, _ := r.clusters.Get(clusterOf(lab)); c != nil {
-		if err := c.End(ctx); err != nil {
+	if home := lab.Annotations[homeAnnotation]; home != "" {
+		if err := r.labIn(home).End(ctx, clusterOf(lab)); err != nil {
 			return err
 		}
 	}

@@ -2,7 +2,6 @@ package infra
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"github.com/drover-capi/drover/test/lab/api/v1alpha1"
-	"github.com/drover-capi/drover/test/lab/cluster"
 	"github.com/drover-capi/drover/test/lab/control"
 )
 
@@ -46,40 +44,37 @@ func (r *machineReconciler) Reconcile(ctx context.Context, request ctrl.Request)
 	if active, err := r.active(ctx, lab); !active {
 		return ctrl.Result{}, err
 	}
-	c, _ := r.clusters.Get(clusterOf(lab))
-	switch {
-	case lab.DeletionTimestamp != nil:
-		return r.release(ctx, c, lab)
-	case c == nil:
-		return ctrl.Result{RequeueAfter: hostRetry}, nil
+	var retry time.Duration
+	var err error
+	if lab.DeletionTimestamp != nil {
+		retry, err = r.release(ctx, lab)
+	} else {
+		retry, err = r.provision(ctx, lab)
 	}
-	err := r.provision(ctx, c, lab)
-	if errors.Is(err, cluster.ErrNoHost) {
-		return ctrl.Result{RequeueAfter: hostRetry}, nil
-	}
-	return ctrl.Result{}, err
+	return ctrl.Result{RequeueAfter: retry}, err
 }
 
 func providerID(lab *v1alpha1.LabMachine) string { return "lab://" + lab.Namespace + "/" + lab.Name }
 
-func (r *machineReconciler) provision(ctx context.Context, c *cluster.Cluster, lab *v1alpha1.LabMachine) error {
+func (r *machineReconciler) provision(ctx context.Context, lab *v1alpha1.LabMachine) (time.Duration, error) {
 	machine, err := util.GetOwnerMachine(ctx, r.client, lab.ObjectMeta)
-	if err != nil || machine == nil || machine.Spec.Bootstrap.DataSecretName == nil {
-		return client.IgnoreNotFound(err)
+	if err != nil || machine == nil || machine.Spec.Bootstrap.DataSecretName == nil || lab.Status.Initialization.Provisioned != nil {
+		return 0, client.IgnoreNotFound(err)
 	}
-	if !controllerutil.ContainsFinalizer(lab, finalizer) {
-		return r.patch(ctx, lab, func() { controllerutil.AddFinalizer(lab, finalizer) })
-	}
-	host, found := c.Find(lab.Name)
-	if !found && lab.Spec.ProviderID != "" {
-		return nil // Its host is in the lab that it was moved from.
-	}
-	if !found {
-		if host, err = r.powerOn(ctx, c, lab, machine); err != nil {
-			return err
+	if lab.Annotations[homeAnnotation] == "" || !controllerutil.ContainsFinalizer(lab, finalizer) {
+		home, err := r.homeOfCluster(ctx, lab)
+		if home == "" {
+			return hostRetry, err
 		}
+		return 0, r.patch(ctx, lab, func() { settle(lab, home) })
 	}
-	return r.patch(ctx, lab, func() {
+	host, err := r.powerOn(ctx, lab, machine)
+	if err != nil {
+		return 0, err
+	} else if host == nil {
+		return hostRetry, nil
+	}
+	return 0, r.patch(ctx, lab, func() {
 		lab.Spec.ProviderID = providerID(lab)
 		lab.Status = v1alpha1.LabMachineStatus{
 			Initialization: v1alpha1.Initialization{Provisioned: new(true)},
@@ -93,22 +88,32 @@ func (r *machineReconciler) provision(ctx context.Context, c *cluster.Cluster, l
 	})
 }
 
-func (r *machineReconciler) powerOn(ctx context.Context, c *cluster.Cluster, lab *v1alpha1.LabMachine, machine *clusterv1.Machine) (control.Machine, error) {
+// homeOfCluster is empty until the LabCluster has been provisioned.
+func (r *machineReconciler) homeOfCluster(ctx context.Context, lab *v1alpha1.LabMachine) (string, error) {
+	owner, surroundings := &clusterv1.Cluster{}, &v1alpha1.LabCluster{}
+	err := r.client.Get(ctx, clusterOf(lab), owner)
+	if err == nil {
+		err = r.client.Get(ctx, client.ObjectKey{Namespace: lab.Namespace, Name: owner.Spec.InfrastructureRef.Name}, surroundings)
+	}
+	return surroundings.Annotations[homeAnnotation], client.IgnoreNotFound(err)
+}
+
+func (r *machineReconciler) powerOn(ctx context.Context, lab *v1alpha1.LabMachine, machine *clusterv1.Machine) (*control.Machine, error) {
 	secret := &corev1.Secret{}
 	if err := r.live.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: *machine.Spec.Bootstrap.DataSecretName}, secret); err != nil {
-		return control.Machine{}, fmt.Errorf("reading the bootstrap data: %w", err)
+		return nil, fmt.Errorf("reading the bootstrap data: %w", err)
 	}
-	return c.PowerOn(cluster.Request{
-		Name: lab.Name, Machine: machine.Name, ControlPlane: util.IsControlPlaneMachine(machine), ProviderID: providerID(lab),
+	return r.labIn(lab.Annotations[homeAnnotation]).PowerOn(ctx, control.HostRequest{
+		Cluster: clusterOf(lab), Name: lab.Name, Machine: machine.Name, ControlPlane: util.IsControlPlaneMachine(machine), ProviderID: providerID(lab),
 		FailureDomain: machine.Spec.FailureDomain, UserData: secret.Data["value"], PreloadedVersion: lab.Spec.PreloadedVersion,
 	})
 }
 
-func (r *machineReconciler) release(ctx context.Context, c *cluster.Cluster, lab *v1alpha1.LabMachine) (ctrl.Result, error) {
-	if c != nil {
-		if left, err := c.Release(ctx, lab.Name); err != nil || left > 0 {
-			return ctrl.Result{RequeueAfter: left}, err
+func (r *machineReconciler) release(ctx context.Context, lab *v1alpha1.LabMachine) (time.Duration, error) {
+	if home := lab.Annotations[homeAnnotation]; home != "" {
+		if left, err := r.labIn(home).Release(ctx, clusterOf(lab), lab.Name); err != nil || left > 0 {
+			return left, err
 		}
 	}
-	return ctrl.Result{}, r.patch(ctx, lab, func() { controllerutil.RemoveFinalizer(lab, finalizer) })
+	return 0, r.patch(ctx, lab, func() { controllerutil.RemoveFinalizer(lab, finalizer) })
 }

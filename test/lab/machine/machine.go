@@ -203,6 +203,14 @@ func (m *Machine) Inject(kind control.Fault) error {
 	return nil
 }
 
+// Reinstall installs another release, and restarts RKE2.
+func (m *Machine) Reinstall(version string) error {
+	if err := rke2.Install(m.disk, func(name string) string { return map[string]string{"INSTALL_RKE2_VERSION": version}[name] }); err != nil {
+		return err
+	}
+	return m.Inject(control.RestartService)
+}
+
 func (m *Machine) accepts(kind control.Fault) error {
 	status := m.service.Status()
 	needsEtcd := []control.Fault{control.KillEtcd, control.FreezeEtcd, control.CutPeers, control.ForceNewCluster}

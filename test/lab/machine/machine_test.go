@@ -67,6 +67,7 @@ func (g *ground) Behaviour() v1alpha1.RKE2Behaviour {
 func (g *ground) Network() netip.Prefix        { return g.network }
 func (g *ground) FaultsAt(string) *fault.State { return nil }
 func (g *ground) Serving()                     {}
+func (g *ground) Restored()                    {}
 func (g *ground) Look(context.Context)         {}
 func (g *ground) Admit(api, etcd control.Credentials) {
 	g.admins.LoadOrStore("first", control.Cluster{API: api, Etcd: etcd})

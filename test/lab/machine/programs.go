@@ -37,7 +37,7 @@ func (m *Machine) programs() map[string]shell.Program {
 		"groupadd":  groupadd,
 		"useradd":   useradd,
 		"hostname":  say(m.spec.Hostname),
-		"rke2":      version,
+		"rke2":      m.rke2,
 	}
 }
 
@@ -48,13 +48,19 @@ func (m *Machine) install(_ context.Context, c shell.Call) error {
 	return rke2.Install(c.Disk, c.Getenv)
 }
 
-func version(_ context.Context, c shell.Call) error {
+func (m *Machine) rke2(ctx context.Context, c shell.Call) error {
 	installed := rke2.InstalledVersion(c.Disk)
-	if installed == "" || !slices.Equal(c.Args, []string{"--version"}) {
-		return errors.New("the lab knows only `rke2 --version`, once RKE2 is installed")
+	snapshot, restores := strings.CutPrefix(strings.Join(c.Args, " "), "server --cluster-reset --cluster-reset-restore-path=")
+	switch {
+	case installed == "":
+		return errors.New("RKE2 is not installed")
+	case restores:
+		return m.service.Restore(ctx, snapshot)
+	case slices.Equal(c.Args, []string{"--version"}):
+		_, err := fmt.Fprintln(c.Stdout, "rke2 version", installed)
+		return err
 	}
-	_, err := fmt.Fprintln(c.Stdout, "rke2 version", installed)
-	return err
+	return errors.New("the lab knows only `rke2 --version` and `rke2 server --cluster-reset --cluster-reset-restore-path=NAME`")
 }
 
 func sysctl(_ context.Context, c shell.Call) error {

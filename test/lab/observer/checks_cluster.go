@@ -49,7 +49,7 @@ func oneEtcdCluster(w *world, m moment) string {
 }
 
 func oneFounder(w *world, m moment) string {
-	if m.Kind != timeline.Configured || !m.Host.Founder {
+	if m.Kind != timeline.Configured || !m.Host.Founder || w.machine(m.Machine).restored {
 		return ""
 	}
 	if !w.initialized.IsZero() && w.machine(m.Machine).created.After(w.initialized) {
@@ -117,7 +117,7 @@ func secretsStay(w *world, m moment) string {
 }
 
 func replacedForAReason(w *world, m moment) string {
-	if m.Kind != timeline.MachineChanged || !m.MachineState.Server || m.MachineState.Stage == "" || !w.teardown.IsZero() {
+	if m.Kind != timeline.MachineChanged || !m.MachineState.Server || m.MachineState.Stage == "" || !w.teardown.IsZero() || w.restoring {
 		return ""
 	}
 	victim := w.machine(m.Machine)

@@ -29,7 +29,7 @@ var invariants = []struct {
 }{
 	{"quorum", inService, []check{quorumSurvives}},
 	{"data", inService, []check{writesStayReadable, writesKeepFlowing}},
-	{"one-brain", always, []check{oneKubeSystem, oneEtcdCluster, oneFounder}},
+	{"one-brain", always, []check{oneKubeSystem, oneEtcdCluster, oneFounder, restoredAlone}},
 	{"drain-first", inService, []check{drainedBeforeRemoval}},
 	{"leave-first", inService, []check{goneAtRelease, goneAtPowerOff, neverReturns}},
 	{"no-wrongful-removal", inService, []check{onlyLeaversRemoved, lastVoterStays}},
@@ -43,8 +43,8 @@ var invariants = []struct {
 
 func always(*world) bool { return true }
 
-// inService lasts from initialization, before which there is no cluster to harm, until teardown.
-func inService(w *world) bool { return !w.initialized.IsZero() && w.teardown.IsZero() }
+// inService lasts from initialization, before which there is no cluster to harm, until teardown, but for restores.
+func inService(w *world) bool { return !w.initialized.IsZero() && w.teardown.IsZero() && !w.restoring }
 
 // Judge returns the breaches of the invariants in a timeline that has been observed until now.
 func Judge(events []timeline.Event, now time.Time) []timeline.Violation {

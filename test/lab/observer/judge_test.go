@@ -46,6 +46,16 @@ var breaches = []struct {
 		s.events = nil
 		s.create("d").create("e").boot("d", timeline.Host{Founder: true}).boot("e", timeline.Host{Founder: true})
 	}, "both d and e"},
+	{"one-brain", "a snapshot is restored unasked", func(s *story) {
+		s.scale(4).create("d").record(timeline.Event{Kind: timeline.Restored, Machine: "d"})
+	}, "nobody asked"},
+	{"one-brain", "a snapshot is restored beside an old server", func(s *story) {
+		s.ask(func(goal *timeline.ControlPlaneState) { goal.Restore, goal.RestoreForced = "now", true })
+		s.reach("a", timeline.Drained).create("d").record(timeline.Event{Kind: timeline.Restored, Machine: "d"})
+	}, "while a was still there"},
+	{"stability", "a restore without force begins on a cluster that has quorum", func(s *story) {
+		s.ask(func(goal *timeline.ControlPlaneState) { goal.Restore = "now" }).reach("a", timeline.Drained)
+	}, "nothing asked for that"},
 	{"drain-first", "a voter is removed during its drain", func(s *story) {
 		s.scale(2).reach("c", timeline.Draining).remove("c")
 	}, "before the drain of c had ended"},

@@ -80,7 +80,9 @@ func (o *Observer) Run(ctx context.Context) error {
 		case <-objects.initialized:
 		}
 		if access, ok := o.awaitAccess(ctx); ok {
-			tasks.Go(func() { o.watchNodes(ctx, access) })
+			tasks.Go(func() {
+				anewAfterRestores(ctx, o.config.Recorder, func(ctx context.Context) { o.watchNodes(ctx, access) })
+			})
 			o.writer.run(ctx, access, objects.teardown)
 		}
 	})

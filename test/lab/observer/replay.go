@@ -26,6 +26,9 @@ func replay(events []timeline.Event, now time.Time, visit func(*world, moment)) 
 	}
 	for _, e := range append(inOrder(events), timeline.Event{At: now}) {
 		w.advance(e.At)
+		if e.Kind == timeline.MachineChanged && w.beginsRestore(*e.MachineState) {
+			w.beginRestore()
+		}
 		visit(w, moment{Event: e})
 		if e.Kind == timeline.Viewed {
 			w.mergeView(e, visit)
@@ -114,6 +117,8 @@ func (w *world) apply(e timeline.Event) {
 	case timeline.PoweredOn, timeline.Configured, timeline.PoweredOff, timeline.ProcessStarted, timeline.ProcessStopped,
 		timeline.Viewed, timeline.Identified:
 		w.applyHost(w.machine(e.Machine), e)
+	case timeline.Restored:
+		w.applyRestored(w.machine(e.Machine))
 	case timeline.RemovalRequested:
 		w.removers[e.Member.ID] = e.Actor
 	case timeline.FaultInjected:
@@ -171,6 +176,9 @@ func (w *world) applyHost(m *machine, e timeline.Event) {
 		m.uid = e.Detail
 		if w.initialized.IsZero() || w.uid == "" && m.host.Founder {
 			w.uid = e.Detail
+		}
+		if m.restored {
+			w.heal("", func(kind string) bool { return kind == restoreFault })
 		}
 		w.heal(m.name, func(kind string) bool {
 			return kind == string(control.RestartService) || kind == string(control.Reboot)

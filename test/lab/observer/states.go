@@ -99,6 +99,10 @@ type controlPlane struct {
 				CertificatesExpiryDays int `json:"certificatesExpiryDays"`
 			} `json:"before"`
 		} `json:"rollout"`
+		Restore struct {
+			RequestedAt string `json:"requestedAt"`
+			Force       bool   `json:"force"`
+		} `json:"restore"`
 	} `json:"spec"`
 	Status struct {
 		Initialization struct {
@@ -124,7 +128,7 @@ func readControlPlane(object json.Marshaler) (controlPlane, error) {
 		return plane, err
 	}
 	plane.template = whole.Spec
-	for _, key := range []string{"replicas", "rolloutStrategy", "remediationStrategy"} {
+	for _, key := range []string{"replicas", "rolloutStrategy", "remediationStrategy", "maintenance", "restore"} {
 		delete(plane.template, key)
 	}
 	err = json.Unmarshal(data, &plane)
@@ -139,6 +143,7 @@ func (p controlPlane) state(now time.Time) timeline.ControlPlaneState {
 		Version:     p.Spec.Version,
 		Template:    digest(p.template),
 		Initialized: p.Status.Initialization.ControlPlaneInitialized,
+		Restore:     p.Spec.Restore.RequestedAt, RestoreForced: p.Spec.Restore.Force,
 	}
 	// The arrival of the time in rollout.after changes what the spec asks for, just as an edit does.
 	if after := p.Spec.Rollout.After; !after.IsZero() && after.Time.Before(now) {

@@ -29,6 +29,9 @@ type world struct {
 	gone                                                    bool
 	// rollout is set from a change of template at full strength, until anything disturbs it.
 	rollout bool
+	// restoring lasts from the first deletion for a restore until the snapshot is restored. restoreServed is its request.
+	restoring     bool
+	restoreServed string
 	// uid is that of kube-system in the cluster that was initialized.
 	uid     string
 	secrets map[string]*secret
@@ -50,6 +53,7 @@ type machine struct {
 	deletedByUser bool
 	released      bool
 	hasVoted      bool
+	restored      bool
 
 	host        timeline.Host
 	on          bool

@@ -38,13 +38,18 @@ type writer struct {
 	mu           sync.Mutex
 	access       Access
 	running      bool
-	acknowledged []string
+	acknowledged []write
 	// due is how many writes had been acknowledged at the latest read-back, and checked at the latest that worked.
 	due, checked int
 	lost         map[string]bool
 	failed       int
 	lastAnswer   time.Time
 	longestStall time.Duration
+}
+
+type write struct {
+	name         string
+	acknowledged time.Time
 }
 
 // run writes until teardown, and then reads back while there are still servers to ask.
@@ -120,7 +125,7 @@ func (w *writer) count(name string, err error) {
 	case err != nil:
 		w.failed++
 	default:
-		w.acknowledged = append(w.acknowledged, name)
+		w.acknowledged = append(w.acknowledged, write{name, time.Now()})
 		w.endStall(time.Now())
 	}
 }
@@ -166,7 +171,7 @@ func (w *writer) lookForWrites(ctx context.Context) {
 	}
 }
 
-func (w *writer) compare(wanted []string, stored []metav1.PartialObjectMetadata) {
+func (w *writer) compare(wanted []write, stored []metav1.PartialObjectMetadata) {
 	found := make(map[string]bool, len(stored))
 	for i := range stored {
 		found[stored[i].Name] = true
@@ -174,8 +179,9 @@ func (w *writer) compare(wanted []string, stored []metav1.PartialObjectMetadata)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.checked = max(w.checked, len(wanted))
-	for _, name := range wanted {
-		if !found[name] && !w.lost[name] {
+	restored := restores(w.recorder, 0)
+	for _, wrote := range wanted {
+		if name := wrote.name; !found[name] && !w.lost[name] && !givenUp(wrote.acknowledged, restored) {
 			w.lost[name] = true
 			w.recorder.Record(timeline.Event{Kind: timeline.WriteLost, Detail: name})
 		}

@@ -64,14 +64,18 @@ func (s *server) dropRemovedData() error {
 	return s.Disk.Remove(etcdDir)
 }
 
+func newMemberName(node string) string {
+	var suffix [4]byte
+	_, _ = rand.Read(suffix[:]) // It never fails.
+	return fmt.Sprintf("%s-%x", node, suffix)
+}
+
 // startEtcd returns once this server's member votes. With no data and no server to join, it founds a new cluster.
 func (s *server) startEtcd(ctx context.Context) error {
 	if s.external() {
 		return nil
 	}
-	var suffix [4]byte
-	_, _ = rand.Read(suffix[:]) // It never fails.
-	s.member = cmp.Or(s.Disk.Text(memberFile), fmt.Sprintf("%s-%x", s.node, suffix))
+	s.member = cmp.Or(s.Disk.Text(memberFile), newMemberName(s.node))
 	if err := s.Disk.Write(memberFile, []byte(s.member), 0o600); err != nil {
 		return err
 	}
@@ -79,10 +83,14 @@ func (s *server) startEtcd(ctx context.Context) error {
 	if s.config.text("server") != "" && !s.hasData() {
 		return s.joinEtcd(ctx)
 	}
+	founds := !s.hasData()
 	if _, err := s.runEtcd("--initial-cluster=" + s.member + "=" + peerURL(s.Address)); err != nil {
 		return err
 	}
-	return s.awaitVote(ctx)
+	if err := s.awaitVote(ctx); err != nil || !founds {
+		return err
+	}
+	return process.Retry(ctx, time.Second, s.shareThroughDatastore)
 }
 
 // awaitVote also clears this member's own space alarm. Any other of its alarms keeps the server from starting.

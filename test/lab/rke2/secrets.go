@@ -135,13 +135,18 @@ func (s *server) inviter(ctx context.Context) (*remote, error) {
 	return dialSupervisor(ctx, s.Cluster.Network(), s.config.text("server"), serverUser, s.config.secret(s.Disk, "token"))
 }
 
-// shareThroughDatastore takes the secrets from an external datastore, or leaves them there if this server is the first.
+const bootstrapPrefix = "/bootstrap/"
+
+func bootstrapKey(token string) string {
+	return fmt.Sprintf("%s%.6x", bootstrapPrefix, sha256.Sum256([]byte(parseToken(token).password)))
+}
+
+// shareThroughDatastore takes the secrets from the datastore, or leaves them there if this server is the first.
 func (s *server) shareThroughDatastore(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
 	defer cancel()
-	const prefix = "/bootstrap/"
-	key := fmt.Sprintf("%s%.6x", prefix, sha256.Sum256([]byte(parseToken(s.config.secret(s.Disk, "token")).password)))
-	stored, err := s.etcd.Get(ctx, prefix, clientv3.WithPrefix())
+	key := bootstrapKey(s.config.secret(s.Disk, "token"))
+	stored, err := s.etcd.Get(ctx, bootstrapPrefix, clientv3.WithPrefix())
 	if err != nil {
 		return fmt.Errorf("datastore: %w", err)
 	}

@@ -61,6 +61,8 @@ type Cluster interface {
 	Admit(api, etcd control.Credentials)
 	// Serving says that an API server is ready.
 	Serving()
+	// Restored says that the cluster's data has gone back to a snapshot.
+	Restored()
 	// Look brings the timeline up to date.
 	Look(ctx context.Context)
 }
@@ -153,7 +155,7 @@ func (s *Service) runOnce(ctx context.Context, role Role) error {
 	if err := c.check(s.Disk, role); err != nil {
 		return err
 	}
-	r := &run{Service: s, config: c, node: strings.ToLower(cmp.Or(c.text("node-name"), s.Hostname))}
+	r := &run{Service: s, config: c, node: nodeName(c, s.Hostname)}
 	r.password = cmp.Or(s.Disk.Text(passwordFile), rand.Text())
 	if err := s.Disk.Write(passwordFile, []byte(r.password), 0o600); err != nil {
 		return err
@@ -173,6 +175,10 @@ func (s *Service) runOnce(ctx context.Context, role Role) error {
 	}
 	<-ctx.Done()
 	return context.Cause(ctx)
+}
+
+func nodeName(c config, hostname string) string {
+	return strings.ToLower(cmp.Or(c.text("node-name"), hostname))
 }
 
 func (r *run) announce(role Role) {

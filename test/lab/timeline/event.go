@@ -27,6 +27,8 @@ const (
 	FaultInjected Kind = "FaultInjected"
 	// FaultHealed ends the Machine's fault that Detail names, or all of them if Detail is empty.
 	FaultHealed Kind = "FaultHealed"
+	// Restored says that a machine has made a cluster of its own from the snapshot that Detail names.
+	Restored Kind = "Restored"
 	// Noted is a line for the reader, in Detail. No invariant looks at it.
 	Noted Kind = "Noted"
 )
@@ -183,6 +185,9 @@ type ControlPlaneState struct {
 	// Template is a digest of the spec without its replicas.
 	Template    string `json:"template"`
 	Initialized bool   `json:"initialized,omitempty"`
+	// Restore identifies the user's latest request to restore a snapshot.
+	Restore       string `json:"restore,omitempty"`
+	RestoreForced bool   `json:"restoreForced,omitempty"`
 	// Blocker is the reason of the condition that says why the control plane waits.
 	Blocker string `json:"blocker,omitempty"`
 }

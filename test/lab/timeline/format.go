@@ -36,7 +36,7 @@ func (e Event) payload() string {
 	case e.ControlPlane != nil:
 		c := e.ControlPlane
 		return words(fmt.Sprintf("replicas=%d maxSurge=%d %s template=%s", c.Replicas, c.MaxSurge, c.Version, c.Template),
-			flag(c.Initialized, "initialized"), flag(c.Blocker != "", "waiting="+c.Blocker))
+			flag(c.Initialized, "initialized"), flag(c.Restore != "", "restore="+c.Restore), flag(c.Blocker != "", "waiting="+c.Blocker))
 	case e.Secret != nil:
 		return words(e.Secret.Name, cmp.Or(e.Secret.Digest, "gone"))
 	case e.Request != nil:
