@@ -88,7 +88,7 @@ linters:
             - {pkg: github.com/drover-capi/drover/pkg/testenv, desc: it is for tests}
             - {pkg: github.com/drover-capi/drover/controlplane/internal/explore, desc: it is for tests}
         lab-is-independent:
-          files: ["${base-path}/test/lab/**", "!${base-path}/test/lab/demo/**"]
+          files: ["${base-path}/test/lab/**", "!${base-path}/test/lab/demo/**", "!${base-path}/test/lab/bench/**"]
           list-mode: lax
           allow: [github.com/drover-capi/drover/test]
           deny:

@@ -27,7 +27,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators test-alerts e2e e2e-capd sweep soak explore generate verify lint release dist image
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators test-alerts e2e e2e-capd sweep soak explore bench generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -84,6 +84,9 @@ soak: build release tools ## Make random edits and faults on four clusters; SEED
 
 explore: ## Check the planner in every state of its model, to the full bound; the report goes to out/explore.json
 	mkdir -p out && go test ./controlplane/internal/plan -run '^TestExplore$$' -count=1 -timeout 20m -v -full -report $(CURDIR)/out/explore.json
+
+bench: build release bin/lab ## Measure time, traffic and memory, with BENCH=flags for bin/lab bench; the figures go to out/bench.json
+	bin/lab bench $(BENCH)
 
 # $(call manifests,SOURCE FOLDER,CONFIG FOLDER)
 manifests = $(CONTROLLER_GEN) paths=./$(1)/... paths=./pkg/manager crd rbac:roleName=manager-role webhook \

@@ -52,7 +52,9 @@ func Open(ctx context.Context, conn net.Conn, authority pki.KeyPair) (*Client, e
 	}
 	// TLS is already in place below gRPC, which would otherwise turn a certificate error into mere text.
 	rpc, err := grpc.NewClient("passthrough:///localhost",
-		grpc.WithContextDialer(once), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithIdleTimeout(0))
+		grpc.WithContextDialer(once), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithIdleTimeout(0),
+		// A fleet has thousands of these open and idle. TLS buffers what it reads already.
+		grpc.WithReadBufferSize(0), grpc.WithSharedWriteBuffer(true))
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

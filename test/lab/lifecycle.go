@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/drover-capi/drover/test/lab/bench"
 	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/daemon"
 	"github.com/drover-capi/drover/test/lab/demo"
@@ -137,5 +139,23 @@ func (c *cli) demo() *cobra.Command {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), time.Minute)
 		defer cancel()
 		return errors.Join(err, lab.Down(ctx))
+	})
+}
+
+func (c *cli) bench() *cobra.Command {
+	var o bench.Options
+	cmd := &cobra.Command{Use: "bench", Short: "Measure what the providers cost, each part in a lab of its own"}
+	cmd.Flags().StringVar(&o.Result, "result", c.inProject("out", "bench.json"), "where to write the figures")
+	cmd.Flags().BoolVar(&o.Rollout, "rollout", true, "roll three real servers; this part runs any provider")
+	cmd.Flags().BoolVar(&o.Snapshot, "snapshot", true, "save a snapshot of a 2 GiB database")
+	cmd.Flags().IntSliceVar(&o.Fleets, "fleets", []int{20, 200}, "sizes of the simulated fleets, or 0 for none")
+	cmd.Flags().BoolVar(&o.Further, "further", true, "look for leaks after the first fleet, and sever a tenth of the second")
+	return c.withProviders(cmd, func(cmd *cobra.Command, providers control.Providers) error {
+		if !cmd.Flags().Changed("dir") {
+			c.dir = c.inProject("out", "bench")
+		}
+		o.Fleets = slices.DeleteFunc(o.Fleets, func(size int) bool { return size < 1 })
+		o.Lab = control.Options{Binary: c.binary, Dir: c.dir, Providers: providers, Progress: cmd.OutOrStdout()}
+		return bench.Run(cmd.Context(), o)
 	})
 }

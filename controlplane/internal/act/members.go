@@ -44,9 +44,13 @@ func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
 	if len(step.Via) == 0 {
 		return errors.New("no other member can be reached")
 	}
-	return a.Workload.WithEtcd(ctx, a.machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
+	err := a.Workload.WithEtcd(ctx, a.machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
 		return survivor.Remove(ctx, uint64(step.Member))
 	})
+	if err == nil && step.Machine != "" {
+		a.Workload.NoteRemoved(a.machine(step.Machine).Node.Name)
+	}
+	return err
 }
 
 func (a *Actor) askRKE2ToRemove(ctx context.Context, step plan.Step) error {

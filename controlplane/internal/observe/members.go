@@ -14,23 +14,26 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 	"github.com/drover-capi/drover/pkg/etcd"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // probeMembers fills in the Etcd field of each Machine, and touches no other.
 func (o *Observer) probeMembers(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
-	o.probeAll(ctx, cluster, machines)
-	if !agree(machines) {
-		// A membership change may have committed between two answers.
-		o.probeAll(ctx, cluster, machines)
+	// Dialling a member that we have just removed would only wait for a timeout.
+	gone := func(m *state.Machine) bool { return m.Deleting() && cluster.Removed(m.Node.Name) }
+	o.probeAll(ctx, cluster, machines, gone)
+	// A membership change may have committed between two answers, or a removed server may be back.
+	if !agree(machines) || anyListed(machines, gone) {
+		o.probeAll(ctx, cluster, machines, func(*state.Machine) bool { return false })
 	}
 	askLeaderAboutSilence(ctx, cluster, machines)
 }
 
-func (o *Observer) probeAll(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
+func (o *Observer) probeAll(ctx context.Context, cluster *workload.Cluster, machines []state.Machine, skip func(*state.Machine) bool) {
 	var probes sync.WaitGroup
 	for i := range machines {
 		machine := &machines[i]
-		if machine.Node.Name == "" || machine.Deletion.Phase == state.Terminating {
+		if machine.Node.Name == "" || machine.Deletion.Phase == state.Terminating || skip(machine) {
 			continue
 		}
 		probes.Go(func() {
@@ -40,6 +43,19 @@ func (o *Observer) probeAll(ctx context.Context, cluster *workload.Cluster, mach
 		})
 	}
 	probes.Wait()
+}
+
+// anyListed reports whether some answer lists a member of a Machine that matches.
+func anyListed(machines []state.Machine, matches func(*state.Machine) bool) bool {
+	for i := range machines {
+		lists := func(witness state.Machine) bool {
+			return slices.ContainsFunc(witness.Etcd.Members, func(m state.Member) bool { return rke2.IsMemberOf(m.Name, machines[i].Node.Name) })
+		}
+		if machines[i].Node.Name != "" && matches(&machines[i]) && slices.ContainsFunc(machines, lists) {
+			return true
+		}
+	}
+	return false
 }
 
 func agree(machines []state.Machine) bool {

@@ -58,6 +58,7 @@ type member struct {
 	expiryRead   time.Time
 	client       *etcd.Client
 	failingSince time.Time
+	removed      bool
 }
 
 func (m *members) on(node string) *member {
@@ -150,6 +151,22 @@ func (c *Cluster) FailingSince(node string, began time.Time, failed bool) time.T
 		probed.failingSince = began
 	}
 	return probed.failingSince
+}
+
+// NoteRemoved remembers that the member on a Node has been taken out of etcd.
+func (c *Cluster) NoteRemoved(node string) {
+	server := c.members.on(node)
+	server.Lock()
+	defer server.Unlock()
+	server.removed = true
+}
+
+// Removed reports whether this process has taken the member on a Node out of etcd.
+func (c *Cluster) Removed(node string) bool {
+	server := c.members.on(node)
+	server.Lock()
+	defer server.Unlock()
+	return server.removed
 }
 
 // ExpiryReadDue reports whether a server's certificate was last asked for at least an interval ago, and if so takes

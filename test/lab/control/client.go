@@ -123,6 +123,11 @@ func (c *Client) Heal(ctx context.Context, machine types.NamespacedName) error {
 	return HealMethod.do(ctx, c, machine)
 }
 
+// Sever makes a simulated cluster's endpoint hang, or else refuse connections, for good.
+func (c *Client) Sever(ctx context.Context, cluster types.NamespacedName, hang bool) error {
+	return SeverMethod.do(ctx, c, SeverRequest{Cluster: cluster, Hang: hang})
+}
+
 // Report returns the observer's timeline and verdict, also after the cluster's deletion.
 func (c *Client) Report(ctx context.Context, cluster types.NamespacedName) (timeline.Report, error) {
 	return ReportMethod.call(ctx, c, cluster)

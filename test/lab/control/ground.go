@@ -33,6 +33,7 @@ type HostRequest struct {
 	Name             string `json:"name"`
 	Machine          string `json:"machine,omitempty"`
 	ControlPlane     bool   `json:"controlPlane,omitempty"`
+	Version          string `json:"version,omitempty"`
 	ProviderID       string `json:"providerID,omitempty"`
 	FailureDomain    string `json:"failureDomain,omitempty"`
 	UserData         []byte `json:"userData,omitempty"`

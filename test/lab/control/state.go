@@ -132,6 +132,12 @@ type ReinstallRequest struct {
 	Version string               `json:"version"`
 }
 
+// SeverRequest asks for a simulated cluster's endpoint to fail.
+type SeverRequest struct {
+	Cluster types.NamespacedName `json:"cluster"`
+	Hang    bool                 `json:"hang,omitempty"`
+}
+
 // EventsRequest asks for all but the first Since events of a cluster.
 type EventsRequest struct {
 	Cluster types.NamespacedName `json:"cluster"`

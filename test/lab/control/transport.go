@@ -37,6 +37,7 @@ const (
 	FaultMethod     Method[FaultRequest, Nothing]                 = "fault"
 	AdvanceMethod   Method[AdvanceRequest, Nothing]               = "advance"
 	ReinstallMethod Method[ReinstallRequest, Nothing]             = "reinstall"
+	SeverMethod     Method[SeverRequest, Nothing]                 = "sever"
 	HealMethod      Method[types.NamespacedName, Nothing]         = "heal"
 	ReportMethod    Method[types.NamespacedName, timeline.Report] = "report"
 	EventsMethod    Method[EventsRequest, []timeline.Event]       = "events"

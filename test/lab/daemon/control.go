@@ -61,21 +61,6 @@ func act[Found any](find func(types.NamespacedName) (Found, error), name types.N
 	return err
 }
 
-func (d *daemon) serveGround(mux *http.ServeMux) {
-	control.ProvisionMethod.Handle(mux, func(_ context.Context, r control.ProvisionRequest) (string, error) {
-		return with(d.clusters.Ensure, r.Cluster, func(c *cluster.Cluster) (string, error) { return c.Provision(&r.Spec) })
-	})
-	control.PowerOnMethod.Handle(mux, func(_ context.Context, r control.HostRequest) (*control.Machine, error) {
-		return with(d.clusters.Get, r.Cluster, func(c *cluster.Cluster) (*control.Machine, error) { return c.PowerOn(r) })
-	})
-	control.ReleaseMethod.Handle(mux, func(ctx context.Context, r control.HostRequest) (time.Duration, error) {
-		return with(d.clusters.Get, r.Cluster, func(c *cluster.Cluster) (time.Duration, error) { return c.Release(ctx, r.Name) })
-	})
-	control.EndMethod.Do(mux, func(ctx context.Context, name types.NamespacedName) error {
-		return act(d.clusters.Get, name, func(c *cluster.Cluster) error { return c.End(ctx) })
-	})
-}
-
 func (d *daemon) serveClusters(mux *http.ServeMux) {
 	get, ensure := d.clusters.Get, d.clusters.Ensure
 	control.ClusterMethod.Handle(mux, func(_ context.Context, name types.NamespacedName) (control.Cluster, error) {

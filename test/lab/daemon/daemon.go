@@ -29,6 +29,7 @@ import (
 	"github.com/drover-capi/drover/test/lab/management"
 	"github.com/drover-capi/drover/test/lab/managers"
 	"github.com/drover-capi/drover/test/lab/process"
+	"github.com/drover-capi/drover/test/lab/simulated"
 	"github.com/drover-capi/drover/test/lab/tools"
 )
 
@@ -58,6 +59,7 @@ type daemon struct {
 	management *management.Cluster
 	managers   *managers.Runner
 	clusters   *cluster.Registry
+	fleet      *simulated.Fleet
 	// base holds the releases that an upgrade leaves alone.
 	base      []management.Release
 	upgrading sync.Mutex
@@ -166,6 +168,7 @@ func (d *daemon) startControllers(network netip.Prefix, binaries map[string]stri
 	d.clusters = cluster.NewRegistry(d.life, cluster.Config{
 		Network: network, Dir: filepath.Join(d.Dir, "clusters"), Tools: d.tools, Management: admin, AuditLog: d.management.AuditLog,
 	})
+	d.fleet = simulated.NewFleet(d.life, network)
 	if err := infra.Setup(mgr, d.Dir); err != nil {
 		return err
 	}

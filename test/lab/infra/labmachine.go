@@ -105,7 +105,7 @@ func (r *machineReconciler) powerOn(ctx context.Context, lab *v1alpha1.LabMachin
 	}
 	return r.labIn(lab.Annotations[homeAnnotation]).PowerOn(ctx, control.HostRequest{
 		Cluster: clusterOf(lab), Name: lab.Name, Machine: machine.Name, ControlPlane: util.IsControlPlaneMachine(machine), ProviderID: providerID(lab),
-		FailureDomain: machine.Spec.FailureDomain, UserData: secret.Data["value"], PreloadedVersion: lab.Spec.PreloadedVersion,
+		Version: machine.Spec.Version, FailureDomain: machine.Spec.FailureDomain, UserData: secret.Data["value"], PreloadedVersion: lab.Spec.PreloadedVersion,
 	})
 }
 

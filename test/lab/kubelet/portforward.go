@@ -3,14 +3,13 @@ package kubelet
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/streaming/pkg/httpstream"
-	"k8s.io/streaming/pkg/httpstream/spdy"
+	"k8s.io/cri-streaming/pkg/streaming/portforward"
 
 	"github.com/drover-capi/drover/test/lab/certs"
 	"github.com/drover-capi/drover/test/lab/relay"
@@ -18,60 +17,34 @@ import (
 
 func (k *Kubelet) serve(ctx context.Context) (*certs.Server, error) {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) { k.portForward(ctx, w, r) })
+	// Every pod is on the host's network.
+	mux.Handle("/portForward/{namespace}/{pod}", Forwarder(ctx, func(ctx context.Context, _, port string, stream io.ReadWriter) error {
+		return relay.To(ctx, stream, net.JoinHostPort(k.Address, port))
+	}))
 	return certs.Serve(ctx, net.JoinHostPort(k.Address, strconv.Itoa(port)), k.Serving, tls.RequireAndVerifyClientCert, mux)
 }
 
-// portForward treats every pod as one on the host's network.
-func (k *Kubelet) portForward(ctx context.Context, w http.ResponseWriter, r *http.Request) {
-	if _, err := httpstream.Handshake(r, w, []string{"portforward.k8s.io"}); err != nil {
-		return
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	streams := make(chan httpstream.Stream)
-	conn := spdy.NewResponseUpgrader().UpgradeResponse(w, r, func(stream httpstream.Stream, replied <-chan struct{}) error {
-		go func() {
-			<-replied
-			select {
-			case streams <- stream:
-			case <-ctx.Done():
-			}
-		}()
-		return nil
-	})
-	if conn == nil {
-		return
-	}
-	defer conn.Close()
-	// Each forwarded connection is a pair of streams: one for data, one for an error.
-	unpaired := map[string]httpstream.Stream{}
-	for {
-		select {
-		case <-ctx.Done():
+// Forward joins a stream to a port of a pod, until either ends or ctx does.
+type Forward func(ctx context.Context, pod, port string, stream io.ReadWriter) error
+
+// Forwarder serves port-forwards to the {pod} of its pattern, with the code that container runtimes use, until ctx ends.
+func Forwarder(ctx context.Context, forward Forward) http.Handler {
+	const idleTimeout, creationTimeout = 4 * time.Hour, 30 * time.Second
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		options, err := portforward.NewV4Options(r)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
-		case <-conn.CloseChan():
-			return
-		case stream := <-streams:
-			id := stream.Headers().Get(corev1.PortForwardRequestIDHeader)
-			if other, found := unpaired[id]; found {
-				delete(unpaired, id)
-				go k.forward(ctx, stream, other)
-			} else {
-				unpaired[id] = stream
-			}
 		}
-	}
+		portforward.ServePortForward(w, r, forwarder{ctx, forward}, r.PathValue("pod"), "", options, idleTimeout, creationTimeout, portforward.SupportedProtocols)
+	})
 }
 
-func (k *Kubelet) forward(ctx context.Context, data, failure httpstream.Stream) {
-	if data.Headers().Get(corev1.StreamType) != corev1.StreamTypeData {
-		data, failure = failure, data
-	}
-	defer data.Close()
-	defer failure.Close()
-	port := data.Headers().Get(corev1.PortHeader)
-	if err := relay.To(ctx, data, net.JoinHostPort(k.Address, port)); err != nil {
-		fmt.Fprintf(failure, "error forwarding port %s: %v", port, err)
-	}
+type forwarder struct {
+	life    context.Context // The library passes on none that ends.
+	forward Forward
+}
+
+func (f forwarder) PortForward(_ context.Context, pod, _ string, port int32, stream io.ReadWriteCloser) error {
+	return f.forward(f.life, pod, strconv.Itoa(int(port)), stream)
 }

@@ -11,6 +11,11 @@ type LabClusterSpec struct {
 	// +optional
 	ControlPlaneEndpoint clusterv1.APIEndpoint `json:"controlPlaneEndpoint,omitempty,omitzero"`
 
+	// simulated runs no process for the cluster, so that a lab can hold hundreds. It has only servers, takes no faults
+	// and has no observer. The first cluster of a name decides it for the life of the lab.
+	// +optional
+	Simulated bool `json:"simulated,omitempty"`
+
 	// failureDomains names the zones on offer.
 	// +optional
 	// +listType=set

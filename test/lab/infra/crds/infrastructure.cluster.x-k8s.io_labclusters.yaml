@@ -158,6 +158,11 @@ spec:
                       one before RKE2 removes it. The default is RKE2's 5m.
                     type: string
                 type: object
+              simulated:
+                description: |-
+                  simulated runs no process for the cluster, so that a lab can hold hundreds. It has only servers, takes no faults
+                  and has no observer. The first cluster of a name decides it for the life of the lab.
+                type: boolean
             type: object
           status:
             description: LabClusterStatus is the state of a cluster's surroundings.

@@ -207,6 +207,11 @@ spec:
                               RKE2's 5m.
                             type: string
                         type: object
+                      simulated:
+                        description: |-
+                          simulated runs no process for the cluster, so that a lab can hold hundreds. It has only servers, takes no faults
+                          and has no observer. The first cluster of a name decides it for the life of the lab.
+                        type: boolean
                     type: object
                 type: object
             required:

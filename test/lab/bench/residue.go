@@ -1,0 +1,150 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-capi/drover/test/lab/control"
+	"github.com/drover-capi/drover/test/lab/process"
+)
+
+const (
+	unrelatedSecrets, secretSize = 10_000, 4 << 10
+	// windDown is what the managers get to close their connections, or to fill their caches.
+	windDown = 15 * time.Second
+)
+
+// residue holds pairs of figures, before and after, that should be alike.
+type residue struct {
+	// Goroutines and Descriptors are those with no cluster, around the life of a second fleet.
+	Goroutines  [2]int `json:"goroutines"`
+	Descriptors [2]int `json:"descriptors"`
+	// RSSMiB is that of newly started managers, without and with the unrelated Secrets.
+	RSSMiB [2]float64 `json:"rssMiBAroundUnrelatedSecrets"`
+}
+
+// residue takes its baseline after the first fleet is gone, because a manager starts some informers only on first use.
+func (b *bench) residue(ctx context.Context, f *fleet) error {
+	r := &residue{}
+	for i := range r.Goroutines {
+		if i > 0 {
+			b.say("A fleet of %d: creating another", f.Clusters)
+			if err := b.createAll(ctx, simulatedClusters("another", f.Clusters)); err != nil {
+				return err
+			}
+		}
+		b.say("A fleet of %d: deleting", f.Clusters)
+		if err := b.deleteAll(ctx); err != nil {
+			return err
+		}
+		after, err := b.read(ctx)
+		if err != nil {
+			return err
+		}
+		r.Descriptors[i] = after.descriptors
+		if r.Goroutines[i], err = b.goroutines(ctx); err != nil {
+			return err
+		}
+	}
+	b.say("Restarting the managers without and with %d unrelated Secrets", unrelatedSecrets)
+	for i, count := range []int{0, unrelatedSecrets} {
+		if err := errors.Join(b.createSecrets(ctx, count), b.restartManagers(ctx), process.Sleep(ctx, windDown)); err != nil {
+			return err
+		}
+		after, err := b.read(ctx)
+		if err != nil {
+			return err
+		}
+		r.RSSMiB[i] = round(after.peakRSSMiB)
+	}
+	f.Residue = r
+	return nil
+}
+
+func (b *bench) deleteAll(ctx context.Context) error {
+	if err := b.management.DeleteAllOf(ctx, &clusterv1.Cluster{}, client.InNamespace(fleetNamespace)); err != nil {
+		return err
+	}
+	err := b.await(ctx, changeLimit, time.Second, func() error {
+		var clusters clusterv1.ClusterList
+		if err := b.management.List(ctx, &clusters, client.InNamespace(fleetNamespace)); err != nil || len(clusters.Items) == 0 {
+			return err
+		}
+		return fmt.Errorf("%d clusters are left", len(clusters.Items))
+	})
+	return errors.Join(err, process.Sleep(ctx, windDown))
+}
+
+func (b *bench) createSecrets(ctx context.Context, count int) error {
+	var creating errgroup.Group
+	creating.SetLimit(8)
+	for i := range count {
+		creating.Go(func() error {
+			return b.management.Create(ctx, &corev1.Secret{
+				ObjectMeta: metav1.ObjectMeta{Namespace: fleetNamespace, Name: fmt.Sprint("unrelated-", i)},
+				Data:       map[string][]byte{"value": make([]byte, secretSize)},
+			})
+		})
+	}
+	return creating.Wait()
+}
+
+func (b *bench) restartManagers(ctx context.Context) error {
+	return errors.Join(
+		b.lab.Manager(ctx, control.BootstrapProvider, control.RestartManager),
+		b.lab.Manager(ctx, control.ControlPlaneProvider, control.RestartManager),
+	)
+}
+
+func (b *bench) awaitRestart(ctx context.Context, before []control.Manager) error {
+	return b.await(ctx, time.Minute, 250*time.Millisecond, func() error {
+		managers, err := b.managers(ctx)
+		for i, m := range managers {
+			if m.Starts == before[i].Starts || !m.Ready {
+				return fmt.Errorf("the manager of %s has not restarted", m.Provider)
+			}
+		}
+		return err
+	})
+}
+
+func (b *bench) goroutines(ctx context.Context) (total int, err error) {
+	managers, err := b.managers(ctx)
+	for _, m := range managers {
+		count, err := gauge(ctx, "http://"+m.Diagnostics+"/metrics", "go_goroutines")
+		if err != nil {
+			return 0, err
+		}
+		total += int(count)
+	}
+	return total, err
+}
+
+func gauge(ctx context.Context, url, name string) (float64, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, http.NoBody)
+	if err != nil {
+		return 0, err
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(response.Body)
+	if err != nil || len(families[name].GetMetric()) == 0 {
+		return 0, errors.Join(fmt.Errorf("%s gives no %s", url, name), err)
+	}
+	return families[name].GetMetric()[0].GetGauge().GetValue(), nil
+}
