@@ -2,6 +2,7 @@ package pki
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -59,7 +60,7 @@ func FromSecret(secret *corev1.Secret) (KeyPair, error) {
 		}
 	}
 	pair := KeyPair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
-	if _, err := pair.TLS(); err != nil {
+	if !parses.of(slices.Concat(pair.Cert, []byte{0}, pair.Key), func() bool { _, err := pair.TLS(); return err == nil }) {
 		return KeyPair{}, fmt.Errorf("the Secret %s does not hold a PEM certificate with its private key", secret.Name)
 	}
 	return pair, nil

@@ -48,7 +48,7 @@ func expand(t *testing.T, cloudConfig []byte) []byte {
 
 func eachNode(t *testing.T, check func(*testing.T, render.Input, objects)) {
 	t.Helper()
-	for _, role := range roles {
+	for _, role := range append(roles, render.Restorer) {
 		t.Run("minimal "+string(role), func(t *testing.T) { check(t, minimal(role), nil) })
 		t.Run("full "+string(role), func(t *testing.T) {
 			in, all := full(t, role)

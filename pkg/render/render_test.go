@@ -359,3 +359,13 @@ func TestChanged(t *testing.T) {
 		})
 	}
 }
+
+func TestARestorerJoinsNobodyAndRestoresBeforeItCanStart(t *testing.T) {
+	g := NewWithT(t)
+	in, all := full(t, render.Restorer)
+	data := mustRender(t, in, all).Data
+	files := filesOf(g, data)
+	g.Expect(files[configPath].Content).To(And(ContainSubstring("hush-server"), ContainSubstring("etcd-s3-endpoint"), Not(MatchRegexp(`(?m)^"?server"?:`))))
+	g.Expect(files).NotTo(HaveKey(Or(ContainSubstring("/server/tls/"), ContainSubstring("encryption-config"))), "the snapshot holds these")
+	g.Expect(string(data)).To(MatchRegexp(`(?s)--cluster-reset --cluster-reset-restore-path=monday-1767225600.zip \|\| fail.*systemctl enable`))
+}

@@ -100,8 +100,10 @@ const fillerPrefix = "/filler/"
 
 func (c *cluster) fillEtcd(mebibytes int) error {
 	state := c.inLab()
-	for i := range mebibytes {
-		put := &etcdserverpb.PutRequest{Key: fmt.Append(nil, fillerPrefix, i), Value: make([]byte, mebibyte)}
+	// Small values leave little unused.
+	const perMebibyte = 8
+	for i := range mebibytes * perMebibyte {
+		put := &etcdserverpb.PutRequest{Key: fmt.Append(nil, fillerPrefix, i), Value: make([]byte, mebibyte/perMebibyte)}
 		if err := callEtcd(state, func(ctx context.Context, conn *grpc.ClientConn) error {
 			_, err := etcdserverpb.NewKVClient(conn).Put(ctx, put)
 			return err

@@ -70,6 +70,8 @@ var newValues = map[string]string{
 	"rolloutStrategy.rollingUpdate.maxSurge": "2",
 	"remediationStrategy.retryPeriod":        "1m",
 	"remediationStrategy.minHealthyPeriod":   "2h",
+	"maintenance.windows":                    "[{schedule: '* * * * *', duration: 1h}]",
+	"restore":                                "{snapshot: monday, requestedAt: '2026-01-01T00:00:00Z', force: true}",
 	"replicas":                               "2",
 	"version":                                newVersion,
 }
@@ -88,7 +90,8 @@ func fieldsOf(path string, kind reflect.Type) []specField {
 	if kind.Kind() == reflect.Pointer {
 		kind = kind.Elem()
 	}
-	if kind.Kind() != reflect.Struct || strings.HasSuffix(kind.Name(), "ObjectReference") || reflect.PointerTo(kind).Implements(reflect.TypeFor[json.Marshaler]()) {
+	whole := strings.HasSuffix(kind.Name(), "ObjectReference") || path == "restore"
+	if kind.Kind() != reflect.Struct || whole || reflect.PointerTo(kind).Implements(reflect.TypeFor[json.Marshaler]()) {
 		return []specField{{path, kind}}
 	}
 	var fields []specField

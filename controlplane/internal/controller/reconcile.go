@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -146,7 +147,12 @@ func (r *Reconciler) take(ctx context.Context, p *pass) error {
 
 func (r *Reconciler) announce(ctx context.Context, p *pass) {
 	ctrl.LoggerFrom(ctx).Info("Took a step", "action", p.Step.Action, "step", p.Step.String())
-	r.Recorder.Eventf(p.ControlPlane, nil, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action), "%s", p.Step)
+	// Without the Machine, the same action on two servers would be merged into one Event.
+	var related runtime.Object
+	if server := p.Server(p.Step.Machine); server != nil {
+		related = server.Machine
+	}
+	r.Recorder.Eventf(p.ControlPlane, related, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action), "%s", p.Step)
 }
 
 // explain makes a failed write a blocker like any other, so that a control plane never waits without a reason.

@@ -40,6 +40,7 @@ func (o *Observer) probeAll(ctx context.Context, cluster *workload.Cluster, mach
 			began := o.now()
 			machine.Etcd = probe(ctx, cluster, machine.Node.Name)
 			machine.Etcd.FailingSince = cluster.FailingSince(machine.Node.Name, began, !machine.Etcd.Quorate())
+			machine.Etcd.JustDefragmented = cluster.JustDefragmented(machine.Node.Name)
 		})
 	}
 	probes.Wait()

@@ -87,7 +87,10 @@ func (p planner) defragment() verdict {
 		return verdict{}
 	}
 	full := slices.ContainsFunc(p.Alarms, func(a state.Alarm) bool { return a.Kind == state.NoSpace })
-	bloated := p.servers(func(s *Server) bool { return active(s) && p.live(s) && p.bloated(s) })
+	bloated := p.servers(func(s *Server) bool {
+		// etcd counts freed pages only after further writes, so under the alarm only a try shows what can be won.
+		return active(s) && p.live(s) && (p.bloated(s) || full && lacksRoom(s) && !s.Etcd.JustDefragmented)
+	})
 	if len(bloated) == 0 || !full && (p.Spec.Maintenance.Closed || !p.calm()) {
 		return verdict{}
 	}
@@ -100,10 +103,15 @@ func (p planner) defragment() verdict {
 	if handover := p.handOver(s, "be defragmented"); handover.acts() {
 		return handover
 	}
-	return take(Step{
-		Action: Defragment, Machine: s.Name, Member: s.Member.ID,
-		Why: fmt.Sprintf("%d of its %d MiB are unused", s.Etcd.DBUnused>>20, s.Etcd.DBSize>>20),
-	})
+	why := fmt.Sprintf("%d of its %d MiB are unused", s.Etcd.DBUnused>>20, s.Etcd.DBSize>>20)
+	if !p.bloated(s) {
+		why = "it is out of space"
+	}
+	return take(Step{Action: Defragment, Machine: s.Name, Member: s.Member.ID, Why: why})
+}
+
+func lacksRoom(s *Server) bool {
+	return 100*s.Etcd.DBSize >= roomyPercent*s.Etcd.DBQuota
 }
 
 func (v *View) bloated(s *Server) bool {
@@ -122,6 +130,6 @@ func (v *View) allMembersLive() bool {
 
 // spaceIsBack asks it of every member, because any that is still full would raise the alarm again.
 func (v *View) spaceIsBack() bool {
-	full := func(m *Member) bool { return 100*m.Server.Etcd.DBSize >= roomyPercent*m.Server.Etcd.DBQuota }
+	full := func(m *Member) bool { return lacksRoom(m.Server) }
 	return v.Spec.Maintenance.MinUnusedPercent > 0 && v.allMembersLive() && !slices.ContainsFunc(v.Members, full)
 }

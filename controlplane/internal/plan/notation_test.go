@@ -31,6 +31,7 @@ type sketch struct {
 	state.Machine
 	member                                              state.Member
 	unlisted, stray, down, silent, leader, alarm, reset bool
+resting bool
 	used, size                                          int64
 }
 
@@ -143,6 +144,7 @@ var serverWords = map[string]func(s *sketch, value string){
 	"behind":   func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
 	"update":   func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
 	"declined": func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
+	"resting": func(s *sketch, _ string) { s.resting = true },
 	// USED/SIZE in MiB, of a quota of 1000.
 	"db": func(s *sketch, v string) {
 		used, size, _ := strings.Cut(v, "/")
@@ -285,7 +287,7 @@ func (c *scene) probe() {
 			s.Etcd = state.Answer{Member: id, Cluster: shared.Cluster, Leader: id, Term: 2, Members: []state.Member{s.member}}
 		default:
 			s.Etcd = shared
-			s.Etcd.Member = id
+			s.Etcd.Member, s.Etcd.JustDefragmented = id, s.resting
 			s.Etcd.DBSize, s.Etcd.DBUnused, s.Etcd.DBQuota = s.size, s.size-s.used, 1000<<20
 			if id == shared.Leader {
 				s.Etcd.Disconnected = down

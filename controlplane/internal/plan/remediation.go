@@ -66,6 +66,10 @@ func (v *View) nextAttempt(s *Server) (*state.Remediation, []Blocker) {
 	record := &state.Remediation{Machine: s.Name, Timestamp: v.Now.UTC().Truncate(time.Second)}
 	if pending := v.pendingRemediation(); pending != nil {
 		record.RetryCount = pending.RetryCount
+		if pending.Machine == s.Name {
+			// A controller that died after each write would otherwise renew the record for ever, and never delete.
+			record.Timestamp = pending.Timestamp
+		}
 	}
 	last, limits := s.Replaces, v.Spec.Retries
 	if last == nil || v.Now.Sub(last.Timestamp) >= max(limits.MinHealthy, limits.Period) {

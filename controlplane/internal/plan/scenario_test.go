@@ -76,6 +76,9 @@ func describe(d plan.Decision) string {
 		}
 		if record := step.Remediation; record != nil {
 			fmt.Fprintf(&text, "  remediation of %s, retry %d\n", record.Machine, record.RetryCount)
+			if age := d.View.Now.Sub(record.Timestamp); age > 0 {
+				fmt.Fprintln(&text, "  recorded", age, "ago")
+			}
 		}
 		if step.DeleteNode {
 			fmt.Fprintln(&text, "  and delete its Node")

@@ -36,6 +36,8 @@ type Answer struct {
 	DBSize   int64 `json:"dbSize,omitempty"`
 	DBUnused int64 `json:"dbUnused,omitempty"`
 	DBQuota  int64 `json:"dbQuota,omitempty"`
+	// JustDefragmented is true for a while after this process has defragmented it.
+	JustDefragmented bool `json:"justDefragmented,omitempty"`
 
 	// Members is its linearizable member list. Only a voter that reaches a quorum and has caught up can give one.
 	Members []Member `json:"members,omitempty"`

@@ -45,6 +45,9 @@ var _ = Describe("A new control plane", func() {
 		},
 		Entry("with no replicas", "replicas: 0", "spec.replicas: Invalid value: 0"),
 		Entry("with 16 replicas", "replicas: 16", "at most 15"),
+		Entry("with a restore but no bucket", "restore: {snapshot: a, requestedAt: '2026-01-01T00:00:00Z'}", "backupConfig.s3 is not set"),
+		Entry("with a restore in the future", "restore: {snapshot: a, requestedAt: '2999-01-01T00:00:00Z'}", "must not be in the future"),
+		Entry("with a restore from a path", "restore: {snapshot: ../a, requestedAt: '2026-01-01T00:00:00Z'}", "spec.restore.snapshot"),
 		Entry("with text around its version", "version: x-v1.34.3+rke2r1", "must be an RKE2 release"),
 	)
 
@@ -65,6 +68,12 @@ var _ = Describe("A new control plane", func() {
 		Entry(nil, "remediationStrategy: {maxRetry: -1}", "remediationStrategy.maxRetry"),
 		Entry(nil, "remediationStrategy: {retryPeriod: -1m}", "remediationStrategy.retryPeriod"),
 		Entry(nil, "remediationStrategy: {minHealthyPeriod: -1m}", "remediationStrategy.minHealthyPeriod"),
+		Entry(nil, "maintenance: {windows: [{schedule: 'at night', duration: 1h}]}", "maintenance.windows[0].schedule"),
+		Entry(nil, "maintenance: {windows: [{schedule: '0 0 30 2 *', duration: 1h}]}", "maintenance.windows[0].schedule"),
+		Entry(nil, "maintenance: {windows: [{schedule: '0 0 * * *', duration: 1s}]}", "maintenance.windows[0].duration"),
+		Entry(nil, "maintenance: {windows: [{schedule: '0 0 * * *', duration: 1h, timeZone: Mars}]}", "maintenance.windows[0].timeZone"),
+		Entry(nil, "maintenance: {snapshots: {beforeUpgrade: true}}", "maintenance.snapshots.beforeUpgrade"),
+		Entry(nil, "maintenance: {defragmentation: {minUnusedPercent: 5}}", "maintenance.defragmentation.minUnusedPercent"),
 		Entry(nil, "machineTemplate: {metadata: {labels: {'a b': c}}}", "machineTemplate.metadata.labels"),
 		Entry(nil, "machineTemplate: {spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule, propagation: Always}]}}",
 			"machineTemplate.spec.taints[0].key"),
@@ -76,6 +85,8 @@ var _ = Describe("A new control plane", func() {
 			Expect(warnings.take()).To(ContainSubstring(warning))
 		},
 		Entry(nil, "replicas: 4", "choose an odd number"),
+		Entry(nil, "maintenance: {defragmentation: {minUnusedPercent: 50}}", "fewer than 3 servers"),
+		Entry(nil, "maintenance: {snapshots: {retention: 5}}", "spec.maintenance.snapshots.retention: has no effect"),
 		Entry(nil, "version: ''", "spec.version: is empty"),
 		Entry(nil, "rolloutStrategy: {rollingUpdate: {maxSurge: 0}}", "the only server is never deleted first"),
 		Entry(nil, "{replicas: 2, rolloutStrategy: {rollingUpdate: {maxSurge: '0'}}}", "on a single server"),

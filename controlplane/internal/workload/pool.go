@@ -59,6 +59,7 @@ type member struct {
 	client       *etcd.Client
 	failingSince time.Time
 	removed      bool
+	restsUntil time.Time
 }
 
 func (m *members) on(node string) *member {
@@ -167,6 +168,22 @@ func (c *Cluster) Removed(node string) bool {
 	server.Lock()
 	defer server.Unlock()
 	return server.removed
+}
+
+// NoteDefragmented has the member on a Node rest for ten times as long as that took, and for half a minute at least.
+func (c *Cluster) NoteDefragmented(node string, took time.Duration) {
+	server := c.members.on(node)
+	server.Lock()
+	defer server.Unlock()
+	server.restsUntil = time.Now().Add(max(10*took, 30*time.Second))
+}
+
+// JustDefragmented reports whether the member on a Node is resting.
+func (c *Cluster) JustDefragmented(node string) bool {
+	server := c.members.on(node)
+	server.Lock()
+	defer server.Unlock()
+	return time.Now().Before(server.restsUntil)
 }
 
 // ExpiryReadDue reports whether a server's certificate was last asked for at least an interval ago, and if so takes

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -49,7 +48,7 @@ type fleet struct {
 // fleet returns what it has measured even if it fails later.
 func (b *bench) fleet(ctx context.Context, size int, further func(*fleet, []*blueprint.Blueprint) error) (*fleet, error) {
 	f := &fleet{Clusters: size}
-	if err := b.addFlags(ctx, "--sync-period="+syncPeriod.String(), "--insecure-diagnostics"); err != nil {
+	if err := b.lab.SetFlags(ctx, "--sync-period="+syncPeriod.String(), "--insecure-diagnostics"); err != nil {
 		return f, err
 	}
 	clusters := simulatedClusters("cluster", size)
@@ -94,27 +93,6 @@ func (b *bench) rollSevered(ctx context.Context, f *fleet, clusters []*blueprint
 	}
 	f.SeveredRolloutSeconds = round(time.Since(began).Seconds())
 	return nil
-}
-
-// addFlags returns once both managers run with them.
-func (b *bench) addFlags(ctx context.Context, flags ...string) error {
-	managers, err := b.managers(ctx)
-	if err != nil {
-		return err
-	}
-	for _, m := range managers {
-		var deployments appsv1.DeploymentList
-		if err := b.management.List(ctx, &deployments, client.MatchingLabels{clusterv1.ProviderNameLabel: m.Provider}); err != nil {
-			return err
-		}
-		deployment := &deployments.Items[0]
-		patch, container := client.MergeFrom(deployment.DeepCopy()), &deployment.Spec.Template.Spec.Containers[0]
-		container.Args = slices.Concat(container.Args, flags)
-		if err := b.management.Patch(ctx, deployment, patch); err != nil {
-			return err
-		}
-	}
-	return b.awaitRestart(ctx, managers)
 }
 
 func simulatedClusters(prefix string, count int) []*blueprint.Blueprint {

@@ -107,18 +107,6 @@ func (b *bench) restartManagers(ctx context.Context) error {
 	)
 }
 
-func (b *bench) awaitRestart(ctx context.Context, before []control.Manager) error {
-	return b.await(ctx, time.Minute, 250*time.Millisecond, func() error {
-		managers, err := b.managers(ctx)
-		for i, m := range managers {
-			if m.Starts == before[i].Starts || !m.Ready {
-				return fmt.Errorf("the manager of %s has not restarted", m.Provider)
-			}
-		}
-		return err
-	})
-}
-
 func (b *bench) goroutines(ctx context.Context) (total int, err error) {
 	managers, err := b.managers(ctx)
 	for _, m := range managers {

@@ -59,6 +59,11 @@ func (c *Client) Manager(ctx context.Context, provider string, action ManagerAct
 	return ManagerMethod.do(ctx, c, ManagerRequest{Provider: provider, Action: action})
 }
 
+// SetFlags restarts the bootstrap and control-plane managers with flags beyond their Deployments'.
+func (c *Client) SetFlags(ctx context.Context, flags ...string) error {
+	return FlagsMethod.do(ctx, c, flags)
+}
+
 // Interfere replaces the interference with a provider's traffic.
 func (c *Client) Interfere(ctx context.Context, provider string, with Interference) error {
 	return InterfereMethod.do(ctx, c, InterferenceRequest{Provider: provider, Interference: with})

@@ -27,6 +27,7 @@ const (
 	DownMethod      Method[Nothing, Nothing]                      = "down"
 	UpgradeMethod   Method[Providers, Nothing]                    = "upgrade"
 	ManagerMethod   Method[ManagerRequest, Nothing]               = "manager"
+	FlagsMethod     Method[[]string, Nothing]                     = "flags"
 	InterfereMethod Method[InterferenceRequest, Nothing]          = "interfere"
 	ClusterMethod   Method[types.NamespacedName, Cluster]         = "cluster"
 	DatastoreMethod Method[types.NamespacedName, Datastore]       = "datastore"

@@ -24,6 +24,7 @@ func (d *daemon) serveControl() error {
 	})
 	control.UpgradeMethod.Do(mux, d.upgrade)
 	control.ManagerMethod.Do(mux, d.managers.Act)
+	control.FlagsMethod.Do(mux, d.managers.SetFlags)
 	control.InterfereMethod.Do(mux, d.managers.Interfere)
 	d.serveGround(mux)
 	d.serveClusters(mux)

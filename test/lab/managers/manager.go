@@ -45,6 +45,7 @@ type manager struct {
 	state   control.Manager
 	process *process.Process
 	crash   error
+	flags   []string
 
 	// Only the task uses these. help holds what each binary says of its flags.
 	help map[string]string

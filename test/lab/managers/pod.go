@@ -78,6 +78,7 @@ func (m *manager) pod(ctx context.Context, deployment *appsv1.Deployment, binary
 		"--health-addr="+m.runner.hostPort(m.ports.health),
 		"--diagnostics-address="+m.runner.hostPort(m.ports.diagnostics),
 	)
+	m.update(func() { args = append(args, m.flags...) })
 	if m.cannotElect {
 		args = append(args, "--leader-elect=false")
 	}

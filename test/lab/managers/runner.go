@@ -181,6 +181,21 @@ func (r *Runner) act(m *manager, action control.ManagerAction) error {
 	return nil
 }
 
+// SetFlags restarts every manager but the core's with further flags.
+func (r *Runner) SetFlags(ctx context.Context, flags []string) error {
+	for _, provider := range []string{control.BootstrapProvider, control.ControlPlaneProvider} {
+		m, err := r.manager(provider)
+		if err != nil {
+			return err
+		}
+		m.update(func() { m.flags = flags })
+		if err := r.Act(ctx, control.ManagerRequest{Provider: provider, Action: control.RestartManager}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Interfere disturbs a manager's traffic.
 func (r *Runner) Interfere(_ context.Context, request control.InterferenceRequest) error {
 	m, err := r.manager(request.Provider)

@@ -153,6 +153,7 @@ func (r *rehearsal) maintain(step plan.Step, machine *state.Machine) {
 		machine.Version, machine.KubeletVersion = r.Spec.Version, ""
 	case plan.Defragment:
 		machine.Etcd.DBSize, machine.Etcd.DBUnused = machine.Etcd.DBSize-machine.Etcd.DBUnused, 0
+		machine.Etcd.JustDefragmented = true
 	case plan.RefuseRestore:
 		r.Intent.RestoreAnswered = r.Spec.Restore.RequestedAt
 	case plan.BeginRestore, plan.AdvanceRestore:
@@ -246,7 +247,7 @@ func (r *rehearsal) answer() {
 		case answer.Quorate():
 			*answer = state.Answer{
 				Member: answer.Member, Members: slices.Clone(r.members), Alarms: r.alarms, Disconnected: r.down,
-				DBSize: answer.DBSize, DBUnused: answer.DBUnused,
+				DBSize: answer.DBSize, DBUnused: answer.DBUnused, DBQuota: answer.DBQuota, JustDefragmented: answer.JustDefragmented,
 			}
 			// Without credentials the controller knows no leader.
 			if r.Spec.Datastore == state.ManagedEtcd {
