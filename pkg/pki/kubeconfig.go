@@ -32,6 +32,10 @@ func Kubeconfig(cluster, serverURL string, serverCA, clientCA KeyPair, now time.
 
 // KubeconfigExpiry is when the first of a kubeconfig's client certificates expires.
 func KubeconfigExpiry(kubeconfig []byte) (time.Time, error) {
+	return expiries.of(kubeconfig, func() (time.Time, error) { return firstExpiry(kubeconfig) })
+}
+
+func firstExpiry(kubeconfig []byte) (time.Time, error) {
 	config, err := clientcmd.Load(kubeconfig)
 	if err != nil {
 		// The parser's message may quote a key.

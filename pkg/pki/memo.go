@@ -9,7 +9,7 @@ import (
 
 // Every pass over a control plane checks the same few keys, and parsing them would be most of its cost.
 var (
-	parses   = newMemo[bool]()
+	parses   = newMemo[struct{}]()
 	expiries = newMemo[time.Time]()
 )
 
@@ -23,12 +23,15 @@ func newMemo[T any]() memo[T] {
 	return memo[T]{lru.New(16 << 10)}
 }
 
-func (m memo[T]) of(input []byte, compute func() T) T {
+// of gives compute's result for input. Failures are rare, and not remembered.
+func (m memo[T]) of(input []byte, compute func() (T, error)) (T, error) {
 	digest := sha256.Sum256(input)
 	if known, ok := m.results.Get(digest); ok {
-		return known.(T)
+		return known.(T), nil
 	}
-	result := compute()
-	m.results.Add(digest, result)
-	return result
+	result, err := compute()
+	if err == nil {
+		m.results.Add(digest, result)
+	}
+	return result, err
 }

@@ -60,7 +60,10 @@ func FromSecret(secret *corev1.Secret) (KeyPair, error) {
 		}
 	}
 	pair := KeyPair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
-	if !parses.of(slices.Concat(pair.Cert, []byte{0}, pair.Key), func() bool { _, err := pair.TLS(); return err == nil }) {
+	if _, err := parses.of(slices.Concat(pair.Cert, []byte{0}, pair.Key), func() (struct{}, error) {
+		_, err := pair.TLS()
+		return struct{}{}, err
+	}); err != nil {
 		return KeyPair{}, fmt.Errorf("the Secret %s does not hold a PEM certificate with its private key", secret.Name)
 	}
 	return pair, nil

@@ -31,7 +31,7 @@ type sketch struct {
 	state.Machine
 	member                                              state.Member
 	unlisted, stray, down, silent, leader, alarm, reset bool
-resting bool
+	resting                                             bool
 	used, size                                          int64
 }
 
@@ -144,7 +144,7 @@ var serverWords = map[string]func(s *sketch, value string){
 	"behind":   func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
 	"update":   func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
 	"declined": func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
-	"resting": func(s *sketch, _ string) { s.resting = true },
+	"resting":  func(s *sketch, _ string) { s.resting = true },
 	// USED/SIZE in MiB, of a quota of 1000.
 	"db": func(s *sketch, v string) {
 		used, size, _ := strings.Cut(v, "/")

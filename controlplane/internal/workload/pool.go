@@ -59,7 +59,7 @@ type member struct {
 	client       *etcd.Client
 	failingSince time.Time
 	removed      bool
-	restsUntil time.Time
+	restsUntil   time.Time
 }
 
 func (m *members) on(node string) *member {
