@@ -119,8 +119,10 @@ func (c *cluster) planned(name string, server bool, spec string) *node {
 			APIGroup: bootstrapv1.GroupVersion.Group, Kind: "RKE2Config", Name: n.config.Name,
 		}},
 	}}
+	// Cluster API's webhook gives every Machine this label.
+	n.machine.Labels = map[string]string{clusterv1.ClusterNameLabel: "prod"}
 	if server {
-		n.machine.Labels = map[string]string{clusterv1.MachineControlPlaneLabel: ""}
+		n.machine.Labels[clusterv1.MachineControlPlaneLabel] = ""
 	}
 	return n
 }

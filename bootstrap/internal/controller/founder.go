@@ -58,13 +58,14 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 // checkNoRival counts Machines that are being deleted too: they run until they are gone.
 func (r *reconciler) checkNoRival(ctx context.Context, s *subject) error {
 	var servers clusterv1.MachineList
-	err := r.live.List(ctx, &servers, client.InNamespace(s.cluster.Namespace), client.HasLabels{clusterv1.MachineControlPlaneLabel})
+	err := r.live.List(ctx, &servers, client.InNamespace(s.cluster.Namespace),
+		client.MatchingLabels{clusterv1.ClusterNameLabel: s.cluster.Name}, client.HasLabels{clusterv1.MachineControlPlaneLabel})
 	if err != nil {
 		return fmt.Errorf("listing the servers: %w", err)
 	}
 	for i := range servers.Items {
 		rival := machineOwner(&servers.Items[i])
-		if rival.spec.ClusterName != s.cluster.Name || rival.name == s.owner.name {
+		if rival.name == s.owner.name {
 			continue
 		}
 		var data *corev1.Secret

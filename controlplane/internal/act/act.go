@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -117,7 +118,8 @@ func (a *Actor) EditStatus(ctx context.Context, object client.Object, change fun
 func write(object client.Object, change func(), send func(client.Patch) error) error {
 	before, _ := object.DeepCopyObject().(client.Object)
 	change()
-	if equality.Semantic.DeepEqual(before, object) {
+	// The plain comparison is many times quicker, and settles nearly every call.
+	if reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
 	return stale(send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))

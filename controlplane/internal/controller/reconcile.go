@@ -13,7 +13,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,7 +21,6 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
-	"github.com/drover-capi/drover/controlplane/internal/status"
 )
 
 const (
@@ -35,8 +33,6 @@ const (
 	whileRunning = 2 * time.Second
 	// longestBackoff is no longer than the poll at rest, because a pass also reports health.
 	longestBackoff = 10 * time.Second
-
-	lastWordTimeout = 5 * time.Second
 )
 
 // Reconciler reconciles RKE2ControlPlanes.
@@ -51,6 +47,8 @@ type Reconciler struct {
 
 	// failingSince maps each control plane whose writes keep failing to the time.Time of the first failure.
 	failingSince sync.Map
+	// reportedAt maps each control plane that is waiting to the time.Time at which its status was last written.
+	reportedAt sync.Map
 }
 
 // pass is one observation, what was decided from it, and the means to act on it.
@@ -89,7 +87,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	r.backOff(req, p)
 	r.Metrics.Pass(req.NamespacedName, p.Decision)
-	if err := r.report(ctx, p); err != nil {
+	if err := r.report(ctx, req, p); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: p.LookAgain}, nil
@@ -106,6 +104,7 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	case apierrors.IsNotFound(err):
 		r.Metrics.Forget(req.NamespacedName)
 		r.failingSince.Delete(req)
+		r.reportedAt.Delete(req)
 		return nil, nil
 	case errors.Is(err, context.Canceled):
 		return nil, err
@@ -185,39 +184,4 @@ func (r *Reconciler) backOff(req ctrl.Request, p *pass) {
 
 func blockedBy(failure error) plan.Blocker {
 	return plan.Blocker{Reason: controlplanev1.WaitStepFailed, What: failure.Error(), Until: "another attempt succeeds"}
-}
-
-// reportBlind says why there is no snapshot, such as a kind that the manager may not read.
-func (r *Reconciler) reportBlind(ctx context.Context, req ctrl.Request, failure error) error {
-	// The failure may be that the pass ran out of time.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
-	defer cancel()
-	cp := &controlplanev1.RKE2ControlPlane{}
-	if err := r.Client.Get(ctx, req.NamespacedName, cp); err != nil {
-		return err
-	}
-	actor := act.Actor{Client: r.Client}
-	return actor.EditStatus(ctx, cp, func() { conditions.Set(cp, status.Waiting([]plan.Blocker{blockedBy(failure)})) })
-}
-
-func (r *Reconciler) report(ctx context.Context, p *pass) error {
-	report := status.Report{Decision: p.Decision, Grace: r.RemoteConditionsGracePeriod, Manager: p.Flags()}
-	if p.Cluster != nil {
-		report.Endpoint = p.Cluster.Spec.ControlPlaneEndpoint.Host
-	}
-	errs := []error{p.EditStatus(ctx, p.ControlPlane, func() { report.ControlPlane(p.ControlPlane) })}
-	for _, server := range p.View.Servers {
-		if machine := p.Server(server.Name).Machine; p.Ours(machine) {
-			errs = append(errs, p.EditStatus(ctx, machine, func() { report.Machine(machine, server) }))
-		}
-	}
-	for _, err := range errs {
-		switch {
-		case errors.Is(err, act.ErrStale):
-			p.LookAgain = afterSetback
-		case err != nil:
-			return fmt.Errorf("writing status: %w", err)
-		}
-	}
-	return nil
 }

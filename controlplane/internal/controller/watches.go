@@ -9,9 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -38,11 +40,12 @@ func (r *Reconciler) Register(mgr ctrl.Manager, concurrency int, watchFilter str
 	ofItsCluster := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
 		return r.ofClusterNamed(ctx, types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetLabels()[clusterv1.ClusterNameLabel]})
 	})
+	ofItsController := handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &controlplanev1.RKE2ControlPlane{}, handler.OnlyControllerOwner())
 	registered, err := ctrl.NewControllerManagedBy(mgr).
-		For(&controlplanev1.RKE2ControlPlane{}).
-		Owns(&clusterv1.Machine{}).
-		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster)).
-		Watches(&corev1.Secret{}, ofItsCluster).
+		For(&controlplanev1.RKE2ControlPlane{}, builder.WithPredicates(factsChanged)).
+		Watches(&clusterv1.Machine{}, gathering{ofItsController}).
+		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(factsChanged)).
+		Watches(&corev1.Secret{}, ofItsCluster, builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrency, ReconciliationTimeout: passTimeout}).
 		Build(r.shard(watchFilter))
 	if err != nil {

@@ -108,16 +108,30 @@ func (c *Cluster) CertificateExpiry(ctx context.Context, node string, serverCA p
 	return secured.ConnectionState().PeerCertificates[0].NotAfter, nil
 }
 
-// WithNodes makes a change to the cluster's Nodes. Each attempt has a connection of its own, because the endpoint may
-// still lead to a server whose member has just been removed, and an open connection would stay there.
+// WithNodes makes a change to the cluster's Nodes, which must be safe to repeat. The endpoint may still lead to a
+// server whose member has just been removed, and which will never answer. So each attempt has a connection of its own,
+// and the next begins without waiting for a slow one to end.
 func (c *Cluster) WithNodes(ctx context.Context, change func(context.Context, corev1client.NodeInterface) error) error {
-	const attempts = 3
+	const attempts, slow = 4, 250 * time.Millisecond
 	if !c.Connected() {
 		return errors.New("the cluster's API cannot be reached")
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	results := make(chan error, attempts)
+	for i := range attempts {
+		go func() {
+			select {
+			case <-time.After(time.Duration(i*i) * slow):
+				results <- client.IgnoreNotFound(c.onNewConnection(ctx, change))
+			case <-ctx.Done():
+				results <- ctx.Err()
+			}
+		}()
+	}
 	var err error
 	for range attempts {
-		if err = client.IgnoreNotFound(c.onNewConnection(ctx, change)); err == nil {
+		if err = <-results; err == nil {
 			break
 		}
 	}
