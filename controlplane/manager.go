@@ -92,6 +92,7 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 		Recorder:                    mgr.GetEventRecorder("rke2-control-plane"),
 		Metrics:                     metrics.New(),
 		RemoteConditionsGracePeriod: f.grace,
+		ReportEvery:                 2 * time.Second,
 	}
 	if err := ctrlmetrics.Registry.Register(reconciler.Metrics); err != nil {
 		return err

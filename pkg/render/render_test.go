@@ -195,7 +195,7 @@ func TestOnlyAFounderLacksAServer(t *testing.T) {
 		in := minimal(role)
 		in.JoinHost = ""
 		_, err := render.Node(t.Context(), in, objects{}.lookup)
-		NewWithT(t).Expect(err).To(MatchError(ContainSubstring("only a founder")))
+		NewWithT(t).Expect(err).To(MatchError(ContainSubstring("only a first server")))
 	}
 }
 

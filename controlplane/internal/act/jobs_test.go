@@ -22,7 +22,10 @@ func TestJobs(t *testing.T) {
 				case <-ctx.Done():
 					return "", ctx.Err()
 				case <-time.After(10 * time.Second):
-					return subject, outcome
+					if outcome != nil {
+						return "", outcome
+					}
+					return subject, nil
 				}
 			})
 		}

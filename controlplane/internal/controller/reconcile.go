@@ -44,6 +44,9 @@ type Reconciler struct {
 	Shared   act.Shared
 	// RemoteConditionsGracePeriod is how long conditions about Nodes and pods outlast the connection to them.
 	RemoteConditionsGracePeriod time.Duration
+	// ReportEvery paces status in mid-change, where most reasons for waiting last less than a second. Cluster API
+	// answers each of our writes with some of its own.
+	ReportEvery time.Duration
 
 	// failingSince maps each control plane whose writes keep failing to the time.Time of the first failure.
 	failingSince sync.Map

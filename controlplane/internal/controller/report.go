@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 
@@ -16,13 +18,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/status"
 )
 
-const (
-	// reportEvery paces status in mid-change, where most reasons for waiting last less than a second. Cluster API
-	// answers each of our writes with some of its own.
-	reportEvery = 2 * time.Second
-
-	lastWordTimeout = 5 * time.Second
-)
+const lastWordTimeout = 5 * time.Second
 
 func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) error {
 	report := &status.Report{Decision: p.Decision, Grace: r.RemoteConditionsGracePeriod, Manager: p.Flags()}
@@ -59,7 +55,7 @@ func (r *Reconciler) due(req ctrl.Request, p *pass, report *status.Report) bool 
 	}
 	stored, _ := r.reportedAt.Load(req)
 	last, _ := stored.(time.Time)
-	if left := reportEvery - time.Since(last); left > 0 && !awaited(p.ControlPlane, report) {
+	if left := r.ReportEvery - time.Since(last); left > 0 && !awaited(p.ControlPlane, report) {
 		p.LookAgain = min(p.LookAgain, left)
 		return false
 	}
@@ -67,14 +63,16 @@ func (r *Reconciler) due(req ctrl.Request, p *pass, report *status.Report) bool 
 	return true
 }
 
-// awaited reports whether the report has news that other controllers act on.
+// awaited reports whether the report has news that users or other controllers wait for.
 func awaited(cp *controlplanev1.RKE2ControlPlane, report *status.Report) bool {
-	news := func(s *controlplanev1.RKE2ControlPlaneStatus) []any {
-		return []any{s.ObservedGeneration, s.Initialization, s.AvailableServerIPs}
+	news := func(cp *controlplanev1.RKE2ControlPlane) []any {
+		// Unlike the status as a whole, this condition answers a spec even while a step fails.
+		answered := ptr.Deref(conditions.Get(cp, controlplanev1.WaitingCondition), metav1.Condition{}).ObservedGeneration
+		return []any{answered, cp.Status.Initialization, cp.Status.AvailableServerIPs}
 	}
 	next := cp.DeepCopy()
 	report.ControlPlane(next)
-	return !reflect.DeepEqual(news(&cp.Status), news(&next.Status))
+	return !reflect.DeepEqual(news(cp), news(next))
 }
 
 // reportBlind says why there is no snapshot, such as a kind that the manager may not read.

@@ -146,7 +146,10 @@ var _ = Describe("An update in place", Label("in-place"), func() {
 		for i, extension := range extensions {
 			s.register(string(rune('a'+i)), extension)
 		}
-		s.edit(version(newVersion))
+		update(s, s.controlPlane(), version(newVersion))
+		for range 3 {
+			s.reconcile()
+		}
 		Expect(s.waiting()).To(And(waitFor(controlplanev1.WaitStepFailed, why), Not(waitFor(controlplanev1.WaitStepFailed, "hunter2"))))
 		Expect(s.machineNames()).To(Equal(original))
 	},

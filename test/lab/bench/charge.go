@@ -23,7 +23,7 @@ type milestone struct {
 	name string
 }
 
-// The provider's milestones, and etcd's. All others are Cluster API's or the lab's.
+// The provider's milestones, then etcd's and the kubelet's. All others are Cluster API's or the lab's.
 const (
 	machineCreated = "Machine created"
 	dataRendered   = "bootstrap data stored"
@@ -33,6 +33,7 @@ const (
 	hookReleased   = "hook released"
 
 	removalRefused = "removal refused"
+	podReady       = "static pod ready"
 	others         = ""
 )
 
@@ -49,6 +50,9 @@ func observed(events []timeline.Event) []milestone {
 	for _, e := range events {
 		if e.Kind == timeline.NodeChanged && e.Node.Excluded && !excluded[e.Node.Name] {
 			excluded[e.Node.Name], found = true, append(found, milestone{e.At, nodeExcluded})
+		}
+		if e.Kind == timeline.PodReady {
+			found = append(found, milestone{e.At, podReady})
 		}
 		if e.Kind != timeline.MachineChanged {
 			continue
@@ -125,6 +129,8 @@ func (r *rollout) charge(milestones []milestone) error {
 		switch {
 		case m.name == removalRefused && previous.name == removalRefused:
 			r.EtcdSettlingSeconds = round(r.EtcdSettlingSeconds + lasted)
+		case m.name == podReady:
+			r.StaticPodSeconds = round(r.StaticPodSeconds + lasted)
 		case m.name != others:
 			r.Charged[m.name], r.ProviderSeconds = round(r.Charged[m.name]+lasted), round(r.ProviderSeconds+lasted)
 		}

@@ -20,6 +20,7 @@ func (r *result) print(out io.Writer) error {
 		row("seconds charged to the provider", roll.ProviderSeconds, 3)
 		row("  without exclusion", r.Unexcluded.ProviderSeconds, 3)
 		row("seconds in which etcd was settling", roll.EtcdSettlingSeconds)
+		row("seconds until static pods were ready", roll.StaticPodSeconds)
 		row("API writes", float64(roll.APIWrites), 90)
 		row("API reads", float64(roll.APIReads), 180)
 		row("CPU seconds", roll.CPUSeconds, 2)

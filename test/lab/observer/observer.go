@@ -81,7 +81,7 @@ func (o *Observer) Run(ctx context.Context) error {
 		}
 		if access, ok := o.awaitAccess(ctx); ok {
 			tasks.Go(func() {
-				anewAfterRestores(ctx, o.config.Recorder, func(ctx context.Context) { o.watchNodes(ctx, access) })
+				anewAfterRestores(ctx, o.config.Recorder, func(ctx context.Context) { o.watchWorkload(ctx, access) })
 			})
 			o.writer.run(ctx, access, objects.teardown)
 		}

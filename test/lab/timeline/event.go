@@ -45,6 +45,8 @@ const (
 	MachineChanged Kind = "MachineChanged"
 	// NodeChanged carries a NodeState.
 	NodeChanged Kind = "NodeChanged"
+	// PodReady carries, in Detail, the name of a server's static pod that is ready for the first time.
+	PodReady Kind = "PodReady"
 	// ControlPlaneChanged carries a ControlPlaneState.
 	ControlPlaneChanged Kind = "ControlPlaneChanged"
 	// SecretChanged carries a SecretState.
