@@ -55,7 +55,7 @@ func Restore() *cobra.Command {
 
 func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
 	ctx := cmd.Context()
-	if err := bucket.Check(cp.Spec.ServerConfig.Etcd.BackupConfig.S3); err != nil {
+	if err := bucket.Check(&cp.Spec.SharedSpec); err != nil {
 		return err
 	}
 	capture, _, err := m.capture(ctx, m, client.ObjectKeyFromObject(cp))

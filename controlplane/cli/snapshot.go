@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/cli/internal/report"
@@ -68,11 +72,15 @@ func (m *management) save(cmd *cobra.Command, cp *controlplanev1.RKE2ControlPlan
 	if cp.Spec.ServerConfig.ExternalDatastoreSecret != nil {
 		return errors.New("the cluster has an external datastore, and no etcd to save")
 	}
-	if err := bucket.Check(cp.Spec.ServerConfig.Etcd.BackupConfig.S3); err != nil {
+	if err := bucket.Check(&cp.Spec.SharedSpec); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), timeout)
+	// An interrupt withdraws the request too.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	before := ptr.Deref(cp.Status.LastSnapshot, controlplanev1.SnapshotStatus{})
 	const key = controlplanev1.SnapshotRequestAnnotation
 	id := time.Now().UTC().Format(time.RFC3339Nano)
 	if err := m.request(ctx, cp, func() { metav1.SetMetaDataAnnotation(&cp.ObjectMeta, key, id) }); err != nil {
@@ -88,8 +96,12 @@ func (m *management) save(cmd *cobra.Command, cp *controlplanev1.RKE2ControlPlan
 		} else if time.Since(lastWell) > patience {
 			return false, errors.New(waiting.Failure())
 		}
+		if cp.Annotations[key] == before.Request {
+			return false, errors.New("someone has taken the request back, as a GitOps tool does if it owns the annotation " + key)
+		}
 		// A later request by someone else serves ours too.
-		return cp.Status.LastSnapshot != nil && cp.Status.LastSnapshot.Request == cp.Annotations[key] && cp.Annotations[key] != "", nil
+		last := cp.Status.LastSnapshot
+		return last != nil && last.Request == cp.Annotations[key] && last.Name != before.Name, nil
 	})
 	if err == nil {
 		return nil

@@ -1,8 +1,11 @@
 package manager
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/selection"
@@ -48,7 +51,7 @@ func ClientOptions(namespace string) ctrl.Options {
 	options := ctrl.Options{
 		Scheme: Scheme(),
 		Cache: cache.Options{
-			DefaultTransform: cache.TransformStripManagedFields(),
+			DefaultTransform: trimManagedFields,
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Secret{}: {Label: labels.NewSelector().Add(*ofSomeCluster)},
 			},
@@ -61,4 +64,19 @@ func ClientOptions(namespace string) ctrl.Options {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
 	return options
+}
+
+// AppliedByCAPRKE2 reports whether an entry lists what CAPRKE2 has set on a Machine or one of its parts.
+func AppliedByCAPRKE2(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil &&
+		(entry.Manager == "rke2controlplane" || entry.Manager == "rke2controlplane-metadata")
+}
+
+// trimManagedFields keeps the only entries that we read. The rest would be half of the cache.
+func trimManagedFields(item any) (any, error) {
+	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
+		others := func(entry metav1.ManagedFieldsEntry) bool { return !AppliedByCAPRKE2(entry) }
+		object.SetManagedFields(append([]metav1.ManagedFieldsEntry(nil), slices.DeleteFunc(object.GetManagedFields(), others)...))
+	}
+	return item, nil
 }

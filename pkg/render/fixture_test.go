@@ -44,7 +44,7 @@ func configMap(name string) render.Ref {
 func minimal(role render.Role) render.Input {
 	return render.Input{
 		Role:         role,
-		Snapshot:     map[render.Role]string{render.Restorer: "monday-1767225600.zip"}[role],
+		Snapshot:     map[render.Role]string{render.Restorer: "monday-1767225600"}[role],
 		Version:      "v1.34.3+rke2r1",
 		Namespace:    namespace,
 		EndpointHost: "fd00::1",

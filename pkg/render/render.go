@@ -221,12 +221,13 @@ func (b *builder) node() userdata.Node {
 		Gzip:         ptr.Deref(spec.GzipUserData, false),
 		Additional:   userdata.Additional{Config: agent.AdditionalUserData.Config, Data: agent.AdditionalUserData.Data, Strict: agent.AdditionalUserData.Strict},
 		Install: userdata.Install{
-			Version:   "v" + strings.TrimPrefix(b.in.Version, "v"),
-			Agent:     b.in.Role == Worker,
-			AirGapped: agent.AirGapped,
-			Checksum:  b.checksum(),
-			CIS:       agent.CISProfile != "",
-			Snapshot:  b.in.Snapshot,
+			Version:        "v" + strings.TrimPrefix(b.in.Version, "v"),
+			Agent:          b.in.Role == Worker,
+			AirGapped:      agent.AirGapped,
+			Checksum:       b.checksum(),
+			CIS:            agent.CISProfile != "",
+			Snapshot:       b.in.Snapshot,
+			SnapshotFolder: b.snapshotFolder(),
 		},
 	}
 }

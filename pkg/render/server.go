@@ -160,3 +160,10 @@ func (b *builder) encryptionKey(encryption *controlplanev1.SecretsEncryption) {
 	}
 	b.files = append(b.files, userdata.File{Path: b.serverPath("cred", "encryption-config.json"), Mode: 0o400, Content: append(content, '\n'), Masked: masked})
 }
+
+func (b *builder) snapshotFolder() string {
+	if b.in.Role != Restorer {
+		return ""
+	}
+	return b.in.Server.Etcd.BackupConfig.Directory
+}

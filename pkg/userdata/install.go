@@ -35,6 +35,8 @@ type Install struct {
 	CIS bool
 	// Snapshot is restored before the server first starts, from the store that its configuration names.
 	Snapshot string
+	// SnapshotFolder is where RKE2 downloads it, unless that is the default, which RKE2 makes itself.
+	SnapshotFolder string
 }
 
 // script is POSIX shell, built line by line.
@@ -115,6 +117,13 @@ func (i Install) relabelSteps() script {
 // restoreSteps come before the unit is enabled: a server that started without its data would found an empty cluster.
 func (i Install) restoreSteps() script {
 	var s, restore script
+	if i.SnapshotFolder != "" {
+		restore.step("make the folder for snapshots", "mkdir -p -- "+shellescape.Quote(i.SnapshotFolder))
+	}
+	// The unit's own environment is where a proxy is set.
+	for _, file := range []string{"/etc/default/rke2-server", "/etc/sysconfig/rke2-server"} {
+		restore.add("# shellcheck source=/dev/null", "if [ -e "+file+" ]; then set -a; . "+file+"; set +a; fi")
+	}
 	// The installer's two folders are not on every PATH.
 	restore.step("restore the snapshot", `PATH="$PATH:/usr/local/bin:/opt/rke2/bin" rke2 server --cluster-reset `+
 		shellescape.Quote("--cluster-reset-restore-path="+i.Snapshot))

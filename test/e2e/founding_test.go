@@ -83,3 +83,23 @@ var _ = Describe("A founder that starts while it is being deleted", Ordered, fun
 		c.expectOrder(happening(timeline.PoweredOff, a), happening(timeline.PoweredOn, successor))
 	})
 })
+
+var _ = Describe("A founder that is deleted before it boots", Ordered, func() {
+	c := sharedCluster()
+
+	It("has one successor, which starts only once it is gone", Label("init-lock-lost-or-stuck"), func() {
+		c.trap(control.BeforeBoot)
+		c.start(1)
+		a := c.awaitPaused(control.BeforeBoot)
+		c.hold(a, preTerminateHook)
+		c.delete(a)
+		c.awaitHook(a, preTerminateHook)
+		Consistently(c.servers).Should(ConsistOf(a))
+
+		c.release(a, preTerminateHook)
+		c.awaitGone(a)
+		successors := c.settle()
+		Expect(successors).To(HaveLen(1))
+		c.expectOrder(happening(timeline.PoweredOff, a), happening(timeline.PoweredOn, successors[0]))
+	})
+})

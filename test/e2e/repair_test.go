@@ -32,9 +32,10 @@ var _ = Describe("A dead server", Ordered, ContinueOnFailure, func() {
 			c.markUnhealthy(dead)
 			c.heal(d)
 			Eventually(c.voters).Should(ContainElement(d))
-			c.expectOrder(removal, milestone{d + " starts etcd", func(e timeline.Event) bool {
-				return e.Kind == timeline.ProcessStarted && e.Machine == d && e.Process == timeline.Etcd
-			}})
+			c.expectOrder(removal)
+			// Views are polled, so only other views can be put in order with them.
+			listsBoth := func(e timeline.Event) bool { return e.Kind == timeline.Viewed && len(e.View.Members) > len(servers) }
+			Expect(c.events()).NotTo(ContainElement(Satisfy(listsBoth)))
 			Expect(c.settle()).NotTo(ContainElement(BeElementOf(dead, servers[0])))
 		},
 		inEachPosition(),

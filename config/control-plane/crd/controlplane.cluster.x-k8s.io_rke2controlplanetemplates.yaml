@@ -1803,7 +1803,8 @@ spec:
                     format: date-time
                     type: string
                   snapshot:
-                    description: snapshot is the request's.
+                    description: snapshot is the request's, or the unpacked copy that
+                      is restored in place of a compressed one.
                     type: string
                 required:
                 - phase

@@ -1,7 +1,9 @@
 package v1beta2
 
 import (
+	"cmp"
 	"encoding/json"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -26,7 +28,7 @@ type RestoreRequest struct {
 
 // RestoreStatus is how far a request to restore has come.
 type RestoreStatus struct {
-	// snapshot is the request's.
+	// snapshot is the request's, or the unpacked copy that is restored in place of a compressed one.
 	// +required
 	Snapshot string `json:"snapshot"`
 
@@ -64,14 +66,19 @@ const (
 )
 
 // BegunRestore returns the latest restore that began, or nil. Its annotation outlives a move, which drops the status,
-// and the status outlives a replacement of the object's metadata.
+// and the status outlives a manifest that takes the annotation off or puts an old one back.
 func (c *RKE2ControlPlane) BegunRestore() *RestoreStatus {
-	restore := &RestoreStatus{}
-	if text, ok := c.Annotations[RestoreAnnotation]; ok && json.Unmarshal([]byte(text), restore) == nil {
-		return restore
+	var recorded *RestoreStatus
+	if json.Unmarshal([]byte(c.Annotations[RestoreAnnotation]), &recorded) != nil {
+		recorded = nil
 	}
-	if c.Status.Restore != nil && c.Status.Restore.Phase != RestoreRefused {
-		return c.Status.Restore.DeepCopy()
+	if reported := c.Status.Restore; reported != nil && reported.Phase != RestoreRefused && (recorded == nil || recorded.precedes(reported)) {
+		return reported.DeepCopy()
 	}
-	return nil
+	return recorded
+}
+
+func (r *RestoreStatus) precedes(other *RestoreStatus) bool {
+	phases := []RestorePhase{RestoreClearing, RestoreFounding, RestoreTidying, RestoreCompleted}
+	return cmp.Or(r.RequestedAt.Compare(other.RequestedAt.Time), slices.Index(phases, r.Phase)-slices.Index(phases, other.Phase)) < 0
 }

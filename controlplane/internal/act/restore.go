@@ -29,16 +29,20 @@ func (a *Actor) refuseRestore(ctx context.Context, why string) error {
 // beginRestore makes the one write after which servers are deleted, and only once the snapshot has been read through.
 func (a *Actor) beginRestore(ctx context.Context, step plan.Step) error {
 	verify := a.withBucket(func(ctx context.Context, store *bucket.Bucket, token string) (string, error) {
-		return "", store.Verify(ctx, step.Snapshot, token)
+		return store.Prepare(ctx, step.Snapshot, token)
 	})
+	// A save that ended later would prune, and might take the snapshot with it.
+	a.Shared.Jobs.drop(a.job(saving))
 	// The generation covers a change of bucket, too.
-	_, err := a.Shared.Jobs.run(ctx, a.job(verifying), fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation), verify)
+	name, err := a.Shared.Jobs.run(ctx, a.job(verifying), fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation), verify)
 	if unusable, ok := errors.AsType[bucket.UnusableError](err); ok {
 		return errors.Join(err, a.refuseRestore(ctx, string(unusable)))
 	} else if err != nil {
 		return err
 	}
-	return record(ctx, a, inventory.Restore, a.answer(step.Phase, ""))
+	begun := a.answer(step.Phase, "")
+	begun.Snapshot = name
+	return record(ctx, a, inventory.Restore, begun)
 }
 
 func (a *Actor) advanceRestore(ctx context.Context, step plan.Step) error {

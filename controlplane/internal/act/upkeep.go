@@ -58,6 +58,10 @@ func keepRecords(cp *controlplanev1.RKE2ControlPlane, upkeep plan.Upkeep) {
 		controllerutil.AddFinalizer(cp, controlplanev1.Finalizer)
 		controllerutil.RemoveFinalizer(cp, controlplanev1.LegacyFinalizer)
 	}
+	if begun := cp.BegunRestore(); begun != nil && upkeep.SyncObjects {
+		// It cannot be too large: it has been written before.
+		_ = inventory.Restore.Write(cp, begun)
+	}
 	if upkeep.RecordInitialized {
 		inventory.Annotate(cp, controlplanev1.InitializedAnnotation, "true")
 	}

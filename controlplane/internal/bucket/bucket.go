@@ -41,8 +41,14 @@ type Bucket struct {
 }
 
 // Check says what a spec lacks for Drover itself to reach its store.
-func Check(s3 *controlplanev1.EtcdS3) error {
-	switch {
+func Check(spec *controlplanev1.SharedSpec) error {
+	for _, option := range []string{"etcd-s3", "etcd-s3-endpoint", "etcd-s3-bucket", "etcd-s3-folder"} {
+		_, onServers := spec.ServerConfig.ExtraConfig[option]
+		if _, onAgents := spec.AgentConfig.ExtraConfig[option]; onServers || onAgents {
+			return fmt.Errorf("extraConfig sets %s, so RKE2 would not look where %s says", option, s3Field)
+		}
+	}
+	switch s3 := spec.ServerConfig.Etcd.BackupConfig.S3; {
 	case s3 == nil:
 		return errors.New(s3Field + " is not set")
 	case s3.Bucket == "":
@@ -57,7 +63,7 @@ func Check(s3 *controlplanev1.EtcdS3) error {
 // Open reads the Secrets of a control plane's store. It does not contact the store.
 func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster string, anyNamespace bool, lookup render.Lookup) (*Bucket, error) {
 	s3 := cp.Spec.ServerConfig.Etcd.BackupConfig.S3
-	if err := Check(s3); err != nil {
+	if err := Check(&cp.Spec.SharedSpec); err != nil {
 		return nil, err
 	}
 	access, err := render.ReadS3Access(ctx, s3, cp.Namespace, anyNamespace, lookup)

@@ -51,7 +51,7 @@ func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token 
 	if err != nil {
 		return fmt.Errorf("copying it to bucket %s: %w", b.name, err)
 	}
-	if err := b.Verify(ctx, name, token); err != nil {
+	if err := b.verify(ctx, name, token); err != nil {
 		return errors.Join(fmt.Errorf("reading it back: %w", err), b.remove(ctx, name))
 	}
 	return nil

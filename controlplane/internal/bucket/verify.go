@@ -21,8 +21,29 @@ type UnusableError string
 
 func (e UnusableError) Error() string { return string(e) }
 
-// Verify reads a snapshot through, and checks that RKE2 could restore it with the cluster's token.
-func (b *Bucket) Verify(ctx context.Context, name, token string) error {
+// Prepare verifies a snapshot, and returns the name under which RKE2 is to restore it. A compressed one is stored again
+// unpacked, because some releases of RKE2 cannot restore an archive that they have downloaded.
+func (b *Bucket) Prepare(ctx context.Context, name, token string) (string, error) {
+	plain, compressed := strings.CutSuffix(name, ".zip")
+	if err := b.verify(ctx, name, token); err != nil || !compressed {
+		return name, err
+	}
+	plain = "drover-unpacked-" + plain
+	return plain, b.read(ctx, name, func(content io.Reader) error { return b.Save(ctx, plain, content, token) })
+}
+
+// verify reads a snapshot through, and checks that RKE2 could restore it with the cluster's token.
+func (b *Bucket) verify(ctx context.Context, name, token string) error {
+	return b.read(ctx, name, func(content io.Reader) error {
+		if _, err := io.Copy(io.Discard, newJudge(content, token)); err != nil {
+			return UnusableError(err.Error())
+		}
+		return nil
+	})
+}
+
+// read passes on a snapshot's content, unpacked. A failure of the store comes before whatever it has caused.
+func (b *Bucket) read(ctx context.Context, name string, use func(io.Reader) error) error {
 	info, err := b.client.StatObject(ctx, b.name, b.key(name), minio.StatObjectOptions{})
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		return UnusableError(fmt.Sprintf("bucket %s holds no %s", b.name, b.key(name)))
@@ -31,33 +52,30 @@ func (b *Bucket) Verify(ctx context.Context, name, token string) error {
 	}
 	object := &chunks{ctx: ctx, bucket: b, key: b.key(name), size: info.Size}
 	if strings.HasSuffix(name, ".zip") {
-		err = readZip(object, token)
+		err = readZip(object, use)
 	} else {
-		_, err = io.Copy(io.Discard, newJudge(io.NewSectionReader(object, 0, info.Size), token))
+		err = use(io.NewSectionReader(object, 0, info.Size))
 	}
 	if object.failure != nil {
 		return fmt.Errorf("reading from bucket %s: %w", b.name, object.failure)
-	} else if err != nil {
-		return UnusableError(err.Error())
 	}
-	return nil
+	return err
 }
 
-func readZip(object *chunks, token string) error {
+func readZip(object *chunks, use func(io.Reader) error) error {
 	archive, err := zip.NewReader(object, object.size)
 	if err != nil {
-		return err
+		return UnusableError(err.Error())
 	}
 	if len(archive.File) != 1 {
-		return fmt.Errorf("the archive holds %d files, not one", len(archive.File))
+		return UnusableError(fmt.Sprintf("the archive holds %d files, not one", len(archive.File)))
 	}
 	file, err := archive.File[0].Open()
 	if err != nil {
-		return err
+		return UnusableError(err.Error())
 	}
 	defer file.Close()
-	_, err = io.Copy(io.Discard, newJudge(file, token))
-	return err
+	return use(file)
 }
 
 // chunks reads an object a part at a time, so that a zip reader's small reads do not each become a request. It keeps

@@ -22,6 +22,7 @@ func SyncMetadata(inv *inventory.Inventory, object metav1.Object) {
 	maps.Copy(labels, object.GetLabels())
 	maps.Copy(annotations, object.GetAnnotations())
 
+	dropInherited(object, labels, annotations)
 	propagate(template.Labels, labels, annotations, controlplanev1.PropagatedLabelsAnnotation)
 	propagate(template.Annotations, annotations, annotations, controlplanev1.PropagatedAnnotationsAnnotation)
 

@@ -40,6 +40,9 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
 	}
 	if cluster.Connected() {
 		asking.Go(func() { readClusterWide(ctx, seen) })
+		if snapshot.RestoreRequested() {
+			asking.Go(func() { snapshot.Workload.ReadsEtcd = readsEtcd(ctx, cluster) })
+		}
 		if snapshot.Spec.Datastore == state.ManagedEtcd && cluster.EtcdAuthority != nil {
 			asking.Go(func() { o.probeMembers(ctx, cluster, snapshot.Machines) })
 		}
@@ -49,6 +52,14 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
 	if snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
 		inferMembers(seen.Inventory.Servers, snapshot.Machines)
 	}
+}
+
+// readsEtcd is a witness of quorum that needs no kubelet: an API server reads a single object from etcd, linearizably.
+func readsEtcd(ctx context.Context, cluster *workload.Cluster) bool {
+	ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
+	defer cancel()
+	_, err := find(ctx, cluster.Live, "", metav1.NamespaceSystem, &corev1.Namespace{})
+	return err == nil
 }
 
 func readClusterWide(ctx context.Context, seen *Observation) {

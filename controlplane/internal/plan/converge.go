@@ -16,7 +16,7 @@ func (p planner) converge() verdict {
 	case len(invalid) > 0:
 		return wait(invalid...)
 	case len(staying) < replicas:
-		return p.add(fmt.Sprintf("there are %d of %d replicas", len(staying), replicas))
+		return p.afterSnapshot(p.add(fmt.Sprintf("there are %d of %d replicas", len(staying), replicas)))
 	case len(staying) > replicas:
 		return p.retire(p.victim())
 	case len(old) > 0 && p.Spec.MaxSurge > 0 && replicas+1 >= p.votersNeededToLeave():
@@ -33,13 +33,18 @@ func (p planner) begin(first verdict) verdict {
 	if held := p.check(p.toBegin, nil); len(held) > 0 || !first.acts() {
 		return wait(append(first.blockers, held...)...)
 	}
-	switch {
-	case p.needsSlot():
+	if p.needsSlot() {
 		return take(Step{Action: TakeSlot, Why: "a rollout begins"})
-	case p.needsSnapshot():
+	}
+	return p.afterSnapshot(first)
+}
+
+// afterSnapshot stands before any step that may bring a new version into the cluster, but a repair.
+func (p planner) afterSnapshot(next verdict) verdict {
+	if next.acts() && p.needsSnapshot() && !p.repairing() {
 		return p.saveSnapshot("an upgrade to " + p.Spec.Version + " begins")
 	}
-	return first
+	return next
 }
 
 func (p planner) add(why string) verdict {

@@ -96,15 +96,22 @@ func unreachable(v *View) Blocker {
 // mostServersListed doubts a member list that leaves out most servers. It may come from one that was reset to a
 // cluster of its own while the others are out of reach, and repairing those would destroy the real cluster.
 func mostServersListed(v *View, _ *Server) []Blocker {
-	registered := v.servers(func(s *Server) bool { return active(s) && s.Node.Name != "" && s.Node.Exists != state.No })
-	unlisted := filter(registered, func(s *Server) bool { return s.Member == nil })
+	isUnlisted := func(s *Server) bool { return s.Member == nil }
+	registered := v.servers(func(s *Server) bool {
+		return (active(s) || s.Hooks.Member) && s.Node.Name != "" && s.Node.Exists != state.No
+	})
+	// To stop the others and delete their Machines is how an operator chooses the listed ones.
+	if !slices.ContainsFunc(registered, func(s *Server) bool { return isUnlisted(s) && s.Etcd.Member != 0 }) {
+		registered = filter(registered, active)
+	}
+	unlisted := filter(registered, isUnlisted)
 	if !v.Quorate() || v.Split != nil || 2*len(unlisted) <= len(registered) {
 		return nil
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitServersDisagree,
 		What:   "etcd's member list leaves out most servers: " + some(names(unlisted)),
-		Until:  "they answer again, or you delete their Machines",
+		Until:  "they have quorum again, or you stop RKE2 on them and delete their Machines",
 	}}
 }
 

@@ -81,12 +81,24 @@ func followersFirst(a, b *Server) int {
 	return preferring(!a.Member.Leader, !b.Member.Leader)
 }
 
+func (v *View) outOfSpace() bool {
+	return slices.ContainsFunc(v.Alarms, func(a state.Alarm) bool { return a.Kind == state.NoSpace })
+}
+
+// makeRoom is the defragmentation that cannot wait, as etcd refuses all writes.
+func (p planner) makeRoom() verdict {
+	if !p.outOfSpace() {
+		return verdict{}
+	}
+	return p.defragment()
+}
+
 // defragment gives no blocker: whatever holds it back is either reported by converge or no problem.
 func (p planner) defragment() verdict {
 	if p.Spec.Maintenance.MinUnusedPercent == 0 {
 		return verdict{}
 	}
-	full := slices.ContainsFunc(p.Alarms, func(a state.Alarm) bool { return a.Kind == state.NoSpace })
+	full := p.outOfSpace()
 	bloated := p.servers(func(s *Server) bool {
 		// etcd counts freed pages only after further writes, so under the alarm only a try shows what can be won.
 		return active(s) && p.live(s) && (p.bloated(s) || full && lacksRoom(s) && !s.Etcd.JustDefragmented)

@@ -77,6 +77,7 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"new":               func(c *scene, _ string) { c.Initialized, c.Intent.Initialized = false, false },
 	"unrecorded":        func(c *scene, _ string) { c.Intent.Initialized = false },
 	"serving":           func(c *scene, _ string) { c.Workload.Serving = true },
+	"api-reads":         func(c *scene, _ string) { c.Workload.ReadsEtcd = true },
 	"disconnected":      func(c *scene, _ string) { c.Workload.Connected, c.noQuorum = false, true },
 	"no-quorum":         func(c *scene, _ string) { c.noQuorum = true },
 	"old-alarm":         func(c *scene, _ string) { c.alarms = []state.Alarm{{Member: 0xdead, Kind: "NOSPACE"}} },

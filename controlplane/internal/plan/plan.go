@@ -47,6 +47,10 @@ var (
 		planner.finishDeletions,
 		planner.remediate,
 		planner.converge,
+	}
+	// chores get what time the rules above leave. Any of them may fail for long, and so keeps no rollout slot.
+	chores = []rule{
+		planner.makeRoom,
 		planner.serveSnapshotRequest,
 		planner.defragment,
 	}
@@ -72,6 +76,7 @@ func (pol *policy) decide(snapshot *state.Snapshot) Decision {
 	case p.Initialized:
 		p.follow(afterInitialization, &d)
 		d.Upkeep.ReleaseSlot = p.Fleet.Holding && d.rests() && p.pendingRemediation() == nil
+		p.follow(chores, &d)
 	default:
 		p.follow(beforeInitialization, &d)
 	}

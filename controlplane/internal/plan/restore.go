@@ -27,11 +27,6 @@ var refounding = []rule{
 	planner.foundFromSnapshot,
 }
 
-// RestoreRequested reports whether the spec holds a request that has had no answer.
-func (v *View) RestoreRequested() bool {
-	return v.Spec.Restore.RequestedAt.After(v.Intent.RestoreAnswered)
-}
-
 func (p planner) answerRestoreRequest() verdict {
 	if !p.RestoreRequested() || p.Cluster.Name == "" {
 		return verdict{}
@@ -59,7 +54,7 @@ func (v *View) ObjectionToRestore() string {
 		return "spec.restore.requestedAt is more than an hour from now"
 	case request.Force:
 		return ""
-	case v.Quorate():
+	case v.Quorate() || v.Workload.ReadsEtcd:
 		return "etcd has quorum, and spec.restore.force is not set"
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return "etcd may have quorum but rejects our credentials, and spec.restore.force is not set"

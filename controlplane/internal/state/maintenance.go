@@ -62,3 +62,8 @@ type Leftovers struct {
 	Nodes []string `json:"nodes,omitempty"`
 	Going []string `json:"going,omitempty"`
 }
+
+// RestoreRequested reports whether the spec holds a request that has had no answer.
+func (s *Snapshot) RestoreRequested() bool {
+	return s.Spec.Restore.RequestedAt.After(s.Intent.RestoreAnswered)
+}

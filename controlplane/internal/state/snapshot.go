@@ -156,6 +156,8 @@ type Workload struct {
 	Attempted bool `json:"attempted,omitempty"`
 	// Serving is true if RKE2 has started. It is looked up only while a first server is awaited.
 	Serving bool `json:"serving,omitempty"`
+	// ReadsEtcd is true if the API has served a read that needs a quorum. It is tried only while a restore is requested.
+	ReadsEtcd bool `json:"readsEtcd,omitempty"`
 	// UnclaimedNodes are server Nodes to which no Machine refers.
 	UnclaimedNodes []string `json:"unclaimedNodes,omitempty"`
 	// Leftovers is looked up only at the end of a restore, and is nil if that failed.

@@ -73,6 +73,9 @@ var _ = Describe("A new control plane", func() {
 		Entry(nil, "maintenance: {windows: [{schedule: '0 0 * * *', duration: 1s}]}", "maintenance.windows[0].duration"),
 		Entry(nil, "maintenance: {windows: [{schedule: '0 0 * * *', duration: 1h, timeZone: Mars}]}", "maintenance.windows[0].timeZone"),
 		Entry(nil, "maintenance: {snapshots: {beforeUpgrade: true}}", "maintenance.snapshots.beforeUpgrade"),
+		Entry(nil, "maintenance: {snapshots: {beforeUpgrade: true}}\n"+
+			"serverConfig: {extraConfig: {etcd-s3-folder: other}, etcd: {backupConfig: {s3: {endpoint: s3, bucket: b, s3CredentialSecret: {name: s3}}}}}",
+			"maintenance.snapshots.beforeUpgrade"),
 		Entry(nil, "maintenance: {defragmentation: {minUnusedPercent: 5}}", "maintenance.defragmentation.minUnusedPercent"),
 		Entry(nil, "machineTemplate: {metadata: {labels: {'a b': c}}}", "machineTemplate.metadata.labels"),
 		Entry(nil, "machineTemplate: {spec: {taints: [{key: node.kubernetes.io/not-ready, effect: NoSchedule, propagation: Always}]}}",

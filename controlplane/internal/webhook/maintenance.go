@@ -28,7 +28,7 @@ func (f *findings) maintenance(spec *controlplanev1.SharedSpec, at *field.Path) 
 		}
 		return
 	}
-	if err := bucket.Check(spec.ServerConfig.Etcd.BackupConfig.S3); err != nil && ptr.Deref(maintenance.Snapshots.BeforeUpgrade, false) {
+	if err := bucket.Check(spec); err != nil && ptr.Deref(maintenance.Snapshots.BeforeUpgrade, false) {
 		f.refuse(field.Forbidden(at.Child("snapshots", "beforeUpgrade"), "would hold every upgrade, as "+err.Error()))
 	} else if err != nil && maintenance.Snapshots.Retention > 0 {
 		f.warn(at.Child("snapshots", "retention"), "has no effect, as %v", err)
@@ -55,6 +55,13 @@ func (f *findings) defragmentation(replicas int32, spec *controlplanev1.SharedSp
 	}
 }
 
+func (f *findings) legacySnapshots(cp *controlplanev1.RKE2ControlPlane) {
+	if _, legacy := cp.Annotations[controlplanev1.LegacyAnnotation]; legacy && ptr.Deref(cp.Spec.Maintenance.Snapshots.BeforeUpgrade, false) {
+		f.refuse(field.Forbidden(specAt.Child("maintenance", "snapshots", "beforeUpgrade"),
+			"would hold every upgrade, as there are no etcd credentials with the annotation "+controlplanev1.LegacyAnnotation))
+	}
+}
+
 // restoreRequest judges a new request. One that has been answered may stay in the spec whatever else changes.
 func (f *findings) restoreRequest(old controlplanev1.RestoreRequest, spec *controlplanev1.RKE2ControlPlaneSpec) {
 	request, at := spec.Restore, specAt.Child("restore")
@@ -69,7 +76,7 @@ func (f *findings) restoreRequest(old controlplanev1.RestoreRequest, spec *contr
 	case spec.ServerConfig.ExternalDatastoreSecret != nil:
 		f.warn(at, "has no effect with an external datastore")
 	default:
-		if err := bucket.Check(spec.ServerConfig.Etcd.BackupConfig.S3); err != nil {
+		if err := bucket.Check(&spec.SharedSpec); err != nil {
 			f.refuse(field.Forbidden(at, "cannot be served, as "+err.Error()))
 		}
 	}

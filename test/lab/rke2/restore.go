@@ -1,13 +1,10 @@
 package rke2
 
 import (
-	"archive/zip"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path"
 	"strings"
 
@@ -60,7 +57,7 @@ func (s *Service) Restore(ctx context.Context, name string) error {
 	return nil
 }
 
-// download returns the path of the snapshot, unpacked.
+// download returns the path of the snapshot.
 func (s *Service) download(ctx context.Context, c config, name string) (string, error) {
 	bucket := control.Bucket{
 		Endpoint: c.text("etcd-s3-endpoint"), Name: c.text("etcd-s3-bucket"),
@@ -80,33 +77,11 @@ func (s *Service) download(ctx context.Context, c config, name string) (string, 
 	if err := client.FGetObject(ctx, bucket.Name, path.Join(c.text("etcd-s3-folder"), name), file, minio.GetObjectOptions{}); err != nil {
 		return "", err
 	}
-	if unpacked, compressed := strings.CutSuffix(file, ".zip"); compressed {
-		return unpacked, unzip(file, unpacked)
+	if strings.HasSuffix(file, ".zip") {
+		// As in the releases that have k3s-io/k3s#14526.
+		return "", errors.New("the archive is looked for in the wrong folder")
 	}
 	return file, nil
-}
-
-func unzip(file, to string) error {
-	const most = 8 << 30
-	archive, err := zip.OpenReader(file)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	if len(archive.File) != 1 {
-		return errors.New("unexpected compressed etcd snapshot contents")
-	}
-	in, err := archive.File[0].Open()
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	out, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, io.LimitReader(in, most))
-	return errors.Join(err, out.Close())
 }
 
 // storedSecrets reads a key from the file of an etcd that is not running.
