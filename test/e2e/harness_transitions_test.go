@@ -39,6 +39,8 @@ type appliedChange struct {
 	Peers    []string `json:"added-peer-peer-urls"`
 	Promoted string   `json:"promoted-member-id"`
 	Removed  string   `json:"removed-remote-peer-id"`
+	// Recovered is a member that etcd found in its data when it started.
+	Recovered string `json:"recovered-remote-peer-id"`
 
 	At time.Time `json:"ts"`
 }
@@ -53,6 +55,13 @@ func (c *cluster) recordTransitions() {
 	transitions, lists := []transition{}, map[string][]listedMember{}
 	for _, change := range c.appliedChanges() {
 		before := lists[change.Cluster]
+		if change.Recovered != "" {
+			if len(before) > 0 {
+				continue
+			}
+			// A restore has founded the cluster.
+			change.Added = change.Recovered
+		}
 		lists[change.Cluster] = change.applyTo(before)
 		if !slices.Contains(change.Peers, c.strayPeer()) {
 			transitions = append(transitions, transition{before, lists[change.Cluster]})
@@ -65,13 +74,14 @@ func (c *cluster) recordTransitions() {
 // appliedChanges has each change once, from the member that applied it first. That is the order of their commits.
 func (c *cluster) appliedChanges() []appliedChange {
 	GinkgoHelper()
+	messages := []string{"added member", "promote member", "removed member", "recovered/added member from store"}
 	var changes []appliedChange
 	for _, host := range c.inLab().Machines {
 		// A machine that never started etcd has no log.
 		log, _ := os.ReadFile(filepath.Join(host.Logs, "etcd.log"))
 		for line := range bytes.Lines(log) {
 			var change appliedChange
-			if json.Unmarshal(line, &change) == nil && slices.Contains([]string{"added member", "promote member", "removed member"}, change.Message) {
+			if json.Unmarshal(line, &change) == nil && slices.Contains(messages, change.Message) {
 				changes = append(changes, change)
 			}
 		}

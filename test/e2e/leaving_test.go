@@ -189,6 +189,8 @@ var _ = Describe("A removal", Ordered, ContinueOnFailure, func() {
 			c.scaleDown(a)
 			Eventually(c.members).ShouldNot(ContainElement(a))
 			Eventually(c.host).WithArguments(a).Should(HaveField("EtcdRunning", false))
+			// Otherwise the new member could appear between Drover's last look and its release, or before both.
+			Eventually(c.machine).WithArguments(a).ShouldNot(HaveField("ObjectMeta.Annotations", HaveKey(controlplanev1.MemberHookAnnotation)))
 			c.inject(a, control.RestartService)
 			if rejoins {
 				// Nothing keeps a running host that has the token from joining.
