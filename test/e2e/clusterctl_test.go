@@ -74,6 +74,8 @@ var _ = Describe("With clusterctl", Ordered, ContinueOnFailure, func() {
 		DeferCleanup(useLab, lab)
 		useLab(shared)
 		DeferCleanup(c.discard)
+		Expect(clusterctl("generate", "cluster", "new", "--infrastructure", "lab", "--flavor", "topology", "--kubernetes-version", blueprint.Version)).
+			To(And(ContainSubstring("kind: ClusterClass"), ContainSubstring("kind: RKE2ControlPlaneTemplate"), ContainSubstring("topology:")))
 
 		c.scale(2)
 		Eventually(blueprint.Settled).WithArguments(ctx, management, c.key).WithTimeout(settleTimeout).Should(Succeed())

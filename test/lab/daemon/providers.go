@@ -49,6 +49,9 @@ func (d *daemon) install(releases []management.Release) error {
 	if err != nil {
 		return err
 	}
+	if err := lab.AddTemplates(filepath.Join(d.Providers.Repository, "templates")); err != nil {
+		return err
+	}
 	d.base = []management.Release{core, lab}
 	return d.management.Init(d.life, slices.Concat(d.base, releases))
 }

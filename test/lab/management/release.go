@@ -2,6 +2,7 @@ package management
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,26 @@ func (r Release) components() string { return filepath.Join(r.dir, r.role.word+"
 
 func (r Release) flag() string {
 	return fmt.Sprintf("--%s=%s:%s", r.role.word, r.name, filepath.Base(r.dir))
+}
+
+// AddTemplates copies those of a folder's templates that are for this provider to where `clusterctl generate cluster`
+// looks for them. The folder need not exist.
+func (r Release) AddTemplates(folder string) error {
+	paths, err := fs.Glob(os.DirFS(folder), "cluster*-"+r.name+"*.yaml")
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		text, err := os.ReadFile(filepath.Join(folder, path))
+		if err != nil {
+			return err
+		}
+		name := strings.Replace(path, "cluster-template-"+r.name, "cluster-template", 1)
+		if err := os.WriteFile(filepath.Join(r.dir, name), text, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Core returns Cluster API's own release.
