@@ -32,12 +32,12 @@ type ManagerRequest struct {
 
 // Interference disturbs a manager's traffic to the management cluster. The zero value disturbs nothing.
 type Interference struct {
-	// KillAfterWritesIn names a namespace. Each write there that changes an object, Events and status aside, is
-	// committed and then kills the manager before it sees the reply. The manager starts again at once.
+	// KillAfterWritesIn names a namespace. Each write there that changes an object is committed, and then kills the
+	// manager before it sees the reply. The manager starts again at once. Events and a repeated status are spared.
 	KillAfterWritesIn string `json:"killAfterWritesIn,omitempty"`
 	// LoseRepliesIn names a namespace. Each such write there is committed, and answered with status 500.
 	LoseRepliesIn string `json:"loseRepliesIn,omitempty"`
-	// RefuseWritesIn names a namespace. The first attempt at each write there, Events and status aside, is answered
+	// RefuseWritesIn names a namespace. The first attempt at each write there, Events aside, is answered
 	// with status 500 and not committed.
 	RefuseWritesIn string `json:"refuseWritesIn,omitempty"`
 	// DelayWatchOf names a resource, such as "machines", whose watch events arrive WatchDelay late. It affects every

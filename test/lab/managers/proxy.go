@@ -14,6 +14,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -90,12 +91,19 @@ func (p *proxy) RoundTrip(request *http.Request) (*http.Response, error) {
 func writesIn(request *http.Request, namespace string) bool {
 	_, resource, found := strings.Cut(request.URL.Path, "/namespaces/"+namespace+"/")
 	return found && namespace != "" && request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") &&
-		!strings.HasPrefix(resource, "events") && !strings.HasSuffix(resource, "/status")
+		!strings.HasPrefix(resource, "events")
 }
 
-// loseReply commits a write, calls then, and reports a failure. It spares a write that changes nothing, or a manager
-// that repeats one on every pass would never get on.
+// loseReply commits a write, calls then, and reports a failure. It spares a write that changes nothing, and a status
+// that was written before, or a manager that repeats one after each start would never get on.
 func (p *proxy) loseReply(request *http.Request, then func()) (*http.Response, error) {
+	request, body, err := withBody(request)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasSuffix(request.URL.Path, "/status") && p.seenBefore(request, stamps.ReplaceAll(body, nil)) {
+		return p.upstream.RoundTrip(request)
+	}
 	before := p.resourceVersion(request)
 	response, err := p.upstream.RoundTrip(request)
 	if err != nil || response.StatusCode >= http.StatusMultipleChoices || before != "" && before == p.resourceVersion(request) {
@@ -108,23 +116,37 @@ func (p *proxy) loseReply(request *http.Request, then func()) (*http.Response, e
 
 // refuseOnce takes a write for a second attempt if it follows a refusal on its path, or has been made before.
 func (p *proxy) refuseOnce(request *http.Request) (*http.Response, error) {
-	var body []byte
-	if request.Body != nil {
-		var err error
-		if body, err = io.ReadAll(request.Body); err != nil {
-			return nil, err
-		}
-		request = request.Clone(request.Context())
-		request.Body = io.NopCloser(bytes.NewReader(body))
+	request, body, err := withBody(request)
+	if err != nil {
+		return nil, err
 	}
 	target := request.Method + " " + request.URL.Path
-	_, repeated := p.attempts.Swap(fmt.Sprintf("%s %x", target, sha256.Sum256(body)), true)
+	repeated := p.seenBefore(request, body)
 	if _, refused := p.attempts.LoadAndDelete(target); refused || repeated {
 		return p.upstream.RoundTrip(request)
 	}
 	p.attempts.Store(target, true)
 	p.disturbed.Add(1)
 	return nil, errors.New("the lab refused the write")
+}
+
+// stamps are what differs between two writes of the same status.
+var stamps = regexp.MustCompile(`"(lastTransitionTime|resourceVersion)":"[^"]*"`)
+
+func (p *proxy) seenBefore(request *http.Request, body []byte) bool {
+	_, seen := p.attempts.Swap(fmt.Sprintf("%s %s %x", request.Method, request.URL.Path, sha256.Sum256(body)), true)
+	return seen
+}
+
+// withBody reads a request's body, and returns a request that can still be sent.
+func withBody(request *http.Request) (*http.Request, []byte, error) {
+	if request.Body == nil {
+		return request, nil, nil
+	}
+	body, err := io.ReadAll(request.Body)
+	request = request.Clone(request.Context())
+	request.Body = io.NopCloser(bytes.NewReader(body))
+	return request, body, err
 }
 
 // resourceVersion returns that of the object which a write addresses, or nothing if there is none.

@@ -29,9 +29,10 @@ func TestInterferenceWithWrites(t *testing.T) {
 		"kill": {
 			interference: control.Interference{KillAfterWritesIn: "n"},
 			writes: []write{
-				{machine, "a", true}, {machine, "", false}, {machine + "/status", "b", false}, {"/api/v1/namespaces/other/secrets/s", "c", false},
+				{machine, "a", true}, {machine, "", false}, {"/api/v1/namespaces/other/secrets/s", "c", false},
+				{machine + "/status", `"resourceVersion":"1"`, true}, {machine + "/status", `"resourceVersion":"2"`, false},
 			},
-			commits: 3, kills: 1,
+			commits: 4, kills: 2,
 		},
 		"lose": {
 			interference: control.Interference{LoseRepliesIn: "n"},
