@@ -54,7 +54,7 @@ func Open(ctx context.Context, conn net.Conn, authority pki.KeyPair) (*Client, e
 	rpc, err := grpc.NewClient("passthrough:///localhost",
 		grpc.WithContextDialer(once), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithIdleTimeout(0),
 		// A fleet has thousands of these open and idle. TLS buffers what it reads already.
-		grpc.WithReadBufferSize(0), grpc.WithSharedWriteBuffer(true))
+		grpc.WithReadBufferSize(0))
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

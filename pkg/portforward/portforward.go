@@ -101,7 +101,7 @@ func (c *conn) Read(into []byte) (int, error) {
 			}
 		}
 		n, err := c.message.Read(into)
-		if err == io.EOF { //nolint:errorlint // A wrapped one is a failure.
+		if err == io.EOF { // A wrapped one is a failure.
 			c.message, err = nil, nil
 		}
 		if n > 0 || err != nil || len(into) == 0 {

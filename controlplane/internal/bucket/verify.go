@@ -162,7 +162,7 @@ func (j *judge) Read(into []byte) (int, error) {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		// An uploader would take that for the end.
 		return n, errors.New("the snapshot is cut short")
-	case err != io.EOF: //nolint:errorlint // A wrapped one is a failure.
+	case err != io.EOF: // A wrapped one is a failure.
 		return n, err
 	case !bytes.Equal(j.sum.Sum(nil), j.unhashed):
 		return n, errors.New("the snapshot is corrupt: it does not end with its own SHA-256")

@@ -142,9 +142,9 @@ var _ = Describe("An update in place", Label("in-place"), func() {
 		Entry("for a change that no extension is shown", true, func(cp *controlPlane) { cp.Spec.ServerConfig.TLSSan = []string{"example.com"} }),
 	)
 
-	DescribeTable("waits, and replaces nothing", func(why string, extensions ...http.HandlerFunc) {
+	DescribeTable("waits, and replaces nothing", func(why string, extensions ...http.Handler) {
 		for i, extension := range extensions {
-			s.register(string(rune('a'+i)), extension)
+			s.register(string(rune('a'+i)), extension.ServeHTTP)
 		}
 		update(s, s.controlPlane(), version(newVersion))
 		for range 3 {
@@ -154,7 +154,7 @@ var _ = Describe("An update in place", Label("in-place"), func() {
 		Expect(s.machineNames()).To(Equal(original))
 	},
 		Entry("while two extensions serve the hook", "only one extension", http.HandlerFunc(coverAll), http.HandlerFunc(coverAll)),
-		Entry("while the extension does not answer", "404", http.HandlerFunc(http.NotFound)),
+		Entry("while the extension does not answer", "404", http.NotFoundHandler()),
 		Entry("while it reports a failure", "reports a failure", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = w.Write([]byte(`{"status":"Failure","message":"cannot apply the password hunter2"}`))
 		})),

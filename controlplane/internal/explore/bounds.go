@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Start is the situation from which an exploration sets out.
@@ -50,14 +51,14 @@ type Bounds struct {
 }
 
 func (b Bounds) String() string {
-	text := fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d", b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)
+	words := []string{fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d", b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)}
 	switches := b.Switches()
 	for _, name := range slices.Sorted(maps.Keys(switches)) {
 		if *switches[name] {
-			text += " " + name
+			words = append(words, name)
 		}
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 // Switches gives each switch its name in text.

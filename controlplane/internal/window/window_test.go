@@ -12,8 +12,8 @@ import (
 
 func TestClosed(t *testing.T) {
 	type windows = []controlplanev1.MaintenanceWindow
-	hours := func(schedule string, n time.Duration, zone string) controlplanev1.MaintenanceWindow {
-		return controlplanev1.MaintenanceWindow{Schedule: schedule, Duration: metav1.Duration{Duration: n * time.Hour}, TimeZone: zone}
+	hours := func(schedule string, n int, zone string) controlplanev1.MaintenanceWindow {
+		return controlplanev1.MaintenanceWindow{Schedule: schedule, Duration: metav1.Duration{Duration: time.Duration(n) * time.Hour}, TimeZone: zone}
 	}
 	saturdayNight := hours("0 22 * * SAT", 4, "")
 	for _, c := range []struct {

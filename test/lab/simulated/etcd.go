@@ -68,7 +68,7 @@ type etcdServer struct {
 
 func startEtcd(ctx context.Context) *etcdServer {
 	e := &etcdServer{life: ctx, conns: make(chan net.Conn)}
-	server := grpc.NewServer(grpc.ReadBufferSize(0), grpc.SharedWriteBuffer(true))
+	server := grpc.NewServer(grpc.ReadBufferSize(0))
 	pb.RegisterClusterServer(server, e)
 	pb.RegisterMaintenanceServer(server, e)
 	go func() { _ = server.Serve(e) }() // It ends with ctx.
