@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
@@ -27,6 +28,8 @@ const (
 	patchVersion = "v1.34.3+rke2r2"
 	// Of severedShare clusters, one fails in the second rollout.
 	severedShare = 10
+	// One by one, the last of a fleet would be edited minutes after the first.
+	simultaneousEdits = 20
 )
 
 type fleet struct {
@@ -114,10 +117,13 @@ func (b *bench) createAll(ctx context.Context, clusters []*blueprint.Blueprint) 
 }
 
 func (b *bench) rollAll(ctx context.Context, clusters []*blueprint.Blueprint, version string, expected int) error {
+	var editing errgroup.Group
+	editing.SetLimit(simultaneousEdits)
 	for _, cluster := range clusters {
-		if err := b.setVersion(ctx, cluster.ControlPlane, version); err != nil {
-			return err
-		}
+		editing.Go(func() error { return b.setVersion(ctx, cluster.ControlPlane, version) })
+	}
+	if err := editing.Wait(); err != nil {
+		return err
 	}
 	return b.awaitFleet(ctx, version, expected)
 }
