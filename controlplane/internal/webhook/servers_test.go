@@ -6,12 +6,15 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/webhook"
 )
 
 // addMachine gives the control plane a Machine, made from its present spec but for the version.
@@ -24,7 +27,7 @@ func addMachine(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, versio
 	machine := &clusterv1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: namespace, Name: config.Name,
-			Labels:      map[string]string{clusterv1.MachineControlPlaneLabel: ""},
+			Labels:      map[string]string{clusterv1.MachineControlPlaneLabel: "", clusterv1.ClusterNameLabel: "prod"},
 			Annotations: map[string]string{controlplanev1.ServerConfigAnnotation: string(serverConfig)},
 		},
 		Spec: clusterv1.MachineSpec{
@@ -46,6 +49,24 @@ func addServers(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, versio
 		machine.Status.NodeRef.Name = machine.Name
 		Expect(user.Status().Update(ctx, machine)).To(Succeed())
 	}
+}
+
+// countingReader notes how many objects each read brings.
+type countingReader struct {
+	client.Reader
+
+	objects []int
+}
+
+func (r *countingReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+	r.objects = append(r.objects, 1)
+	return r.Reader.Get(ctx, key, object, options...)
+}
+
+func (r *countingReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	err := r.Reader.List(ctx, list, options...)
+	r.objects = append(r.objects, meta.LenList(list))
+	return err
 }
 
 var _ = Describe("A change of version", func() {
@@ -101,6 +122,21 @@ var _ = Describe("A change of version", func() {
 		Expect(user.Status().Patch(ctx, cp,
 			mergePatch("status: {version: v1.32.1+rke2r1, initialization: {controlPlaneInitialized: true}}"))).To(Succeed())
 		Expect(edit(ctx, cp, "version: v1.34.0+rke2r1")).To(refusal("skips v1.33"))
+	})
+
+	It("costs one read, which brings no other cluster's Machines", func(ctx SpecContext) {
+		cp := controlPlane("")
+		cp.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: "prod", UID: "1"}}
+		Expect(user.Create(ctx, cp)).To(Succeed())
+		addServers(ctx, cp, "v1.33.12+rke2r1", "v1.33.12+rke2r1")
+		Expect(user.Patch(ctx, addMachine(ctx, cp, "v1.33.12+rke2r1"),
+			mergePatch("metadata: {labels: {"+clusterv1.ClusterNameLabel+": other}}"))).To(Succeed())
+
+		reads := &countingReader{Reader: user}
+		upgraded := cp.DeepCopy()
+		upgraded.Spec.Version = "v1.35.0+rke2r1"
+		Expect(webhook.Admit(ctx, reads, cp, upgraded)).Error().To(MatchError(ContainSubstring("skips v1.34")))
+		Expect(reads.objects).To(Equal([]int{2}))
 	})
 
 	DescribeTable("to etcd 3.6",

@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-func (f *findings) versionChange(spec *controlplanev1.RKE2ControlPlaneSpec, servers []server) {
+func (f *findings) versionChange(spec *controlplanev1.RKE2ControlPlaneSpec, servers []clusterv1.Machine) {
 	var running, staying []rke2.Version
-	for _, s := range servers {
-		if version, err := rke2.ParseVersion(s.version); err == nil {
+	for i := range servers {
+		if version, err := runningVersion(&servers[i]); err == nil {
 			running = append(running, version)
-			if !s.leaving {
+			if servers[i].DeletionTimestamp.IsZero() {
 				staying = append(staying, version)
 			}
 		}
@@ -46,6 +47,16 @@ func (f *findings) versionChange(spec *controlplanev1.RKE2ControlPlaneSpec, serv
 		f.warn(at, "%s has etcd 3.6, but %s has an etcd before 3.5.26: removed members can reappear and cost quorum; "+
 			"first upgrade to a release from v1.33.7+rke2r2 to v1.33.10", target, running[i])
 	}
+}
+
+// runningVersion prefers the kubelet's word: an air-gapped server runs what its image holds, whatever it was asked for.
+func runningVersion(machine *clusterv1.Machine) (rke2.Version, error) {
+	if node := machine.Status.NodeInfo; node != nil {
+		if version, err := rke2.ParseVersion(node.KubeletVersion); err == nil {
+			return version, nil
+		}
+	}
+	return rke2.ParseVersion(machine.Spec.Version)
 }
 
 func hasEtcd36(version rke2.Version) bool {
