@@ -130,6 +130,9 @@ func (c *Cluster) Release(ctx context.Context, name string) (time.Duration, erro
 	if left := time.Until(h.released.Add(c.spec.Load().PowerOffDelay.Duration)); left > 0 {
 		return left, nil
 	}
+	if c.Observer.Finishing() {
+		return 100 * time.Millisecond, nil
+	}
 	defer c.balancer.Load().Remove(h)
 	return 0, h.Delete(ctx)
 }

@@ -95,6 +95,11 @@ func (o *Observer) Look(ctx context.Context) {
 	o.servers.look(ctx)
 }
 
+// Finishing reports whether a teardown has begun, and the last writes have yet to be read back from the servers.
+func (o *Observer) Finishing() bool {
+	return o.writer.finishing()
+}
+
 // Report reads the acknowledged writes back, and judges the timeline so far.
 func (o *Observer) Report(ctx context.Context) timeline.Report {
 	o.writer.readBack(ctx)

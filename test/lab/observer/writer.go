@@ -45,6 +45,8 @@ type writer struct {
 	failed       int
 	lastAnswer   time.Time
 	longestStall time.Duration
+	// teardown is nil before the first write and after the last read-back.
+	teardown <-chan struct{}
 }
 
 type write struct {
@@ -56,6 +58,7 @@ type write struct {
 func (w *writer) run(ctx context.Context, access Access, teardown <-chan struct{}) {
 	w.mu.Lock()
 	w.access, w.running, w.lastAnswer, w.lost = access, true, time.Now(), map[string]bool{}
+	w.teardown = teardown
 	w.mu.Unlock()
 
 	var transports [connections]*http.Transport
@@ -89,6 +92,20 @@ func (w *writer) stop(ctx context.Context) {
 	w.running = false
 	w.mu.Unlock()
 	w.lookForWrites(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.teardown = nil
+}
+
+func (w *writer) finishing() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	select {
+	case <-w.teardown:
+		return true
+	default:
+		return false
+	}
 }
 
 func create(ctx context.Context, transport http.RoundTripper, endpoint, name string, thenClose bool) error {
