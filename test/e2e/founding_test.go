@@ -72,12 +72,12 @@ var _ = Describe("A founder that starts while it is being deleted", Ordered, fun
 		c.release(a, preTerminateHook)
 		c.awaitGone(a)
 
-		// Cluster API keeps its cache of the first cluster's Nodes until it has lost that connection for 50 s, and
-		// would not see the Node of a successor that boots faster than any real host.
-		By("letting the successor take a minute to boot")
+		// Cluster API keeps its cache of the first cluster's Nodes until five probes have failed, each after a pause of
+		// 10 s and a timeout of 5 s. It would not see the Node of a successor that boots any faster.
+		By("letting the successor take a minute and a half to boot")
 		off := time.Now()
 		successor := c.awaitPaused(control.BeforeBoot)
-		time.Sleep(time.Until(off.Add(time.Minute)))
+		time.Sleep(time.Until(off.Add(90 * time.Second)))
 		c.heal(successor)
 		Expect(c.settle()).To(ConsistOf(successor))
 		c.expectOrder(happening(timeline.PoweredOff, a), happening(timeline.PoweredOn, successor))
