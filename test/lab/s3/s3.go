@@ -9,9 +9,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"github.com/johannesboyne/gofakes3"
@@ -63,11 +65,14 @@ func startSeaweedFS(ctx context.Context, program, address, dir string, bucket co
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, err
 	}
+	first := firstPort(netip.MustParseAddr(address))
+	master, volume, filer, gateway := strconv.Itoa(first), strconv.Itoa(first+1), strconv.Itoa(first+2), strconv.Itoa(first+3)
 	_, err := process.Start(ctx, process.Spec{
 		Path: program, Log: filepath.Join(dir, "weed.log"),
 		Env: []string{"HOME=" + dir, "AWS_ACCESS_KEY_ID=" + bucket.AccessKey, "AWS_SECRET_ACCESS_KEY=" + bucket.SecretKey},
 		Args: []string{
 			"server", "-s3", "-dir=" + dir, "-ip=" + address, "-ip.bind=" + address,
+			"-master.port=" + master, "-volume.port=" + volume, "-filer.port=" + filer, "-s3.port=" + gateway,
 			"-master.volumeSizeLimitMB=64", "-volume.max=100", "-master.telemetry=false",
 		},
 	})
@@ -75,5 +80,12 @@ func startSeaweedFS(ctx context.Context, program, address, dir string, bucket co
 		return nil, fmt.Errorf("starting $WEED: %w", err)
 	}
 	// The proxy only adds TLS. It keeps the Host header, which requests are signed with.
-	return httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: net.JoinHostPort(address, "8333")}), nil
+	return httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: net.JoinHostPort(address, gateway)}), nil
+}
+
+// firstPort gives each cluster four ports of its own. An address of its own is not enough: SeaweedFS's parts also reach
+// each other over Unix sockets in /tmp, which are named by port alone.
+func firstPort(address netip.Addr) int {
+	octets := address.As4()
+	return 12000 + (int(octets[1])<<8|int(octets[2]))%2000*4
 }
