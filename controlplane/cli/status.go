@@ -14,13 +14,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/cli/internal/report"
 	"github.com/drover-capi/drover/controlplane/cli/internal/terminal"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/buildinfo"
 )
@@ -154,10 +154,7 @@ func (s *statusCommand) choose(ctx context.Context, m *management) ([]controlpla
 
 // clusterOf falls back on the label, which is there before Cluster API has made the Cluster the owner.
 func clusterOf(cp *controlplanev1.RKE2ControlPlane) string {
-	if i := slices.IndexFunc(cp.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == clusterv1.ClusterKind }); i >= 0 {
-		return cp.OwnerReferences[i].Name
-	}
-	return cp.Labels[clusterv1.ClusterNameLabel]
+	return cmp.Or(inventory.OwnerCluster(cp), cp.Labels[clusterv1.ClusterNameLabel])
 }
 
 func (s *statusCommand) print(out io.Writer, page *terminal.Page, status report.Status) error {

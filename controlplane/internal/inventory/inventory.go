@@ -2,6 +2,7 @@
 package inventory
 
 import (
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +36,16 @@ type Server struct {
 	Node           *corev1.Node
 	// CertificatesExpire is zero unless it was read from the server in this pass.
 	CertificatesExpire time.Time
+}
+
+// OwnerCluster names the Cluster that owns a control plane, if one does yet. Other API groups have a kind Cluster too.
+func OwnerCluster(cp *controlplanev1.RKE2ControlPlane) string {
+	for _, owner := range cp.OwnerReferences {
+		if owner.Kind == clusterv1.ClusterKind && strings.HasPrefix(owner.APIVersion, clusterv1.GroupVersion.Group+"/") {
+			return owner.Name
+		}
+	}
+	return ""
 }
 
 // ClusterKey names the Cluster, which must exist.

@@ -27,7 +27,7 @@ func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key 
 		return nil, err
 	}
 	var err error
-	if name := ownerCluster(inv.ControlPlane); name != "" {
+	if name := inventory.OwnerCluster(inv.ControlPlane); name != "" {
 		if inv.Cluster, err = find(ctx, reader, key.Namespace, name, &clusterv1.Cluster{}); err != nil {
 			return nil, err
 		}
@@ -37,15 +37,6 @@ func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key 
 	}
 	inv.Servers, err = o.readServers(ctx, reader, inv)
 	return inv, err
-}
-
-func ownerCluster(cp *controlplanev1.RKE2ControlPlane) string {
-	for _, owner := range cp.OwnerReferences {
-		if owner.Kind == clusterv1.ClusterKind && strings.HasPrefix(owner.APIVersion, clusterv1.GroupVersion.Group+"/") {
-			return owner.Name
-		}
-	}
-	return ""
 }
 
 func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *inventory.Inventory) ([]*inventory.Server, error) {

@@ -13,6 +13,7 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/critical"
 	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
 )
 
 // checkSettings refuses each edited critical setting that some server has another value for.
@@ -47,7 +48,7 @@ func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, c
 // network matters because the default of cluster-dns follows the Cluster's service range.
 func (h controlPlaneHook) network(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (clusterv1.ClusterNetwork, error) {
 	var cluster clusterv1.Cluster
-	if name := clusterName(cp); name != "" {
+	if name := inventory.OwnerCluster(cp); name != "" {
 		if err := h.live.Get(ctx, client.ObjectKey{Namespace: cp.Namespace, Name: name}, &cluster); client.IgnoreNotFound(err) != nil {
 			return clusterv1.ClusterNetwork{}, fmt.Errorf("reading the Cluster: %w", err)
 		}
