@@ -44,11 +44,14 @@ type kubeletCredentials struct {
 	Serving control.Credentials `json:"serving"`
 }
 
-// token is a bare password, or K10<digest of the CA>::<user>:<password>.
+// secureTokenPrefix marks RKE2's secure token format.
+const secureTokenPrefix = "K10"
+
+// token is a bare password, or <secureTokenPrefix><digest of the CA>::<user>:<password>.
 type token struct{ caDigest, password string }
 
 func parseToken(text string) token {
-	rest, long := strings.CutPrefix(text, "K10")
+	rest, long := strings.CutPrefix(text, secureTokenPrefix)
 	digest, credentials, found := strings.Cut(rest, "::")
 	if !long || !found {
 		return token{password: text}
