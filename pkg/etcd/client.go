@@ -8,14 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync/atomic"
+	"net/http"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
-	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/drover-capi/drover/pkg/pki"
@@ -27,14 +23,14 @@ const (
 	MetricsPort = 2381
 )
 
+// RKE2 puts this name in every member's certificate, and a port-forward does arrive there.
+const serverName = "localhost"
+
 // Client is bound to one member. It never retries or reconnects, so that each answer is that member's own and a
 // dead member fails at once.
 type Client struct {
-	clientv3.Cluster
-	clientv3.Maintenance
-
 	transport net.Conn
-	grpc      *grpc.ClientConn
+	http      *http.ClientConn
 }
 
 // Open takes over a connection to a member, and authenticates both ends by etcd's server authority.
@@ -43,27 +39,11 @@ func Open(ctx context.Context, conn net.Conn, authority pki.KeyPair) (*Client, e
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	var used atomic.Bool
-	once := func(context.Context, string) (net.Conn, error) {
-		if used.Swap(true) {
-			return nil, net.ErrClosed
-		}
-		return secured, nil
-	}
-	// TLS is already in place below gRPC, which would otherwise turn a certificate error into mere text.
-	rpc, err := grpc.NewClient("passthrough:///localhost",
-		grpc.WithContextDialer(once), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithIdleTimeout(0),
-		// A fleet has thousands of these open and idle. TLS buffers what it reads already.
-		grpc.WithReadBufferSize(0))
-	if err != nil {
+	client := &Client{transport: conn}
+	if client.http, err = startHTTP2(ctx, secured); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	return &Client{
-		Cluster:     clientv3.NewClusterFromClusterClient(etcdserverpb.NewClusterClient(rpc), nil),
-		Maintenance: clientv3.NewMaintenanceFromMaintenanceClient(etcdserverpb.NewMaintenanceClient(rpc), nil),
-		transport:   conn,
-		grpc:        rpc,
-	}, nil
+	return client, nil
 }
 
 func handshake(ctx context.Context, conn net.Conn, authority pki.KeyPair) (net.Conn, error) {
@@ -79,32 +59,23 @@ func handshake(ctx context.Context, conn net.Conn, authority pki.KeyPair) (net.C
 	if err != nil {
 		return nil, err
 	}
-	secured := tls.Client(conn, &tls.Config{
-		RootCAs:      roots,
-		Certificates: []tls.Certificate{certificate},
-		// RKE2 puts this name in every member's certificate, and a port-forward does arrive there.
-		ServerName: "localhost",
-		NextProtos: []string{"h2"},
-		MinVersion: tls.VersionTLS12,
-	})
+	config := &tls.Config{
+		RootCAs: roots, Certificates: []tls.Certificate{certificate},
+		ServerName: serverName, NextProtos: []string{"h2"}, MinVersion: tls.VersionTLS12,
+	}
+	secured := tls.Client(conn, config)
 	if err := secured.HandshakeContext(ctx); err != nil {
 		return nil, fmt.Errorf("TLS handshake with etcd: %w", err)
 	}
+	// There is never a second handshake, so the connection need not keep these alive.
+	config.RootCAs, config.Certificates = nil, nil
 	return secured, nil
 }
 
 // Close ends the connection without waiting for the member.
 func (c *Client) Close() {
 	_ = c.transport.Close()
-	_ = c.grpc.Close()
-}
-
-// Remove takes a member out of the cluster. A member that is already gone counts as removed.
-func (c *Client) Remove(ctx context.Context, id uint64) error {
-	if _, err := c.MemberRemove(ctx, id); err != nil && !errors.Is(err, rpctypes.ErrMemberNotFound) {
-		return err
-	}
-	return nil
+	_ = c.http.Close()
 }
 
 // Refused reports whether an error is etcd's own answer, as opposed to a failure to reach it.

@@ -6,6 +6,7 @@ package portforward
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 )
 
@@ -61,7 +63,7 @@ type upgrader struct {
 }
 
 func (u *upgrader) RoundTrip(request *http.Request) (*http.Response, error) {
-	tlsConfig, err := rest.TLSConfigFor(u.config)
+	tlsConfig, err := sharedTLS(u.config)
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +84,17 @@ func (u *upgrader) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, errors.Join(fmt.Errorf("the API server answered %s", response.Status), response.Body.Close())
 	}
 	return response, err
+}
+
+// sharedTLS copies the settings of client-go's transport to the cluster, so that all connections share one parsed
+// certificate and one pool of roots.
+func sharedTLS(config *rest.Config) (*tls.Config, error) {
+	transport, err := rest.TransportFor(config)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := utilnet.TLSClientConfig(transport)
+	return shared.Clone(), err
 }
 
 // conn is the data channel. What comes on the error channel ends it.

@@ -91,7 +91,7 @@ func (a *Actor) defragment(ctx context.Context, step plan.Step) error {
 	_, err := a.Shared.Jobs.run(ctx, a.job(defragmenting), step.Machine, func(ctx context.Context) (string, error) {
 		return "", a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
 			began := time.Now()
-			_, err := member.Defragment(ctx, "")
+			err := member.Defragment(ctx)
 			a.Workload.NoteDefragmented(node, time.Since(began))
 			return err
 		})

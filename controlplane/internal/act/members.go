@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
-	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -25,8 +24,7 @@ func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 	var errs []error
 	for _, successor := range step.Via {
 		err := a.Workload.WithEtcd(ctx, a.machine(step.Machine).Node.Name, func(ctx context.Context, leader *etcd.Client) error {
-			_, err := leader.MoveLeader(ctx, uint64(a.machine(successor).Etcd.Member))
-			return err
+			return leader.MoveLeader(ctx, uint64(a.machine(successor).Etcd.Member))
 		})
 		if err == nil {
 			return nil
@@ -64,8 +62,6 @@ func (a *Actor) askRKE2ToRemove(ctx context.Context, step plan.Step) error {
 func (a *Actor) disarm(ctx context.Context, alarm state.Alarm) error {
 	i := slices.IndexFunc(a.Snapshot.Machines, func(m state.Machine) bool { return m.Etcd.Quorate() })
 	return a.Workload.WithEtcd(ctx, a.Snapshot.Machines[i].Node.Name, func(ctx context.Context, member *etcd.Client) error {
-		kind := etcdserverpb.AlarmType(etcdserverpb.AlarmType_value[alarm.Kind])
-		_, err := member.AlarmDisarm(ctx, &clientv3.AlarmMember{MemberID: uint64(alarm.Member), Alarm: kind})
-		return err
+		return member.Disarm(ctx, uint64(alarm.Member), etcdserverpb.AlarmType(etcdserverpb.AlarmType_value[alarm.Kind]))
 	})
 }

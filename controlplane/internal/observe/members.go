@@ -75,12 +75,12 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.An
 	var answer state.Answer
 	var listErr error
 	err := cluster.WithEtcd(ctx, node, func(ctx context.Context, member *etcd.Client) error {
-		status, err := member.Status(ctx, "")
+		status, err := member.Status(ctx)
 		if err != nil {
 			return err
 		}
 		answer = state.Answer{
-			Member: state.ID(status.Header.MemberId), Cluster: state.ID(status.Header.ClusterId), Leader: state.ID(status.Leader),
+			Member: state.ID(status.Header.GetMemberId()), Cluster: state.ID(status.Header.GetClusterId()), Leader: state.ID(status.Leader),
 			Term: status.RaftTerm, RaftIndex: status.RaftAppliedIndex,
 			DBSize: status.DbSize, DBUnused: status.DbSize - status.DbSizeInUse, DBQuota: status.DbSizeQuota,
 		}
@@ -112,19 +112,19 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.An
 func readLists(ctx context.Context, member *etcd.Client, mayHaveAlarms bool, answer *state.Answer) error {
 	// Listing alarms is a write to the raft log, so it is not done at rest.
 	if mayHaveAlarms {
-		alarms, err := member.AlarmList(ctx)
+		alarms, err := member.Alarms(ctx)
 		if err != nil {
 			return err
 		}
-		for _, alarm := range alarms.Alarms {
+		for _, alarm := range alarms {
 			answer.Alarms = append(answer.Alarms, state.Alarm{Member: state.ID(alarm.MemberID), Kind: alarm.Alarm.String()})
 		}
 	}
-	list, err := member.MemberList(ctx)
+	members, err := member.Members(ctx)
 	if err != nil {
 		return err
 	}
-	for _, listed := range list.Members {
+	for _, listed := range members {
 		answer.Members = append(answer.Members, describeMember(listed))
 	}
 	slices.SortFunc(answer.Members, byID)

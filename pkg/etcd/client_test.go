@@ -1,0 +1,167 @@
+package etcd_test
+
+import (
+	"bytes"
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/x509"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/drover-capi/drover/pkg/etcd"
+	"github.com/drover-capi/drover/pkg/pki"
+)
+
+// member is a real etcd of one member.
+type member struct {
+	authority pki.KeyPair
+	socket    string
+	process   *os.Process
+}
+
+// startMember can have etcd serve gRPC itself, as RKE2's does, or through Go's HTTP server.
+func startMember(t *testing.T, nativeGRPC bool) *member {
+	t.Helper()
+	g := NewWithT(t)
+	assets := os.Getenv("KUBEBUILDER_ASSETS")
+	g.Expect(assets).NotTo(BeEmpty(), "KUBEBUILDER_ASSETS is not set: use `make test`")
+	// A socket's path must be short, and a subtest's folder is not.
+	dir, err := os.MkdirTemp("", "etcd") //nolint:usetesting // See above.
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { g.Expect(os.RemoveAll(dir)).To(Succeed()) })
+
+	m := &member{authority: newAuthority(g), socket: filepath.Join(dir, "localhost:1")}
+	serving := servingPair(g, m.authority)
+	for name, content := range map[string][]byte{"ca.crt": m.authority.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key} {
+		g.Expect(os.WriteFile(filepath.Join(dir, name), content, 0o600)).To(Succeed())
+	}
+	cmd := exec.CommandContext(t.Context(), filepath.Join(assets, "etcd"), "--unsafe-no-fsync", "--enable-grpc-gateway=false",
+		"--listen-client-urls=unixs://localhost:1", "--advertise-client-urls=unixs://localhost:1", "--listen-peer-urls=unix://localhost:2",
+		"--client-cert-auth", "--trusted-ca-file=ca.crt", "--cert-file=tls.crt", "--key-file=tls.key")
+	if cmd.Dir = dir; nativeGRPC {
+		cmd.Args = append(cmd.Args, "--listen-client-http-urls=unixs://localhost:3")
+	}
+	g.Expect(cmd.Start()).To(Succeed())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	m.process = cmd.Process
+	return m
+}
+
+func newAuthority(g Gomega) pki.KeyPair {
+	authority, err := pki.NewCA(pki.EtcdServerCA, time.Now())
+	g.Expect(err).NotTo(HaveOccurred())
+	return authority
+}
+
+func servingPair(g Gomega, authority pki.KeyPair) pki.KeyPair {
+	ca, err := authority.TLS()
+	g.Expect(err).NotTo(HaveOccurred())
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	g.Expect(err).NotTo(HaveOccurred())
+	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour)}
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
+	g.Expect(err).NotTo(HaveOccurred())
+	var pair pki.KeyPair
+	pair.Cert, err = cert.EncodeCertificates(&x509.Certificate{Raw: der})
+	g.Expect(err).NotTo(HaveOccurred())
+	pair.Key, err = keyutil.MarshalPrivateKeyToPEM(key)
+	g.Expect(err).NotTo(HaveOccurred())
+	return pair
+}
+
+func (m *member) open(t *testing.T, authority pki.KeyPair) (*etcd.Client, error) {
+	t.Helper()
+	var conn net.Conn
+	NewWithT(t).Eventually(func() (err error) {
+		conn, err = new(net.Dialer).DialContext(t.Context(), "unix", m.socket)
+		return err
+	}, time.Minute, 50*time.Millisecond).Should(Succeed())
+	// What bounds the opening must not bound the connection.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	client, err := etcd.Open(ctx, conn, authority)
+	if err == nil {
+		t.Cleanup(client.Close)
+	}
+	return client, err
+}
+
+func TestClient(t *testing.T) {
+	for name, nativeGRPC := range map[string]bool{"gRPC's server": true, "Go's HTTP server": false} {
+		t.Run(name, func(t *testing.T) {
+			m := startMember(t, nativeGRPC)
+			for _, step := range []func(*testing.T, *WithT, *member, *etcd.Client){answers, refuses, streams, hangs, dies} {
+				g := NewWithT(t)
+				client, err := m.open(t, m.authority)
+				g.Expect(err).NotTo(HaveOccurred())
+				step(t, g, m, client)
+			}
+		})
+	}
+}
+
+func answers(t *testing.T, g *WithT, _ *member, client *etcd.Client) {
+	members, err := client.Members(t.Context())
+	g.Expect(members, err).To(HaveLen(1))
+	g.Expect(client.Status(t.Context())).To(HaveField("Leader", members[0].ID))
+	g.Expect(client.Alarms(t.Context())).To(BeEmpty())
+	g.Expect(client.Defragment(t.Context())).To(Succeed())
+	g.Expect(client.Remove(t.Context(), members[0].ID+1)).To(Succeed(), "a member that is gone")
+}
+
+func refuses(t *testing.T, g *WithT, m *member, client *etcd.Client) {
+	err := client.MoveLeader(t.Context(), 1)
+	g.Expect(err).To(And(MatchError(rpctypes.ErrBadLeaderTransferee), Satisfy(etcd.Refused)))
+	g.Expect(client.Status(t.Context())).Error().NotTo(HaveOccurred())
+
+	_, err = m.open(t, newAuthority(g))
+	g.Expect(err).To(Satisfy(etcd.Untrusted))
+}
+
+func streams(t *testing.T, g *WithT, _ *member, client *etcd.Client) {
+	stream, err := client.Stream(t.Context())
+	g.Expect(err).NotTo(HaveOccurred())
+	whole, err := io.ReadAll(stream)
+	g.Expect(len(whole), err).To(BeNumerically(">", sha256.Size))
+	sum := sha256.Sum256(whole[:len(whole)-sha256.Size])
+	g.Expect(bytes.HasSuffix(whole, sum[:])).To(BeTrue(), "the snapshot ends with its hash")
+}
+
+// hangs has more calls time out than gRPC's server would tolerate pings.
+func hangs(t *testing.T, g *WithT, m *member, client *etcd.Client) {
+	for range 5 {
+		g.Expect(client.Status(t.Context())).Error().NotTo(HaveOccurred())
+		g.Expect(m.process.Signal(syscall.SIGSTOP)).To(Succeed())
+		// The signal takes a moment.
+		g.Eventually(func() error {
+			ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+			defer cancel()
+			_, err := client.Members(ctx)
+			return err
+		}, time.Minute).Should(And(MatchError(context.DeadlineExceeded), Not(Satisfy(etcd.Refused))))
+		g.Expect(m.process.Signal(syscall.SIGCONT)).To(Succeed())
+	}
+	g.Expect(client.Members(t.Context())).To(HaveLen(1), "the connection outlasts its timeouts")
+}
+
+func dies(t *testing.T, g *WithT, m *member, client *etcd.Client) {
+	g.Expect(m.process.Kill()).To(Succeed())
+	g.Eventually(func() error {
+		_, err := client.Status(t.Context())
+		return err
+	}, time.Minute).Should(And(HaveOccurred(), Not(Satisfy(etcd.Refused))))
+}
