@@ -54,7 +54,7 @@ func directLink(ctx context.Context, secrets client.Reader, cluster types.Namesp
 	if err != nil {
 		return workload.Link{}, err
 	}
-	return workload.Link{Config: config, Reader: reader, Live: reader}, nil
+	return workload.Link{Config: config, Live: reader}, nil
 }
 
 // selfContained refuses a kubeconfig that would run a program or read a file here: whoever can write the Secret is not

@@ -105,7 +105,7 @@ func (s *site) newReconciler() *controller.Reconciler {
 		return s.intercept(object, do)
 	}
 	link := workload.Link{
-		Config: env.Config, Reader: direct, Live: direct, Attempted: true,
+		Config: env.Config, Live: direct, Attempted: true,
 		Dial: func(context.Context, string, int) (net.Conn, error) { return nil, errors.New("no pod runs here") },
 	}
 	return &controller.Reconciler{

@@ -22,6 +22,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/window"
+	"github.com/drover-capi/drover/controlplane/internal/workload"
 )
 
 // describeMaintenance adds what the spec and the records say of windows, slots, snapshots and restores.
@@ -126,7 +127,7 @@ func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
 		owner := node.Annotations[clusterv1.MachineAnnotation]
 		owns := func(m clusterv1.Machine) bool { return m.Name == owner || m.Status.NodeRef.Name == node.Name }
 		switch {
-		case slices.ContainsFunc(machines.Items, owns), owner == "" && !metav1.HasLabel(node.ObjectMeta, ServerNodeLabel):
+		case slices.ContainsFunc(machines.Items, owns), owner == "" && !metav1.HasLabel(node.ObjectMeta, workload.ServerNodeLabel):
 		case node.DeletionTimestamp.IsZero():
 			leftovers.Nodes = append(leftovers.Nodes, node.Name)
 		default:

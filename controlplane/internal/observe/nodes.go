@@ -12,7 +12,6 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/noderefutil"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/desired"
@@ -22,12 +21,8 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
-const (
-	// servingSecret is written by RKE2's supervisor once the first server is up.
-	servingSecret = "rke2-serving"
-	// ServerNodeLabel marks the Nodes of servers, some time after they register.
-	ServerNodeLabel = "node-role.kubernetes.io/control-plane"
-)
+// servingSecret is written by RKE2's supervisor once the first server is up.
+const servingSecret = "rke2-serving"
 
 // readWorkload asks every server at once, each under its own deadline.
 func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
@@ -73,12 +68,11 @@ func readClusterWide(ctx context.Context, seen *Observation) {
 		snapshot.Workload.Serving = found != nil
 		return
 	}
-	var nodes corev1.NodeList
-	if err := cluster.Reader.List(ctx, &nodes, client.HasLabels{ServerNodeLabel}); err != nil {
+	nodes, err := cluster.Recent.ServerNodes(ctx)
+	if err != nil {
 		return
 	}
-	for i := range nodes.Items {
-		name := nodes.Items[i].Name
+	for _, name := range nodes {
 		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *inventory.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
 			snapshot.Workload.UnclaimedNodes = append(snapshot.Workload.UnclaimedNodes, name)
 		}
@@ -91,13 +85,13 @@ func readServer(ctx context.Context, seen *Observation, server *inventory.Server
 	readCtx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
 	// Without credentials the Nodes are our only word on etcd, and must be as fresh as a probe would be.
-	reader := cluster.Reader
+	reader := cluster.Recent
 	if seen.Snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
-		reader = cluster.Live
+		reader = cluster.Fresh()
 	}
 
 	if node.Name != "" && cluster.Connected() {
-		if found, err := find(readCtx, reader, "", node.Name, &corev1.Node{}); err == nil {
+		if found, err := reader.Node(readCtx, node.Name); err == nil {
 			server.Node, node.Exists = found, state.Known(found != nil)
 		}
 	}
@@ -140,7 +134,7 @@ func describeNode(server *inventory.Server, machine *state.Machine) {
 	}
 }
 
-func readPod(ctx context.Context, reader client.Reader, node *state.Node, component state.Component) state.Pod {
+func readPod(ctx context.Context, reader workload.Objects, node *state.Node, component state.Component) state.Pod {
 	unknown := func(problem string) state.Pod { return state.Pod{Component: component, Problem: problem} }
 	switch {
 	case node.Name == "":
@@ -155,28 +149,18 @@ func readPod(ctx context.Context, reader client.Reader, node *state.Node, compon
 	}
 
 	name := workload.PodName(component, node.Name)
-	pod, err := find(ctx, reader, metav1.NamespaceSystem, name, &corev1.Pod{})
+	pod, err := reader.StaticPod(ctx, name)
 	switch {
 	case err != nil:
 		return unknown("its pods cannot be read")
 	case pod == nil:
 		return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s does not exist", name)}
+	case pod.Ready:
+		return state.Pod{Component: component, Ready: state.Yes}
+	case pod.Waiting != "":
+		return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready (%s)", name, pod.Waiting)}
 	}
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
-			return state.Pod{Component: component, Ready: state.Yes}
-		}
-	}
-	return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready%s", name, waitingReason(pod))}
-}
-
-func waitingReason(pod *corev1.Pod) string {
-	for i := range pod.Status.ContainerStatuses {
-		if waiting := pod.Status.ContainerStatuses[i].State.Waiting; waiting != nil && waiting.Reason != "" {
-			return " (" + waiting.Reason + ")"
-		}
-	}
-	return ""
+	return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready", name)}
 }
 
 func readCertificateExpiry(ctx context.Context, seen *Observation, server *inventory.Server, machine *state.Machine) {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/etcd"
@@ -22,33 +24,58 @@ const firstContact = 30 * time.Second
 type Pool struct {
 	Connect  Connector
 	Timeouts Timeouts
+	// Watch, if set, starts the mirror that the pool then keeps for as long as the link lasts.
+	Watch func(controlPlane types.NamespacedName, config *rest.Config) (*Mirror, error)
 
-	// controlPlanes maps the name of a control plane to its *members.
+	// controlPlanes maps the name of a control plane to its *site.
 	controlPlanes sync.Map
 }
 
 // Open returns the workload cluster of a control plane, and closes the connections to Nodes that it no longer has.
 func (p *Pool) Open(ctx context.Context, controlPlane, cluster types.NamespacedName, nodes []string, etcdAuthority *pki.KeyPair) *Cluster {
-	stored, _ := p.controlPlanes.LoadOrStore(controlPlane, &members{byNode: map[string]*member{}, since: time.Now()})
-	open := stored.(*members)
+	stored, _ := p.controlPlanes.LoadOrStore(controlPlane, &site{byNode: map[string]*member{}, since: time.Now()})
+	open := stored.(*site)
 	open.keepOnly(nodes)
 	link := p.Connect(ctx, cluster)
 	link.Attempted = link.Attempted || time.Since(open.since) > firstContact
-	return &Cluster{Link: link, Timeouts: p.Timeouts, EtcdAuthority: etcdAuthority, members: open}
+	opened := &Cluster{Link: link, Timeouts: p.Timeouts, EtcdAuthority: etcdAuthority, site: open}
+	opened.Recent = opened.Fresh()
+	if open.mirror != nil && open.mirror.config != link.Config {
+		open.stopMirror()
+	}
+	if open.mirror == nil && opened.Connected() && p.Watch != nil {
+		var err error
+		if open.mirror, err = p.Watch(controlPlane, link.Config); err != nil {
+			ctrl.LoggerFrom(ctx).Error(err, "Cannot watch the workload cluster, and will poll it")
+		}
+	}
+	if open.mirror != nil {
+		opened.Recent = open.mirror
+	}
+	return opened
 }
 
 // Forget closes every connection of a control plane.
 func (p *Pool) Forget(controlPlane types.NamespacedName) {
 	if stored, ok := p.controlPlanes.LoadAndDelete(controlPlane); ok {
-		stored.(*members).keepOnly(nil)
+		stored.(*site).keepOnly(nil)
+		stored.(*site).stopMirror()
 	}
 }
 
-// members is shared by the probes of one pass. Passes over one control plane never overlap.
-type members struct {
+// site is what is kept of one workload cluster, and is shared by the probes of a pass. Passes over one control plane never overlap.
+type site struct {
 	mu     sync.Mutex
 	byNode map[string]*member
 	since  time.Time
+	mirror *Mirror
+}
+
+func (s *site) stopMirror() {
+	if s.mirror != nil {
+		s.mirror.Stop()
+		s.mirror = nil
+	}
 }
 
 // member has a lock of its own because two Machines name one Node if a dead server's host is used again.
@@ -62,22 +89,22 @@ type member struct {
 	restsUntil   time.Time
 }
 
-func (m *members) on(node string) *member {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.byNode[node] == nil {
-		m.byNode[node] = &member{}
+func (s *site) on(node string) *member {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.byNode[node] == nil {
+		s.byNode[node] = &member{}
 	}
-	return m.byNode[node]
+	return s.byNode[node]
 }
 
-func (m *members) keepOnly(nodes []string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for node, open := range m.byNode {
+func (s *site) keepOnly(nodes []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for node, open := range s.byNode {
 		if !slices.Contains(nodes, node) {
 			open.disconnect()
-			delete(m.byNode, node)
+			delete(s.byNode, node)
 		}
 	}
 }
@@ -92,7 +119,7 @@ func (m *member) disconnect() {
 // WithEtcd makes calls to the etcd on a Node. They must be safe to repeat: a kept connection may have died with the
 // API server that carried it, and then they are made again on a new one.
 func (c *Cluster) WithEtcd(ctx context.Context, node string, calls func(context.Context, *etcd.Client) error) error {
-	open := c.members.on(node)
+	open := c.site.on(node)
 	open.Lock()
 	defer open.Unlock()
 	attempt := func() error {
@@ -142,7 +169,7 @@ func (c *Cluster) openEtcd(ctx context.Context, node string) (*etcd.Client, erro
 // FailingSince notes the outcome of a probe that began at the given time, and returns when the current run of
 // failures began.
 func (c *Cluster) FailingSince(node string, began time.Time, failed bool) time.Time {
-	probed := c.members.on(node)
+	probed := c.site.on(node)
 	probed.Lock()
 	defer probed.Unlock()
 	switch {
@@ -156,7 +183,7 @@ func (c *Cluster) FailingSince(node string, began time.Time, failed bool) time.T
 
 // NoteRemoved remembers that the member on a Node has been taken out of etcd.
 func (c *Cluster) NoteRemoved(node string) {
-	server := c.members.on(node)
+	server := c.site.on(node)
 	server.Lock()
 	defer server.Unlock()
 	server.removed = true
@@ -164,7 +191,7 @@ func (c *Cluster) NoteRemoved(node string) {
 
 // Removed reports whether this process has taken the member on a Node out of etcd.
 func (c *Cluster) Removed(node string) bool {
-	server := c.members.on(node)
+	server := c.site.on(node)
 	server.Lock()
 	defer server.Unlock()
 	return server.removed
@@ -172,7 +199,7 @@ func (c *Cluster) Removed(node string) bool {
 
 // NoteDefragmented has the member on a Node rest for ten times as long as that took, and for half a minute at least.
 func (c *Cluster) NoteDefragmented(node string, took time.Duration) {
-	server := c.members.on(node)
+	server := c.site.on(node)
 	server.Lock()
 	defer server.Unlock()
 	server.restsUntil = time.Now().Add(max(10*took, 30*time.Second))
@@ -180,7 +207,7 @@ func (c *Cluster) NoteDefragmented(node string, took time.Duration) {
 
 // JustDefragmented reports whether the member on a Node is resting.
 func (c *Cluster) JustDefragmented(node string) bool {
-	server := c.members.on(node)
+	server := c.site.on(node)
 	server.Lock()
 	defer server.Unlock()
 	return time.Now().Before(server.restsUntil)
@@ -189,7 +216,7 @@ func (c *Cluster) JustDefragmented(node string) bool {
 // ExpiryReadDue reports whether a server's certificate was last asked for at least an interval ago, and if so takes
 // it that it is being asked for now.
 func (c *Cluster) ExpiryReadDue(node string, now time.Time, interval time.Duration) bool {
-	server := c.members.on(node)
+	server := c.site.on(node)
 	server.Lock()
 	defer server.Unlock()
 	due := now.Sub(server.expiryRead) >= interval

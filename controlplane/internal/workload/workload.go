@@ -29,8 +29,7 @@ const apiServerPort = 6443
 type Link struct {
 	// Config is nil while the API cannot be reached.
 	Config *rest.Config
-	// Reader reads Nodes and the servers' static pods, perhaps from a cache, and Live reads without one.
-	Reader, Live client.Reader
+	Live   client.Reader
 	// Dial reaches a port of a static pod. If nil, it is a port-forward through the API.
 	Dial func(ctx context.Context, pod string, port int) (net.Conn, error)
 
@@ -50,16 +49,23 @@ type Timeouts struct {
 // Cluster is a workload cluster for the length of one pass.
 type Cluster struct {
 	Link
+	// Recent is a mirror where the pool keeps one, and otherwise the same as Fresh.
+	Recent   Objects
 	Timeouts Timeouts
 	// EtcdAuthority is nil if we do not hold it.
 	EtcdAuthority *pki.KeyPair
 
-	members *members
+	site *site
 }
 
 // Connected reports whether the cluster's API could be reached when last tried.
 func (c *Cluster) Connected() bool {
 	return c.Config != nil
+}
+
+// Fresh reads from the cluster's API itself.
+func (c *Cluster) Fresh() Objects {
+	return liveObjects{c.Live}
 }
 
 // PodName is the name of a component's static pod on a Node.
