@@ -101,7 +101,7 @@ func (d *diffCommand) predict(cmd *cobra.Command) (forecast.Diff, error) {
 	}
 
 	if len(d.from) > 0 {
-		namespace := cmp.Or(*d.kubectl.Namespace, metav1.NamespaceDefault)
+		namespace := cmp.Or(d.kubectl.Context.Namespace, metav1.NamespaceDefault)
 		old, err := readFiles(ctx, d.from, namespace, cmd.InOrStdin(), cmd.ErrOrStderr())
 		if err != nil {
 			return forecast.Diff{}, err

@@ -6,13 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -31,7 +31,9 @@ const (
 
 // access is the flags that say how to reach the clusters and how to print.
 type access struct {
-	kubectl         *genericclioptions.ConfigFlags
+	// cli-runtime's flags would link kustomize into the managers too.
+	kubeconfig      string
+	kubectl         clientcmd.ConfigOverrides
 	workloadTimeout time.Duration
 	anyNamespace    bool
 	output          string
@@ -46,11 +48,12 @@ func (a *access) addFlags(flags *pflag.FlagSet) {
 
 func (a *access) addKubectlFlags(flags *pflag.FlagSet) {
 	a.workloadTimeout, a.output = defaultWorkloadTimeout, "text"
-	a.kubectl = genericclioptions.NewConfigFlags(true)
-	// Discovery is not cached.
-	a.kubectl.CacheDir = nil
-	a.kubectl.Timeout = new(defaultRequestTimeout)
-	a.kubectl.AddFlags(flags)
+	flags.StringVar(&a.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Kubeconfig of the management cluster. The default is kubectl's.")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.Timeout.Default, names.ClusterOverrideFlags.APIServer.ShortName = defaultRequestTimeout, "s"
+	// API servers no longer accept passwords.
+	names.AuthOverrideFlags.Username, names.AuthOverrideFlags.Password = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
+	clientcmd.BindOverrideFlags(&a.kubectl, flags, names)
 }
 
 func (a *access) addWorkloadFlag(flags *pflag.FlagSet) {
@@ -94,10 +97,11 @@ func (a *access) connect() (*management, error) {
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
-	// kubectl's own loader would fall back on localhost:8080.
-	loader := a.kubectl.ToRawKubeConfigLoader()
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = a.kubeconfig
+	loader := clientcmd.NewInteractiveDeferredLoadingClientConfig(rules, &a.kubectl, os.Stdin)
 	config, err := loader.ClientConfig()
-	if clientcmd.IsEmptyConfig(err) || err == nil && config.Host == clientcmd.ClusterDefaults.Server && *a.kubectl.APIServer == "" {
+	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no kubeconfig names a management cluster: set KUBECONFIG or --kubeconfig")
 	} else if err != nil {
 		return nil, err

@@ -198,7 +198,7 @@ func (s *statusCommand) replay(in io.Reader) ([]report.Capture, error) {
 	}
 	captures = slices.DeleteFunc(captures, func(c report.Capture) bool {
 		named := s.cluster == "" || s.cluster == c.Snapshot.Cluster.Name || s.cluster == c.Snapshot.Name
-		return !named || cmp.Or(*s.kubectl.Namespace, c.Snapshot.Namespace) != c.Snapshot.Namespace
+		return !named || cmp.Or(s.kubectl.Context.Namespace, c.Snapshot.Namespace) != c.Snapshot.Namespace
 	})
 	if len(captures) == 0 && s.cluster != "" {
 		return nil, fmt.Errorf("it holds no cluster %q", s.cluster)

@@ -52,7 +52,7 @@ func checkTakeover(ctx context.Context, flags *access, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	all, err := m.controlPlanes(ctx, *flags.kubectl.Namespace)
+	all, err := m.controlPlanes(ctx, flags.kubectl.Context.Namespace)
 	if err != nil {
 		return err
 	}
