@@ -30,12 +30,13 @@ func Manager() manager.Role {
 		Name:         "bootstrap",
 		LeaseName:    "rke2-bootstrap-manager-leader-election-capi",
 		DefaultGates: map[featuregate.Feature]bool{feature.MachinePool: true, feature.ClusterTopology: true},
+		Trim:         controller.Trim,
 		AddFlags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&anyNamespace, "allow-cross-namespace-references", false,
 				"Let a config name Secrets and ConfigMaps in other namespaces. Whoever can write a config can then read any Secret.")
 		},
 		Setup: func(ctx context.Context, mgr ctrl.Manager, opts manager.Options) error {
-			err := controller.Setup(mgr, controller.Options{
+			err := controller.Setup(ctx, mgr, controller.Options{
 				Concurrency:  opts.Concurrency,
 				WatchFilter:  opts.WatchFilter,
 				MachinePools: feature.Gates.Enabled(feature.MachinePool),

@@ -30,6 +30,7 @@ func Manager() manager.Role {
 	return manager.Role{
 		Name:      "control-plane",
 		LeaseName: "rke2-controlplane-manager-leader-election-capi",
+		Trim:      observe.Trim,
 		AddFlags:  own.add,
 		Setup:     own.setup,
 	}
@@ -46,6 +47,7 @@ type flags struct {
 	grace        time.Duration
 	anyNamespace bool
 	rollouts     int32
+	liveReads    int
 	identity     inplace.Identity
 }
 
@@ -63,6 +65,8 @@ func (f *flags) add(set *pflag.FlagSet) {
 	set.BoolVar(&f.anyNamespace, "allow-cross-namespace-references", false,
 		"Accept a spec that names a Secret or ConfigMap in another namespace. Set it as on the bootstrap manager.")
 	set.Int32Var(&f.rollouts, "max-concurrent-rollouts", 0, "How many of this manager's control planes may roll at once. 0 is any number.")
+	set.IntVar(&f.liveReads, "live-read-concurrency", 4,
+		"How many control planes may at once make the uncached read that precedes a step. This paces a fleet to its API server.")
 	set.StringVar(&f.identity.CertFile, "runtime-extension-client-cert-file", "", "Certificate to show to the runtime extension for in-place updates.")
 	set.StringVar(&f.identity.KeyFile, "runtime-extension-client-key-file", "", "Key of that certificate.")
 }
@@ -75,12 +79,20 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 	if f.rollouts < 0 {
 		return fmt.Errorf("--max-concurrent-rollouts is %d: it must not be negative", f.rollouts)
 	}
+	if f.liveReads < 1 {
+		return fmt.Errorf("--live-read-concurrency is %d: it must be at least 1", f.liveReads)
+	}
+	cached, err := observe.IndexedCache(ctx, mgr)
+	if err != nil {
+		return fmt.Errorf("indexing Machines: %w", err)
+	}
 	reconciler := &controller.Reconciler{
 		Shared: act.Shared{AnyNamespace: f.anyNamespace, Identity: f.identity},
 		Client: mgr.GetClient(),
 		Observer: &observe.Observer{
-			Cached:       mgr.GetClient(),
+			Cached:       cached,
 			Live:         mgr.GetAPIReader(),
+			Turns:        observe.NewTurns(f.liveReads),
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
 			Manager: &inventory.Manager{

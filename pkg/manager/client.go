@@ -2,6 +2,7 @@ package manager
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -40,18 +41,26 @@ func Scheme() *runtime.Scheme {
 	return scheme
 }
 
-// ClientOptions decides what a manager's client sees, in one namespace or, given "", in all.
+// ClientOptions decides what a manager's client sees, in one namespace or, given "", in all. trim is a Role's.
 //
 // A management cluster holds many Secrets and ConfigMaps that are none of our business. So the cache has only Secrets
-// that are labelled with a cluster's name, and no ConfigMaps. Read a user's Secret with the manager's API reader.
-func ClientOptions(namespace string) ctrl.Options {
+// that are labelled with a cluster's name, no bootstrap data and no ConfigMaps. Read those, and a user's Secret, with
+// the manager's API reader.
+func ClientOptions(namespace string, trim func(item any)) ctrl.Options {
 	ofSomeCluster, err := labels.NewRequirement(clusterv1.ClusterNameLabel, selection.Exists, nil)
 	utilruntime.Must(err)
 
 	options := ctrl.Options{
 		Scheme: Scheme(),
 		Cache: cache.Options{
-			DefaultTransform: trimManagedFields,
+			DefaultTransform: func(item any) (any, error) {
+				trimManagedFields(item)
+				trimBootstrapData(item)
+				if trim != nil {
+					trim(item)
+				}
+				return item, nil
+			},
 			ByObject: map[client.Object]cache.ByObject{
 				&corev1.Secret{}: {Label: labels.NewSelector().Add(*ofSomeCluster)},
 			},
@@ -73,10 +82,18 @@ func AppliedByCAPRKE2(entry metav1.ManagedFieldsEntry) bool {
 }
 
 // trimManagedFields keeps the only entries that we read. The rest would be half of the cache.
-func trimManagedFields(item any) (any, error) {
+func trimManagedFields(item any) {
 	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
 		others := func(entry metav1.ManagedFieldsEntry) bool { return !AppliedByCAPRKE2(entry) }
 		object.SetManagedFields(append([]metav1.ManagedFieldsEntry(nil), slices.DeleteFunc(object.GetManagedFields(), others)...))
 	}
-	return item, nil
+}
+
+// trimBootstrapData drops what each Machine of any provider has, and what outweighs all its other objects.
+func trimBootstrapData(item any) {
+	if secret, ok := item.(*corev1.Secret); ok && secret.Data["format"] != nil {
+		if owner := metav1.GetControllerOfNoCopy(secret); owner != nil && strings.HasPrefix(owner.APIVersion, bootstrapv1.GroupVersion.Group+"/") {
+			secret.Data, secret.Annotations = nil, nil
+		}
+	}
 }

@@ -28,6 +28,8 @@ type Role struct {
 	LeaseName string
 	// DefaultGates overrides Cluster API's defaults in its feature.Gates, before --feature-gates applies.
 	DefaultGates map[featuregate.Feature]bool
+	// Trim drops from each object, before it is cached, what only this role has no use for. It may be nil.
+	Trim func(item any)
 	// AddFlags adds the flags that only this role has. It may be nil.
 	AddFlags func(*pflag.FlagSet)
 	// Setup registers the role's controllers and webhooks.
@@ -82,6 +84,7 @@ func (r Role) command() *cobra.Command {
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			go tuneCollector(ctx)
 			return r.run(ctx, &settings)
 		},
 	}

@@ -118,7 +118,7 @@ func (s *settings) managerOptions(role Role) (ctrl.Options, error) {
 	}
 	s.webhook.TLSOpts = tlsOptions
 
-	options := ClientOptions(s.Namespace)
+	options := ClientOptions(s.Namespace, role.Trim)
 	options.Cache.SyncPeriod = &s.syncPeriod
 	options.Controller.UsePriorityQueue = new(feature.Gates.Enabled(feature.PriorityQueue))
 	options.WebhookServer = webhook.NewServer(s.webhook)

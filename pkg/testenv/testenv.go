@@ -133,7 +133,7 @@ func ModuleDir(module string) (string, error) {
 
 func (e *Environment) startManager(opts Options) error {
 	serving := e.server.WebhookInstallOptions
-	options := manager.ClientOptions("")
+	options := manager.ClientOptions("", nil)
 	options.Metrics.BindAddress = "0"
 	options.Controller.SkipNameValidation = new(true)
 	options.WebhookServer = webhook.NewServer(webhook.Options{

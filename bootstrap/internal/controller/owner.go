@@ -61,6 +61,13 @@ func machineOwner(machine *clusterv1.Machine) owner {
 	}
 }
 
+// Trim keeps the status of Machines out of the cache. It is most of each, and no part of an owner.
+func Trim(item any) {
+	if machine, ok := item.(*clusterv1.Machine); ok {
+		machine.Status = clusterv1.MachineStatus{}
+	}
+}
+
 func poolOwner(pool *clusterv1.MachinePool) owner {
 	spec := pool.Spec.Template.Spec
 	spec.ClusterName = pool.Spec.ClusterName

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"time"
 
@@ -20,13 +21,24 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// afterLostRace is the pause before looking again at what another writer got to first.
-const afterLostRace = 100 * time.Millisecond
+const (
+	// afterLostRace is the pause before looking again at what another writer got to first.
+	afterLostRace = 100 * time.Millisecond
+	// These indexes keep the cost of an event apart from the size of the fleet.
+	byCluster, byControlPlane = "spec.clusterName", "spec.controlPlaneRef.name"
+)
 
 // Setup adds the RKE2Config controller to a manager.
-func Setup(mgr ctrl.Manager, opts Options) error {
+func Setup(ctx context.Context, mgr ctrl.Manager, opts Options) error {
+	errs := []error{
+		index(ctx, mgr, &clusterv1.Machine{}, byCluster, func(m *clusterv1.Machine) string { return m.Spec.ClusterName }),
+		index(ctx, mgr, &clusterv1.Cluster{}, byControlPlane, func(c *clusterv1.Cluster) string { return c.Spec.ControlPlaneRef.Name }),
+	}
+	if opts.MachinePools {
+		errs = append(errs, index(ctx, mgr, &clusterv1.MachinePool{}, byCluster, func(p *clusterv1.MachinePool) string { return p.Spec.ClusterName }))
+	}
 	watcher, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
+	if err := errors.Join(append(errs, err)...); err != nil {
 		return err
 	}
 	r := &reconciler{Options: opts, cached: mgr.GetClient(), live: mgr.GetAPIReader(), awaited: &awaiter{client: watcher}}
@@ -41,6 +53,10 @@ func Setup(mgr ctrl.Manager, opts Options) error {
 		b = b.Watches(&clusterv1.MachinePool{}, enqueue(forPool), onChangeOf(poolOwner))
 	}
 	return b.Complete(r)
+}
+
+func index[T client.Object](ctx context.Context, mgr ctrl.Manager, kind T, field string, value func(T) string) error {
+	return mgr.GetFieldIndexer().IndexField(ctx, kind, field, func(obj client.Object) []string { return []string{value(obj.(T))} })
 }
 
 func enqueue[T client.Object](configs func(context.Context, T) []ctrl.Request) handler.EventHandler {
@@ -91,12 +107,10 @@ func (r *reconciler) forCluster(ctx context.Context, cluster *clusterv1.Cluster)
 // forControlPlane goes by the Clusters' references, since the control plane may have no owner or label yet.
 func (r *reconciler) forControlPlane(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane) []ctrl.Request {
 	var clusters clusterv1.ClusterList
-	r.list(ctx, &clusters, controlPlane.Namespace)
+	r.list(ctx, &clusters, controlPlane.Namespace, client.MatchingFields{byControlPlane: controlPlane.Name})
 	var requests []ctrl.Request
 	for i := range clusters.Items {
-		if cluster := &clusters.Items[i]; cluster.Spec.ControlPlaneRef.Name == controlPlane.Name {
-			requests = append(requests, r.configs(ctx, cluster.Namespace, cluster.Name, func(o owner) bool { return o.pool || !o.hasData() })...)
-		}
+		requests = append(requests, r.configs(ctx, controlPlane.Namespace, clusters.Items[i].Name, func(o owner) bool { return o.pool || !o.hasData() })...)
 	}
 	return requests
 }
@@ -104,18 +118,18 @@ func (r *reconciler) forControlPlane(ctx context.Context, controlPlane *controlp
 func (r *reconciler) configs(ctx context.Context, namespace, cluster string, wanted func(owner) bool) []ctrl.Request {
 	var requests []ctrl.Request
 	add := func(o owner) {
-		if o.spec.ClusterName == cluster && wanted(o) {
+		if wanted(o) {
 			requests = append(requests, request(namespace, o)...)
 		}
 	}
 	var machines clusterv1.MachineList
-	r.list(ctx, &machines, namespace)
+	r.list(ctx, &machines, namespace, client.MatchingFields{byCluster: cluster})
 	for i := range machines.Items {
 		add(machineOwner(&machines.Items[i]))
 	}
 	if r.MachinePools {
 		var pools clusterv1.MachinePoolList
-		r.list(ctx, &pools, namespace)
+		r.list(ctx, &pools, namespace, client.MatchingFields{byCluster: cluster})
 		for i := range pools.Items {
 			add(poolOwner(&pools.Items[i]))
 		}
@@ -124,8 +138,8 @@ func (r *reconciler) configs(ctx context.Context, namespace, cluster string, wan
 }
 
 // list fills a list that must only be read.
-func (r *reconciler) list(ctx context.Context, list client.ObjectList, namespace string) {
-	if err := r.cached.List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+func (r *reconciler) list(ctx context.Context, list client.ObjectList, namespace string, matching client.MatchingFields) {
+	if err := r.cached.List(ctx, list, client.InNamespace(namespace), matching, client.UnsafeDisableDeepCopy); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the configs that an event concerns")
 	}
 }

@@ -57,14 +57,14 @@ func startController(namespace string, opts controller.Options) {
 	config.WrapTransport = transport.Wrappers(config.WrapTransport, func(next http.RoundTripper) http.RoundTripper {
 		return loggingTransport{next}
 	})
-	options := manager.ClientOptions(namespace)
+	options := manager.ClientOptions(namespace, controller.Trim)
 	options.Metrics.BindAddress = "0"
 	options.Controller.SkipNameValidation = new(true)
 	mgr, err := ctrl.NewManager(config, options)
 	Expect(err).NotTo(HaveOccurred())
-	Expect(controller.Setup(mgr, opts)).To(Succeed())
-
 	ctx, cancel := context.WithCancel(context.Background())
+	Expect(controller.Setup(ctx, mgr, opts)).To(Succeed())
+
 	stopped := make(chan error, 1)
 	go func() { stopped <- mgr.Start(ctx) }()
 	DeferCleanup(func() {

@@ -44,6 +44,14 @@ type Shared struct {
 	Jobs         Jobs
 
 	takingSlot sync.Mutex
+	// inOrderAt maps a control plane's name to the versions at which its objects last needed no write.
+	inOrderAt sync.Map
+}
+
+// Forget ends a control plane's jobs, and drops what is remembered of it.
+func (s *Shared) Forget(controlPlane client.ObjectKey) {
+	s.Jobs.Forget(controlPlane)
+	s.inOrderAt.Delete(controlPlane)
 }
 
 // Take makes a step.

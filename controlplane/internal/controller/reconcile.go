@@ -50,8 +50,8 @@ type Reconciler struct {
 
 	// failingSince maps each control plane whose writes keep failing to the time.Time of the first failure.
 	failingSince sync.Map
-	// reportedAt maps each control plane that is waiting to the time.Time at which its status was last written.
-	reportedAt sync.Map
+	// pauses maps each control plane that is waiting to the pause after its last report.
+	pauses sync.Map
 }
 
 // pass is one observation, what was decided from it, and the means to act on it.
@@ -101,13 +101,13 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 	seen, err := r.Observer.Observe(ctx, req.NamespacedName, freshness)
 	if apierrors.IsNotFound(err) || err == nil && seen.Workload == nil {
 		r.Observer.Workloads.Forget(req.NamespacedName)
-		r.Shared.Jobs.Forget(req.NamespacedName)
+		r.Shared.Forget(req.NamespacedName)
 	}
 	switch {
 	case apierrors.IsNotFound(err):
 		r.Metrics.Forget(req.NamespacedName)
 		r.failingSince.Delete(req)
-		r.reportedAt.Delete(req)
+		r.pauses.Delete(req)
 		return nil, nil
 	case errors.Is(err, context.Canceled):
 		return nil, err

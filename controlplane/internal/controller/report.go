@@ -18,7 +18,22 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/status"
 )
 
-const lastWordTimeout = 5 * time.Second
+const (
+	lastWordTimeout = 5 * time.Second
+	// slowestReport bounds how far a backlog of steps slows status down.
+	slowestReport = 30 * time.Second
+)
+
+// pause is the time after a report in which a control plane that is waiting gets no other.
+type pause struct {
+	began  time.Time
+	length time.Duration
+}
+
+// left grows with the backlog: while the API server is the bottleneck, a fleeting reason is not worth a step's place.
+func (p pause) left(backlog int) time.Duration {
+	return min(p.length*time.Duration(1+backlog), max(p.length, slowestReport)) - time.Since(p.began)
+}
 
 func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) error {
 	report := &status.Report{Decision: p.Decision, Grace: r.RemoteConditionsGracePeriod, Manager: p.Flags()}
@@ -38,9 +53,9 @@ func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) erro
 		switch {
 		case errors.Is(err, act.ErrStale):
 			p.LookAgain = afterSetback
-			r.reportedAt.Delete(req)
+			r.pauses.Store(req, pause{time.Now(), min(r.ReportEvery, afterSetback)})
 		case err != nil:
-			r.reportedAt.Delete(req)
+			r.pauses.Delete(req)
 			return fmt.Errorf("writing status: %w", err)
 		}
 	}
@@ -50,16 +65,16 @@ func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) erro
 // due reports whether status is to be written now. If not, it has the pass come back when it is.
 func (r *Reconciler) due(req ctrl.Request, p *pass, report *status.Report) bool {
 	if len(p.Blockers) == 0 || p.LookAgain == 0 {
-		r.reportedAt.Delete(req)
+		r.pauses.Delete(req)
 		return true
 	}
-	stored, _ := r.reportedAt.Load(req)
-	last, _ := stored.(time.Time)
-	if left := r.ReportEvery - time.Since(last); left > 0 && !awaited(p.ControlPlane, report) {
+	stored, _ := r.pauses.Load(req)
+	last, _ := stored.(pause)
+	if left := last.left(r.Observer.Turns.Backlog()); left > 0 && !awaited(p.ControlPlane, report) {
 		p.LookAgain = min(p.LookAgain, left)
 		return false
 	}
-	r.reportedAt.Store(req, time.Now())
+	r.pauses.Store(req, pause{time.Now(), r.ReportEvery})
 	return true
 }
 

@@ -29,7 +29,7 @@ func TestMetadataThatCAPRKE2CopiedFollowsTheTemplate(t *testing.T) {
 			applied("kubectl", `{"f:labels":{"f:foreign":{}}}`),
 		},
 	}}
-	g.Expect(manager.ClientOptions("").Cache.DefaultTransform(machine)).To(HaveField("ManagedFields", HaveLen(1)))
+	g.Expect(manager.ClientOptions("", nil).Cache.DefaultTransform(machine)).To(HaveField("ManagedFields", HaveLen(1)))
 
 	desired.SyncMetadata(inv, machine)
 	g.Expect(machine.Labels).To(And(HaveKey("kept"), HaveKey("foreign"), HaveKey(clusterv1.ClusterNameLabel), Not(HaveKey("dropped"))))

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
@@ -76,15 +78,33 @@ func (o *Observer) findMetadata(ctx context.Context, namespace string, ref clust
 	if !ref.IsDefined() {
 		return nil, nil
 	}
-	mapping, err := o.Mapper.RESTMapping(ref.GroupKind())
+	kind, err := o.servedKind(ref.GroupKind())
 	if meta.IsNoMatchError(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("looking up kind %s: %w", ref.Kind, err)
 	}
 	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(mapping.GroupVersionKind)
+	object.SetGroupVersionKind(kind)
 	return find(ctx, o.Cached, namespace, ref.Name, object)
+}
+
+type lookedUp struct {
+	kind schema.GroupVersionKind
+	at   time.Time
+}
+
+// servedKind trusts an answer for a minute, because a lookup without a version tries every API group.
+func (o *Observer) servedKind(kind schema.GroupKind) (schema.GroupVersionKind, error) {
+	if known, ok := o.kinds.Load(kind); ok && time.Since(known.(lookedUp).at) < time.Minute {
+		return known.(lookedUp).kind, nil
+	}
+	mapping, err := o.Mapper.RESTMapping(kind)
+	if err != nil {
+		return schema.GroupVersionKind{}, err
+	}
+	o.kinds.Store(kind, lookedUp{mapping.GroupVersionKind, time.Now()})
+	return mapping.GroupVersionKind, nil
 }
 
 // find returns nil for an object that does not exist.

@@ -6,6 +6,8 @@ package observe
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -24,6 +26,7 @@ type Observer struct {
 	Cached, Live client.Reader
 	Mapper       meta.RESTMapper
 	Workloads    *workload.Pool
+	Turns        *Turns
 	// Manager is nil outside a manager.
 	Manager *inventory.Manager
 	// AnyNamespace says that the bootstrap controller follows references out of their namespace.
@@ -32,6 +35,9 @@ type Observer struct {
 	WorkloadBudget time.Duration
 	// Now is time.Now if nil.
 	Now func() time.Time
+
+	// kinds maps an infrastructure provider's schema.GroupKind to what was last lookedUp.
+	kinds sync.Map
 }
 
 // Observation is a snapshot, with the objects and the connection that it came from.
@@ -53,11 +59,17 @@ const (
 
 // Observe takes a snapshot. If the control plane does not exist, its error is the API's NotFound.
 func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshness Freshness) (*Observation, error) {
-	reader := o.Cached
+	reader, turns := o.Cached, (*Turns)(nil)
 	if freshness == Live {
-		reader = o.Live
+		reader, turns = o.Live, o.Turns
+	}
+	// The wait comes before every read, so it makes nothing in the snapshot older.
+	done, err := turns.take(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("waiting for a turn to read the management cluster: %w", err)
 	}
 	inv, err := o.readInventory(ctx, reader, key)
+	done()
 	if err != nil {
 		return nil, err
 	}

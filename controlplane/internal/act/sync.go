@@ -1,0 +1,107 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
+)
+
+// syncObjects passes over objects that were in order when last seen at the same versions. Comparing them would be a
+// third of the work at rest.
+func (a *Actor) syncObjects(ctx context.Context, do func(chore string, err error)) {
+	key, before := client.ObjectKeyFromObject(a.ControlPlane), a.versions()
+	// What the workload cluster says has no version here.
+	inOrder := !slices.ContainsFunc(a.Servers, func(s *inventory.Server) bool {
+		return !s.CertificatesExpire.IsZero() || len(desired.MissingNodeAnnotations(s)) > 0
+	})
+	if last, ok := a.Shared.inOrderAt.Load(key); ok && inOrder && slices.Equal(last.([]string), before) {
+		return
+	}
+	chore := func(name string, err error) {
+		do(name, err)
+		inOrder = inOrder && err == nil
+	}
+	chore("adopt the cluster's Secrets", a.adoptSecrets(ctx))
+	chore("give the infrastructure template its owner", a.ownTemplate(ctx))
+	for _, server := range a.Servers {
+		if a.Ours(server.Machine) {
+			chore("update Machine "+server.Machine.Name, a.syncServer(ctx, server))
+		}
+	}
+	if inOrder && slices.Equal(before, a.versions()) {
+		a.Shared.inOrderAt.Store(key, before)
+	}
+}
+
+// versions covers every object that syncObjects reads or writes.
+func (a *Actor) versions() []string {
+	versions := []string{versionOf(a.ControlPlane), versionOf(a.Cluster), versionOf(a.Template), versionOf(a.Kubeconfig)}
+	for _, purpose := range slices.Sorted(maps.Keys(a.Authorities)) {
+		versions = append(versions, versionOf(a.Authorities[purpose]))
+	}
+	for _, server := range a.Servers {
+		versions = append(versions, versionOf(server.Machine), versionOf(server.Config), versionOf(server.Infrastructure))
+	}
+	return versions
+}
+
+func versionOf[T any, Object interface {
+	*T
+	metav1.Object
+}](object Object) string {
+	if object == nil {
+		return ""
+	}
+	return object.GetResourceVersion()
+}
+
+// ownTemplate makes the Cluster an owner of the template, so that `clusterctl move` takes it along.
+func (a *Actor) ownTemplate(ctx context.Context) error {
+	if a.Template == nil {
+		return nil
+	}
+	return a.edit(ctx, a.Template, func() {
+		a.Template.OwnerReferences = util.EnsureOwnerRef(a.Template.OwnerReferences, metav1.OwnerReference{
+			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: a.Cluster.Name, UID: a.Cluster.UID,
+		})
+	})
+}
+
+func (a *Actor) syncServer(ctx context.Context, server *inventory.Server) error {
+	machine := server.Machine
+	if err := a.claim(ctx, machine); err != nil {
+		return err
+	}
+	err := a.edit(ctx, machine, func() { desired.SyncMachine(a.Inventory, machine) })
+	if err != nil || !machine.DeletionTimestamp.IsZero() {
+		return err
+	}
+
+	var errs []error
+	if infrastructure := server.Infrastructure; infrastructure != nil {
+		errs = append(errs, a.edit(ctx, infrastructure, func() { desired.SyncMetadata(a.Inventory, infrastructure) }))
+	}
+	if config := server.Config; config != nil {
+		errs = append(errs, a.edit(ctx, config, func() {
+			desired.SyncMetadata(a.Inventory, config)
+			if expiry := server.CertificatesExpire; !expiry.IsZero() {
+				// Cluster API copies it to the Machine's status.
+				inventory.Annotate(config, clusterv1.MachineCertificatesExpiryDateAnnotation, expiry.UTC().Format(time.RFC3339))
+			}
+		}))
+	}
+	if missing := desired.MissingNodeAnnotations(server); len(missing) > 0 {
+		errs = append(errs, a.patchNode(ctx, server.Node.Name, nodeMetadata{Annotations: missing}))
+	}
+	return errors.Join(errs...)
+}

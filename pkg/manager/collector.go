@@ -1,0 +1,41 @@
+package manager
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// Most of a manager's heap is caches and connections that live for days. Go's default would let it grow to twice that
+// between collections, while a small fixed percentage would have a small manager collect all the time.
+const (
+	leastPercent, defaultPercent = 15, 100
+	leastHeadroom                = 8 << 20
+)
+
+// collectorPercent is the GOGC for a process that has to scan or keep so many bytes.
+func collectorPercent(live uint64) int {
+	return int(min(max(100*leastHeadroom/max(live, 1), leastPercent), defaultPercent))
+}
+
+// tuneCollector runs until the context ends, unless the user has set GOGC.
+func tuneCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	for current := defaultPercent; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(time.Second):
+		}
+		metrics.Read(samples)
+		if percent := collectorPercent(samples[0].Value.Uint64() + samples[1].Value.Uint64()); percent != current {
+			current = percent
+			debug.SetGCPercent(percent)
+		}
+	}
+}

@@ -1,0 +1,13 @@
+package manager
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+)
+
+func TestTheCollectorTightensAsTheHeapGrows(t *testing.T) {
+	for mebibytes, percent := range map[uint64]int{0: 100, 4: 100, 16: 50, 32: 25, 100: 15, 4096: 15} {
+		NewWithT(t).Expect(collectorPercent(mebibytes<<20)).To(Equal(percent), "at %d MiB", mebibytes)
+	}
+}
