@@ -44,8 +44,10 @@ type fleet struct {
 	CreateSeconds  float64 `json:"createSeconds"`
 	RolloutSeconds float64 `json:"rolloutSeconds"`
 	// SeveredRolloutSeconds is what the others take while a tenth of the clusters refuse connections or hang.
-	SeveredRolloutSeconds float64  `json:"severedRolloutSeconds,omitempty"`
-	Residue               *residue `json:"residue,omitempty"`
+	SeveredRolloutSeconds float64 `json:"severedRolloutSeconds,omitempty"`
+	// SeveredRSSMiB is RSSMiB after that rollout too.
+	SeveredRSSMiB float64  `json:"severedRssMiB,omitempty"`
+	Residue       *residue `json:"residue,omitempty"`
 }
 
 // fleet returns what it has measured even if it fails later.
@@ -90,12 +92,9 @@ func (b *bench) rollSevered(ctx context.Context, f *fleet, clusters []*blueprint
 			return err
 		}
 	}
-	began := time.Now()
-	if err := b.rollAll(ctx, clusters, patchVersion, len(clusters)-severed); err != nil {
-		return err
-	}
-	f.SeveredRolloutSeconds = round(time.Since(began).Seconds())
-	return nil
+	spent, _, err := b.measure(ctx, func() error { return b.rollAll(ctx, clusters, patchVersion, len(clusters)-severed) })
+	f.SeveredRolloutSeconds, f.SeveredRSSMiB = round(spent.seconds), round(spent.end.peakRSSMiB)
+	return err
 }
 
 func simulatedClusters(prefix string, count int) []*blueprint.Blueprint {

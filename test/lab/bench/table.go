@@ -62,7 +62,11 @@ func (f *fleet) print(row func(string, float64, ...float64), first *fleet, compa
 		row("growth of API calls per cluster", growth(float64(f.APICalls), float64(first.APICalls)), upTo(1.3)...)
 	}
 	if f.SeveredRolloutSeconds > 0 {
-		row("slowdown with a tenth severed", f.SeveredRolloutSeconds/f.RolloutSeconds, 1.2)
+		// Where the API server sets the pace, fewer clusters roll sooner, and that must not hide a slowdown.
+		slowdown := f.SeveredRolloutSeconds / f.RolloutSeconds
+		row("slowdown with a tenth severed", slowdown, 1.2)
+		row("  per cluster that rolled", slowdown*float64(f.Clusters)/float64(f.Clusters-f.Clusters/severedShare), 1.2)
+		row("  MiB RSS", f.SeveredRSSMiB, upTo(300)...)
 	}
 	if r := f.Residue; r != nil {
 		row("goroutines left by a fleet", float64(r.Goroutines[1]-r.Goroutines[0]))
