@@ -35,15 +35,13 @@ type APIServer struct {
 	AuditPolicy       string
 	AuditLog          string
 	Args              []string
-	// MemoryMiB must be well above what it really holds, or it does little but collect garbage.
-	MemoryMiB int
+	// Env tunes its collector. Most of a start goes into collecting garbage, unless the heap may grow.
+	Env []string
 }
 
 // Spec returns the process to start.
 func (a APIServer) Spec(set tools.Set) process.Spec {
-	// Most of a start goes into collecting garbage, unless the heap may grow.
-	env := []string{"GOGC=400", fmt.Sprintf("GOMEMLIMIT=%dMiB", a.MemoryMiB)}
-	return process.Spec{Path: set.Path(tools.APIServer), Log: a.Log, Env: env, Args: append([]string{
+	return process.Spec{Path: set.Path(tools.APIServer), Log: a.Log, Env: a.Env, Args: append([]string{
 		"--bind-address=" + a.Address,
 		"--advertise-address=" + a.Address,
 		// Endpoints may not hold loopback addresses.

@@ -82,8 +82,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, address string, store *kub
 		ServiceAccountKey: filepath.Join(c.dir, "service-account.key"),
 		AuditPolicy:       filepath.Join(c.dir, "audit-policy.yaml"),
 		AuditLog:          c.AuditLog,
-		// Cluster API's CRDs alone take several hundred MiB.
-		MemoryMiB: 1300,
+		// Its heap grows with the number of clusters, so it gets no limit.
+		Env: []string{"GOGC=150"},
 	}
 	serving, err := c.CA.Identity(certs.Subject{Name: "kube-apiserver", Hosts: []string{address}}, c.CA.Cert)
 	if err != nil {
@@ -104,10 +104,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, address string, store *kub
 		return nil, err
 	}
 	defer client.CloseIdleConnections()
-	spec := server.Spec(c.tools)
-	// Its heap grows with the number of clusters, so it gets no limit.
-	spec.Env = []string{"GOGC=150"}
-	p, err := process.Start(ctx, spec)
+	p, err := process.Start(ctx, server.Spec(c.tools))
 	if err != nil {
 		return nil, err
 	}

@@ -158,7 +158,8 @@ func (s *server) apiServerSpec() (process.Spec, error) {
 	errs := []error{s.Disk.Write(policy, auditPolicy, 0o600)}
 	toKubelets := s.save("client-kube-apiserver", s.leaves.kubeletClient, &errs)
 	apiServer := kube.APIServer{
-		MemoryMiB:         400,
+		// The limit must be well above what it really holds, or it does little but collect garbage.
+		Env:               []string{"GOGC=400", "GOMEMLIMIT=400MiB"},
 		Address:           s.Address,
 		Log:               filepath.Join(s.Logs, "kube-apiserver.log"),
 		Serving:           s.save("serving-kube-apiserver", s.leaves.apiServing, &errs),
