@@ -99,7 +99,12 @@ func (a *access) connect() (*management, error) {
 
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = a.kubeconfig
-	loader := clientcmd.NewInteractiveDeferredLoadingClientConfig(rules, &a.kubectl, os.Stdin)
+	files, err := rules.Load()
+	if err != nil {
+		return nil, err
+	}
+	// In a pod, the usual loader would fall back on the ServiceAccount, and then ignore flags such as --as.
+	loader := clientcmd.NewInteractiveClientConfig(*files, a.kubectl.CurrentContext, &a.kubectl, os.Stdin, rules)
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no kubeconfig names a management cluster: set KUBECONFIG or --kubeconfig")

@@ -67,3 +67,9 @@ func TestWhatCannotBeReplayed(t *testing.T) {
 		NewWithT(t).Expect(got.status).To(Equal(1))
 	}
 }
+
+func TestStatusWithoutAKubeconfigSaysSo(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "mistyped"))
+	got := run(t, cli.Status(), "", "prod")
+	NewWithT(t).Expect(got.err).To(ContainSubstring("no kubeconfig names a management cluster"))
+}
