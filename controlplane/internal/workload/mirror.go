@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 )
+
+// longestWatch ends a watch that a proxy keeps open but no longer feeds. A reflector asks for ten minutes at most.
+const longestWatch = 11 * time.Minute
 
 // Mirror follows a cluster's Nodes and its servers' static pods. It uses bare reflectors: informers would cost four
 // times the goroutines, and keep whole objects, for each cluster of a fleet.
@@ -27,7 +31,7 @@ type Mirror struct {
 // NewMirror returns at once. It calls wake when a static pod changes, or the Node of a server.
 func NewMirror(ctx context.Context, config *rest.Config, wake func()) (*Mirror, error) {
 	watching := rest.CopyConfig(config)
-	watching.Timeout, watching.ContentType = 0, runtime.ContentTypeProtobuf
+	watching.Timeout, watching.ContentType = longestWatch, runtime.ContentTypeProtobuf
 	watching.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	watching.APIPath, watching.GroupVersion, watching.NegotiatedSerializer = "/api", &corev1.SchemeGroupVersion, scheme.Codecs.WithoutConversion()
 	core, err := rest.RESTClientFor(watching)
