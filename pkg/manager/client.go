@@ -44,8 +44,8 @@ func Scheme() *runtime.Scheme {
 // ClientOptions decides what a manager's client sees, in one namespace or, given "", in all. trim is a Role's.
 //
 // A management cluster holds many Secrets and ConfigMaps that are none of our business. So the cache has only Secrets
-// that are labelled with a cluster's name, no bootstrap data and no ConfigMaps. Read those, and a user's Secret, with
-// the manager's API reader.
+// that are labelled with a cluster's name, and no ConfigMaps; and a Secret of bootstrap data is there without its data.
+// Read those, and a user's Secret, with the manager's API reader.
 func ClientOptions(namespace string, trim func(item any)) ctrl.Options {
 	ofSomeCluster, err := labels.NewRequirement(clusterv1.ClusterNameLabel, selection.Exists, nil)
 	utilruntime.Must(err)

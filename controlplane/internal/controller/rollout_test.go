@@ -137,6 +137,21 @@ var _ = Describe("A rollout", func() {
 		Expect(get(s, s.machines()[0].Status.NodeRef.Name, &corev1.Node{}).Annotations).To(HaveKeyWithValue("rack", "7"))
 	})
 
+	It("puts back what is taken off a Node or a Machine at rest", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(1), func(cp *controlPlane) {
+			cp.Spec.AgentConfig.NodeAnnotations = map[string]string{"rack": "7"}
+			cp.Spec.MachineTemplate.ObjectMeta.Labels = map[string]string{"row": "b"}
+		}).settle()
+		node := func() *corev1.Node { return get(s, s.machines()[0].Status.NodeRef.Name, &corev1.Node{}) }
+
+		update(s, node(), func(node *corev1.Node) { delete(node.Annotations, "rack") })
+		s.settle()
+		Expect(node().Annotations).To(HaveKeyWithValue("rack", "7"))
+
+		update(s, s.machines()[0], func(machine *clusterv1.Machine) { delete(machine.Labels, "row") })
+		Expect(s.settle().machines()[0].Labels).To(HaveKeyWithValue("row", "b"))
+	})
+
 	// No webhook runs in this suite, so these are stored specs that only the planner can stop.
 	DescribeTable("gives up no server for", Label("unjoinable-change"),
 		func(ctx SpecContext, change func(*controlPlane), reason controlplanev1.WaitReason, mentioning string) {
