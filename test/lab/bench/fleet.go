@@ -39,6 +39,8 @@ type fleet struct {
 	CPUSeconds float64 `json:"cpuSeconds"`
 	APICalls   int     `json:"apiCalls"`
 	IdleWrites int     `json:"idleWrites"`
+	// ProviderRSSMiB splits RSSMiB.
+	ProviderRSSMiB map[string]float64 `json:"rssMiBByProvider"`
 	// IdleCPUPercent is of one core.
 	IdleCPUPercent float64 `json:"idleCPUPercent"`
 	CreateSeconds  float64 `json:"createSeconds"`
@@ -78,6 +80,7 @@ func (b *bench) fleet(ctx context.Context, size int, further func(*fleet, []*blu
 		}
 		phase.note(spent)
 		f.CPUSeconds, f.APICalls, f.RSSMiB = round(f.CPUSeconds+spent.cpuSeconds), f.APICalls+spent.writes+spent.reads, round(spent.end.peakRSSMiB)
+		f.ProviderRSSMiB = spent.end.eachPeakMiB
 		b.say("  %.0f s, %.1f CPU s, %d writes, %d reads, %.0f MiB", spent.seconds, spent.cpuSeconds, spent.writes, spent.reads, f.RSSMiB)
 	}
 	return f, further(f, clusters)

@@ -22,10 +22,12 @@ const mebibyte = 1 << 20
 
 // reading is the state of both managers together at one instant.
 type reading struct {
-	at          time.Time
-	cpuSeconds  float64
-	rssMiB      float64
-	peakRSSMiB  float64
+	at         time.Time
+	cpuSeconds float64
+	rssMiB     float64
+	peakRSSMiB float64
+	// eachPeakMiB splits peakRSSMiB by provider.
+	eachPeakMiB map[string]float64
 	descriptors int
 	starts      int
 	// audited is how much of the audit log had been written.
@@ -44,7 +46,7 @@ func (b *bench) managers(ctx context.Context) ([]control.Manager, error) {
 }
 
 func (b *bench) read(ctx context.Context) (reading, error) {
-	r := reading{at: time.Now()}
+	r := reading{at: time.Now(), eachPeakMiB: map[string]float64{}}
 	log, err := os.Stat(b.auditLog)
 	if err != nil {
 		return r, err
@@ -68,6 +70,7 @@ func (b *bench) read(ctx context.Context) (reading, error) {
 		r.cpuSeconds += stat.CPUTime()
 		r.rssMiB += float64(status.VmRSS) / mebibyte
 		r.peakRSSMiB += float64(status.VmHWM) / mebibyte
+		r.eachPeakMiB[m.Provider] = round(float64(status.VmHWM) / mebibyte)
 		r.descriptors += descriptors
 		r.starts += m.Starts
 	}

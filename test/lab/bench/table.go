@@ -3,6 +3,8 @@ package bench
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -53,6 +55,9 @@ func (f *fleet) print(row func(string, float64, ...float64), first *fleet, compa
 	row("seconds to create", f.CreateSeconds)
 	row("seconds to roll", f.RolloutSeconds)
 	row("MiB RSS", f.RSSMiB, upTo(300)...)
+	for _, provider := range slices.Sorted(maps.Keys(f.ProviderRSSMiB)) {
+		row("  of "+provider, f.ProviderRSSMiB[provider])
+	}
 	row("writes at rest", float64(f.IdleWrites), 0)
 	row("percent of a core at rest", f.IdleCPUPercent, upTo(10)...)
 	row("CPU seconds per cluster", f.CPUSeconds/float64(f.Clusters))
