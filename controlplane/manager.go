@@ -92,7 +92,7 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 		Observer: &observe.Observer{
 			Cached:       cached,
 			Live:         mgr.GetAPIReader(),
-			Turns:        observe.NewTurns(f.liveReads),
+			Turns:        observe.NewTurns(f.liveReads, controller.Patience),
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
 			Manager: &inventory.Manager{

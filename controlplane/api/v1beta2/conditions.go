@@ -79,6 +79,7 @@ const (
 	WaitWorkersDeletion       WaitReason = "WaitingForWorkersDeletion"
 	WaitStepFailed            WaitReason = "StepFailed"
 	WaitStepRunning           WaitReason = "StepRunning"
+	WaitStepQueued            WaitReason = "StepQueued"
 	WaitWindow                WaitReason = "OutsideMaintenanceWindow"
 	WaitQueued                WaitReason = "RolloutQueued"
 	WaitInvalidSpec           WaitReason = "InvalidSpec"

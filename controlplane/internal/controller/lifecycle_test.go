@@ -21,6 +21,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
@@ -239,6 +240,21 @@ var _ = Describe("A failed write", func() {
 		})
 		Expect(s.reconciler.Reconcile(ctx, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(s.controlPlane())})).Error().To(HaveOccurred())
 		Expect(s.waiting()).To(waitFor(controlplanev1.WaitStepFailed, "listing Machines: forbidden"))
+	})
+
+	It("is told apart from a step that gets no turn", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(1)).settle()
+		s.reconciler.Observer.Turns = observe.NewTurns(1, 100*time.Millisecond)
+		update(s, s.controlPlane(), replicas(2))
+		Expect(s.reconciler.Observer.Turns.Take(ctx, func(context.Context) error {
+			s.reconcile()
+			return nil
+		})).To(Succeed())
+		Expect(s.waiting()).To(waitFor(controlplanev1.WaitStepQueued, "its turn to create a Machine"))
+		Expect(s.machines()).To(HaveLen(1))
+
+		s.reconciler.Observer.Turns = observe.NewTurns(1, time.Minute)
+		Expect(s.settle().machines()).To(HaveLen(2))
 	})
 
 	DescribeTable("changes nothing in the outcome of a create, a rollout, a remediation and a scale-down", func(ctx SpecContext, commits bool) {

@@ -69,11 +69,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	failures := p.Keep(ctx, p.Upkeep)
 
 	if planned := p.Step; planned.Action != "" {
-		if p, err = r.look(ctx, req, observe.Live); p == nil {
+		switch live, err := r.look(ctx, req, observe.Live); {
+		case errors.Is(err, observe.ErrNoTurn):
+			failures = append(failures, err)
+		case live == nil:
 			return ctrl.Result{}, err
-		}
-		p.LookAgain = afterSetback
-		if p.Step.Same(planned) {
+		case !live.Step.Same(planned):
+			p = live
+		default:
+			p = live
 			if err := r.take(ctx, p); err != nil {
 				failures = append(failures, err)
 			} else if len(failures) == 0 {
@@ -83,6 +87,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 				return ctrl.Result{RequeueAfter: afterStep}, nil
 			}
 		}
+		p.LookAgain = afterSetback
 	}
 
 	for _, failure := range failures {
@@ -109,7 +114,7 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 		r.failingSince.Delete(req)
 		r.pauses.Delete(req)
 		return nil, nil
-	case errors.Is(err, context.Canceled):
+	case errors.Is(err, context.Canceled), errors.Is(err, observe.ErrNoTurn):
 		return nil, err
 	case err != nil:
 		r.Metrics.Pass(req.NamespacedName, plan.Decision{Blockers: []plan.Blocker{blockedBy(err)}})
@@ -160,18 +165,23 @@ func (r *Reconciler) announce(ctx context.Context, p *pass) {
 // explain makes a failed write a blocker like any other, so that a control plane never waits without a reason.
 func (p *pass) explain(ctx context.Context, failure error) {
 	p.LookAgain = afterSetback
-	if errors.Is(failure, act.ErrStale) {
+	var blocker plan.Blocker
+	switch {
+	case errors.Is(failure, act.ErrStale):
 		return
-	}
-	if errors.Is(failure, act.ErrRunning) {
+	case errors.Is(failure, act.ErrRunning):
 		p.LookAgain = whileRunning
-		p.Blockers = slices.Insert(p.Blockers, 0, plan.Blocker{
-			Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + p.Step.What(), Until: "that has ended",
-		})
-		return
+		blocker = plan.Blocker{Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + p.Step.What(), Until: "that has ended"}
+	case errors.Is(failure, observe.ErrNoTurn):
+		blocker = plan.Blocker{
+			Reason: controlplanev1.WaitStepQueued, What: "the management cluster is busy with the steps of other control planes",
+			Until: "this one has its turn to " + p.Step.What(),
+		}
+	default:
+		ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
+		blocker = blockedBy(failure)
 	}
-	ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
-	p.Blockers = slices.Insert(p.Blockers, 0, blockedBy(failure))
+	p.Blockers = slices.Insert(p.Blockers, 0, blocker)
 }
 
 // backOff slows the retries of a write down, the longer it has been failing.

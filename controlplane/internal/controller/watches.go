@@ -31,8 +31,12 @@ import (
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=get
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
-// passTimeout bounds a pass whose management cluster hangs. Every call to a workload cluster has a shorter deadline.
-const passTimeout = 2 * time.Minute
+const (
+	// passTimeout bounds a pass whose management cluster hangs. Every call to a workload cluster has a shorter deadline.
+	passTimeout = 2 * time.Minute
+	// Patience bounds the wait for a live read, and the read, so that half of a pass is left for its step.
+	Patience = passTimeout / 4
+)
 
 // Register adds the controller to a manager, watching everything in the management cluster that a plan depends on.
 // With a watch filter it serves only the control planes that have that label.

@@ -6,7 +6,6 @@ package observe
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -64,12 +63,11 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 		reader, turns = o.Live, o.Turns
 	}
 	// The wait comes before every read, so it makes nothing in the snapshot older.
-	done, err := turns.take(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("waiting for a turn to read the management cluster: %w", err)
-	}
-	inv, err := o.readInventory(ctx, reader, key)
-	done()
+	var inv *inventory.Inventory
+	err := turns.Take(ctx, func(ctx context.Context) (err error) {
+		inv, err = o.readInventory(ctx, reader, key)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

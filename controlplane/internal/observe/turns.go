@@ -1,11 +1,17 @@
 package observe
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
+
+// ErrNoTurn says that other control planes kept the management cluster busy for too long.
+var ErrNoTurn = errors.New("no turn to read the management cluster came in time")
 
 // Turns lets only a few control planes read the management cluster live at once, in the order in which they ask.
 //
@@ -13,14 +19,16 @@ import (
 // server's own cache lags behind those, so a fleet takes steps no faster than the API server digests them. Unbounded,
 // the lag passes three seconds, every list falls back to scanning etcd, and most writes conflict.
 type Turns struct {
-	size    int64
-	free    *semaphore.Weighted
-	waiting atomic.Int64
+	size     int64
+	patience time.Duration
+	free     *semaphore.Weighted
+	waiting  atomic.Int64
 }
 
-// NewTurns admits size readers at once. A nil *Turns admits any number.
-func NewTurns(size int) *Turns {
-	return &Turns{size: int64(size), free: semaphore.NewWeighted(int64(size))}
+// NewTurns admits size readers at once, and patience bounds both the wait for a turn and the turn. A nil *Turns admits
+// any number.
+func NewTurns(size int, patience time.Duration) *Turns {
+	return &Turns{size: int64(size), patience: patience, free: semaphore.NewWeighted(int64(size))}
 }
 
 // Backlog is how many full rounds of readers are waiting.
@@ -31,11 +39,24 @@ func (t *Turns) Backlog() int {
 	return int(t.waiting.Load() / t.size)
 }
 
-func (t *Turns) take(ctx context.Context) (done func(), err error) {
+// Take calls read when its turn comes.
+func (t *Turns) Take(ctx context.Context, read func(context.Context) error) error {
 	if t == nil {
-		return func() {}, nil
+		return read(ctx)
 	}
+	if !t.await(ctx) {
+		return cmp.Or(ctx.Err(), ErrNoTurn)
+	}
+	defer t.free.Release(1)
+	ctx, cancel := context.WithTimeout(ctx, t.patience)
+	defer cancel()
+	return read(ctx)
+}
+
+func (t *Turns) await(ctx context.Context) bool {
 	t.waiting.Add(1)
 	defer t.waiting.Add(-1)
-	return func() { t.free.Release(1) }, t.free.Acquire(ctx, 1)
+	ctx, cancel := context.WithTimeout(ctx, t.patience)
+	defer cancel()
+	return t.free.Acquire(ctx, 1) == nil
 }

@@ -4,26 +4,29 @@ import (
 	"context"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 )
 
 func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, turns := NewWithT(t), NewTurns(2)
+		g, turns := NewWithT(t), NewTurns(2, time.Minute)
 		served := make(chan int, 8)
-		finish := make([]func(), cap(served))
+		finish := make([]chan struct{}, cap(served))
 		impatient, giveUp := context.WithCancel(t.Context())
 		for i := range finish {
 			ctx := t.Context()
 			if i == 3 {
 				ctx = impatient
 			}
+			finish[i] = make(chan struct{})
 			go func() {
-				if done, err := turns.take(ctx); err == nil {
-					finish[i] = done
+				_ = turns.Take(ctx, func(context.Context) error {
 					served <- i
-				}
+					<-finish[i]
+					return nil
+				})
 			}()
 			synctest.Wait()
 		}
@@ -34,9 +37,30 @@ func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 		synctest.Wait()
 		for _, next := range []int{0, 1, 2, 4, 5, 6, 7} {
 			g.Expect(served).To(Receive(Equal(next)))
-			finish[next]()
+			close(finish[next])
 			synctest.Wait()
 		}
 		g.Expect(turns.Backlog()).To(BeZero())
+	})
+}
+
+func TestNoReaderKeepsATurnOrWaitsForOneForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, turns := NewWithT(t), NewTurns(1, time.Minute)
+		g.Expect(func() { _ = turns.Take(t.Context(), func(context.Context) error { panic("a bug") }) }).To(Panic())
+
+		outcomes := make([]error, 3)
+		for i := range outcomes {
+			go func() {
+				outcomes[i] = turns.Take(t.Context(), func(ctx context.Context) error {
+					<-ctx.Done()
+					return ctx.Err()
+				})
+			}()
+			time.Sleep(time.Second)
+		}
+		time.Sleep(2 * time.Minute)
+		synctest.Wait()
+		g.Expect(outcomes).To(Equal([]error{context.DeadlineExceeded, context.DeadlineExceeded, ErrNoTurn}))
 	})
 }

@@ -43,7 +43,7 @@ func TestScenarios(t *testing.T) {
 		}
 	}
 	for _, reason := range waitReasons(t) {
-		// The controller gives StepFailed and StepRunning itself. NoLeaderSuccessor is a backstop behind the guards of
+		// The controller itself gives those that begin with Step. NoLeaderSuccessor is a backstop behind the guards of
 		// quorum, and shows only in the counterexample without not-the-last-voter.
 		if !strings.HasPrefix(reason, "Step") && reason != "NoLeaderSuccessor" && !strings.Contains(transcript.String(), "wait "+reason+":") {
 			t.Errorf("no scenario waits for the reason %s", reason)

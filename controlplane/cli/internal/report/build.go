@@ -14,7 +14,9 @@ import (
 )
 
 // controllersOwn are the reasons that only the controller can know: how its steps fare, and who else is rolling.
-var controllersOwn = []controlplanev1.WaitReason{controlplanev1.WaitStepFailed, controlplanev1.WaitStepRunning, controlplanev1.WaitQueued}
+var controllersOwn = []controlplanev1.WaitReason{
+	controlplanev1.WaitStepFailed, controlplanev1.WaitStepRunning, controlplanev1.WaitStepQueued, controlplanev1.WaitQueued,
+}
 
 // Build asks the planner about each capture.
 func Build(captures []Capture) Status {
