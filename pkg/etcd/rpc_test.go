@@ -5,12 +5,16 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	. "github.com/onsi/gomega"
 )
 
+// part is one reply of a snapshot, which holds "db".
+const part = "\x00\x00\x00\x00\x04" + "\x1a\x02db"
+
 func TestAStreamEndsWellOnlyOnEtcdsWord(t *testing.T) {
-	const part = "\x00\x00\x00\x00\x04" + "\x1a\x02db"
 	status := func(code, text string) http.Header { return http.Header{"Grpc-Status": {code}, "Grpc-Message": {text}} }
 	for name, tc := range map[string]struct {
 		body, problem   string
@@ -35,4 +39,22 @@ func TestAStreamEndsWellOnlyOnEtcdsWord(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStreamWaitsForItsReaderButNotForASilentMember(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		body, member := io.Pipe()
+		go func() { _, _ = io.WriteString(member, part+part) }()
+		s := &stream{parts: replies{&http.Response{Body: body}}, abort: func() { _ = body.Close() }}
+
+		into := make([]byte, 2)
+		g.Expect(s.Read(into)).To(Equal(2))
+		time.Sleep(2 * longestSilence)
+		g.Expect(s.Read(into)).To(Equal(2))
+
+		asked := time.Now()
+		g.Expect(s.Read(into)).Error().To(MatchError(errSilent))
+		g.Expect(time.Since(asked)).To(Equal(longestSilence))
+	})
 }
