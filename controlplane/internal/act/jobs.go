@@ -15,16 +15,26 @@ const (
 	// resultLifetime keeps an old snapshot or verification from standing in for a new one.
 	resultLifetime = time.Minute
 	leastRetryWait = 5 * time.Second
+	// mostSaves keeps a manager within its memory limit when a whole fleet is upgraded, as each save buffers a part of
+	// its upload. A restore is rare and urgent, and does not count.
+	mostSaves = 8
 )
 
-// ErrRunning means that a step goes on in the background. Taking it again tells how it has ended.
-var ErrRunning = errors.New("the step is under way")
+var (
+	// ErrRunning means that a step goes on in the background. Taking it again tells how it has ended.
+	ErrRunning = errors.New("the step is under way")
+	// ErrTooManySaves means that a snapshot was not begun, and can be once another has ended.
+	ErrTooManySaves = errors.New("the manager is saving as many snapshots as it may at once")
+)
 
 // Jobs runs the steps that take longer than a pass may, so that health is still reported and repairs are still made.
 // Nothing is lost with the process: the planner asks for the step again.
 type Jobs struct {
 	// byOwner maps a jobKey to its *job. Passes over one control plane never overlap.
 	byOwner sync.Map
+
+	mu    sync.Mutex
+	saves int
 }
 
 type jobKey struct {
@@ -74,7 +84,14 @@ func (j *Jobs) find(key jobKey) *job {
 func (j *Jobs) run(ctx context.Context, key jobKey, subject string, work func(context.Context) (string, error)) (string, error) {
 	current := j.find(key)
 	if current == nil || current.subject != subject || current.ended() && time.Now().After(current.expires) {
-		current = j.start(ctx, key, subject, work)
+		leave, admitted := j.admit(key.kind)
+		if !admitted {
+			return "", ErrTooManySaves
+		}
+		current = j.start(ctx, key, subject, func(ctx context.Context) (string, error) {
+			defer leave()
+			return work(ctx)
+		})
 		select {
 		case <-current.done:
 		case <-time.After(jobPatience):
@@ -87,6 +104,23 @@ func (j *Jobs) run(ctx context.Context, key jobKey, subject string, work func(co
 		return "", current.earlier
 	}
 	return "", ErrRunning
+}
+
+func (j *Jobs) admit(kind jobKind) (leave func(), admitted bool) {
+	if kind != saving {
+		return func() {}, true
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.saves == mostSaves {
+		return nil, false
+	}
+	j.saves++
+	return func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.saves--
+	}, true
 }
 
 func (j *Jobs) start(ctx context.Context, key jobKey, subject string, work func(context.Context) (string, error)) *job {

@@ -3,11 +3,13 @@ package act
 import (
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 func TestJobs(t *testing.T) {
@@ -48,5 +50,38 @@ func TestJobs(t *testing.T) {
 		g.Expect(starts).To(Equal(4))
 		// The test fails if that leaves a goroutine behind.
 		jobs.Forget(key.controlPlane)
+	})
+}
+
+func TestOnlySoManySnapshotsAreSavedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var jobs Jobs
+		plane := func(i int) types.NamespacedName { return types.NamespacedName{Name: strconv.Itoa(i)} }
+		run := func(i int, kind jobKind) error {
+			_, err := jobs.run(t.Context(), jobKey{plane(i), kind}, "", func(ctx context.Context) (string, error) {
+				<-ctx.Done()
+				return "", ctx.Err()
+			})
+			return err
+		}
+		const late, later = mostSaves, mostSaves + 1
+
+		for i := range mostSaves {
+			g.Expect(run(i, saving)).To(MatchError(ErrRunning))
+		}
+		g.Expect(run(late, saving)).To(MatchError(ErrTooManySaves))
+		g.Expect(run(0, saving)).To(MatchError(ErrRunning), "one that has begun goes on")
+		g.Expect(run(late, verifying)).To(MatchError(ErrRunning), "a restore does not wait")
+
+		jobs.Forget(plane(0))
+		synctest.Wait()
+		g.Expect(run(late, saving)).To(MatchError(ErrRunning))
+		g.Expect(run(later, saving)).To(MatchError(ErrTooManySaves))
+
+		time.Sleep(jobTimeouts[saving])
+		synctest.Wait()
+		g.Expect(run(later, saving)).To(MatchError(ErrRunning), "a failure makes room too")
+		jobs.Forget(plane(later))
 	})
 }

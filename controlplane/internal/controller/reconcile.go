@@ -137,6 +137,9 @@ func (r *Reconciler) take(ctx context.Context, p *pass) error {
 	}
 	began := time.Now()
 	err := p.Take(ctx, p.Step)
+	if errors.Is(err, act.ErrTooManySaves) {
+		return err
+	}
 	if errors.Is(err, act.ErrRunning) {
 		// The planner stops asking for a defragmentation that has worked, so its start is the only time to tell of it.
 		if p.Step.Action == plan.Defragment {
@@ -177,6 +180,10 @@ func (p *pass) explain(ctx context.Context, failure error) {
 			Reason: controlplanev1.WaitStepQueued, What: "the management cluster is busy with the steps of other control planes",
 			Until: "this one has its turn to " + p.Step.What(),
 		}
+	case errors.Is(failure, act.ErrTooManySaves):
+		// Each attempt costs a live read, and hundreds may be waiting.
+		p.LookAgain = longestBackoff
+		blocker = plan.Blocker{Reason: controlplanev1.WaitStepQueued, What: failure.Error(), Until: "one of them has ended"}
 	default:
 		ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
 		blocker = blockedBy(failure)
