@@ -18,6 +18,12 @@ spec:
             - --concurrency=${CONCURRENCY_NUMBER:=100}
             - --allow-cross-namespace-references=${DROVER_ALLOW_CROSS_NAMESPACE_REFERENCES:=false}
             - --feature-gates=MachinePool=${EXP_MACHINE_POOL:=true},ClusterTopology=${CLUSTER_TOPOLOGY:=true}
+          resources:
+            requests:
+              cpu: 10m
+              memory: 128Mi
+            limits:
+              memory: ${DROVER_BOOTSTRAP_MEMORY_LIMIT:=1Gi}
       volumes:
         - name: cert
           secret:

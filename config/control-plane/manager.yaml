@@ -19,6 +19,13 @@ spec:
             - --allow-cross-namespace-references=${DROVER_ALLOW_CROSS_NAMESPACE_REFERENCES:=false}
             - --max-concurrent-rollouts=${DROVER_MAX_CONCURRENT_ROLLOUTS:=0}
             - --feature-gates=InPlaceUpdates=${EXP_IN_PLACE_UPDATES:=false}
+          # No CPU limit: a throttled probe would take a healthy member for a slow one.
+          resources:
+            requests:
+              cpu: 100m
+              memory: 256Mi
+            limits:
+              memory: ${DROVER_CONTROL_PLANE_MEMORY_LIMIT:=4Gi}
       volumes:
         - name: cert
           secret:

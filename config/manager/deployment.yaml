@@ -62,10 +62,6 @@ spec:
             httpGet:
               path: /healthz
               port: healthz
-          resources:
-            requests:
-              cpu: 10m
-              memory: 64Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -37,6 +37,8 @@ func TestManagersFitTheirDeployments(t *testing.T) {
 			var deployment appsv1.Deployment
 			g.Expect(env.Client.Get(ctx, name, &deployment)).To(Succeed())
 
+			g.Expect(deployment.Spec.Template.Spec.Containers[0].Resources.Limits).To(HaveKey(corev1.ResourceMemory))
+
 			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}, Spec: deployment.Spec.Template.Spec}
 			g.Expect(env.Client.Create(ctx, pod.DeepCopy(), client.DryRunAll)).To(Succeed())
 			pod.Spec.HostNetwork = true
