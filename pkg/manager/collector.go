@@ -11,7 +11,7 @@ import (
 // Most of a manager's heap is caches and connections that live for days. Go's default would let it grow to twice that
 // between collections, while a small fixed percentage would have a small manager collect all the time.
 const (
-	leastPercent, defaultPercent = 15, 100
+	leastPercent, defaultPercent = 20, 100
 	leastHeadroom                = 8 << 20
 )
 

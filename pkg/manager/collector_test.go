@@ -7,7 +7,7 @@ import (
 )
 
 func TestTheCollectorTightensAsTheHeapGrows(t *testing.T) {
-	for mebibytes, percent := range map[uint64]int{0: 100, 4: 100, 16: 50, 32: 25, 100: 15, 4096: 15} {
+	for mebibytes, percent := range map[uint64]int{0: 100, 4: 100, 16: 50, 32: 25, 100: 20, 4096: 20} {
 		NewWithT(t).Expect(collectorPercent(mebibytes<<20)).To(Equal(percent), "at %d MiB", mebibytes)
 	}
 }

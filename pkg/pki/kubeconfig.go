@@ -32,7 +32,7 @@ func Kubeconfig(cluster, serverURL string, serverCA, clientCA KeyPair, now time.
 
 // KubeconfigExpiry is when the first of a kubeconfig's client certificates expires.
 func KubeconfigExpiry(kubeconfig []byte) (time.Time, error) {
-	return expiries.of(kubeconfig, func() (time.Time, error) { return firstExpiry(kubeconfig) })
+	return expiries.of(func() (time.Time, error) { return firstExpiry(kubeconfig) }, kubeconfig)
 }
 
 func firstExpiry(kubeconfig []byte) (time.Time, error) {

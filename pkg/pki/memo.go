@@ -23,9 +23,15 @@ func newMemo[T any]() memo[T] {
 	return memo[T]{lru.New(16 << 10)}
 }
 
-// of gives compute's result for input. Failures are rare, and not remembered.
-func (m memo[T]) of(input []byte, compute func() (T, error)) (T, error) {
-	digest := sha256.Sum256(input)
+// of gives compute's result for the inputs. Failures are rare, and not remembered.
+func (m memo[T]) of(compute func() (T, error), inputs ...[]byte) (T, error) {
+	var digest [sha256.Size]byte
+	hash := sha256.New()
+	for _, input := range inputs {
+		hash.Write(input)
+		hash.Write([]byte{0})
+	}
+	hash.Sum(digest[:0])
 	if known, ok := m.results.Get(digest); ok {
 		return known.(T), nil
 	}

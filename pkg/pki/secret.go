@@ -2,7 +2,6 @@ package pki
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -60,10 +59,10 @@ func FromSecret(secret *corev1.Secret) (KeyPair, error) {
 		}
 	}
 	pair := KeyPair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
-	if _, err := parses.of(slices.Concat(pair.Cert, []byte{0}, pair.Key), func() (struct{}, error) {
+	if _, err := parses.of(func() (struct{}, error) {
 		_, err := pair.TLS()
 		return struct{}{}, err
-	}); err != nil {
+	}, pair.Cert, pair.Key); err != nil {
 		return KeyPair{}, fmt.Errorf("the Secret %s does not hold a PEM certificate with its private key", secret.Name)
 	}
 	return pair, nil

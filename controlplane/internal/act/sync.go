@@ -3,7 +3,6 @@ package act
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,7 +18,7 @@ import (
 // syncObjects passes over objects that were in order when last seen at the same versions. Comparing them would be a
 // third of the work at rest.
 func (a *Actor) syncObjects(ctx context.Context, do func(chore string, err error)) {
-	key, before := client.ObjectKeyFromObject(a.ControlPlane), a.versions()
+	key, before := client.ObjectKeyFromObject(a.ControlPlane), a.Versions()
 	// What the workload cluster says has no version here.
 	inOrder := !slices.ContainsFunc(a.Servers, func(s *inventory.Server) bool {
 		return !s.CertificatesExpire.IsZero() || len(desired.MissingNodeAnnotations(s)) > 0
@@ -38,31 +37,9 @@ func (a *Actor) syncObjects(ctx context.Context, do func(chore string, err error
 			chore("update Machine "+server.Machine.Name, a.syncServer(ctx, server))
 		}
 	}
-	if inOrder && slices.Equal(before, a.versions()) {
+	if inOrder && slices.Equal(before, a.Versions()) {
 		a.Shared.inOrderAt.Store(key, before)
 	}
-}
-
-// versions covers every object that syncObjects reads or writes.
-func (a *Actor) versions() []string {
-	versions := []string{versionOf(a.ControlPlane), versionOf(a.Cluster), versionOf(a.Template), versionOf(a.Kubeconfig)}
-	for _, purpose := range slices.Sorted(maps.Keys(a.Authorities)) {
-		versions = append(versions, versionOf(a.Authorities[purpose]))
-	}
-	for _, server := range a.Servers {
-		versions = append(versions, versionOf(server.Machine), versionOf(server.Config), versionOf(server.Infrastructure))
-	}
-	return versions
-}
-
-func versionOf[T any, Object interface {
-	*T
-	metav1.Object
-}](object Object) string {
-	if object == nil {
-		return ""
-	}
-	return object.GetResourceVersion()
 }
 
 // ownTemplate makes the Cluster an owner of the template, so that `clusterctl move` takes it along.

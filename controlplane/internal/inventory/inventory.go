@@ -2,6 +2,8 @@
 package inventory
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,4 +87,26 @@ func (i *Inventory) Authority(purpose pki.Purpose) (pki.KeyPair, bool) {
 	}
 	pair, err := pki.FromSecret(secret)
 	return pair, err == nil
+}
+
+// Versions changes with any object of the management cluster that has been read so far.
+func (i *Inventory) Versions() []string {
+	versions := []string{versionOf(i.ControlPlane), versionOf(i.Cluster), versionOf(i.Template), versionOf(i.Kubeconfig)}
+	for _, purpose := range slices.Sorted(maps.Keys(i.Authorities)) {
+		versions = append(versions, versionOf(i.Authorities[purpose]))
+	}
+	for _, server := range i.Servers {
+		versions = append(versions, versionOf(server.Machine), versionOf(server.Config), versionOf(server.Infrastructure))
+	}
+	return versions
+}
+
+func versionOf[T any, Object interface {
+	*T
+	metav1.Object
+}](object Object) string {
+	if object == nil {
+		return ""
+	}
+	return object.GetResourceVersion()
 }

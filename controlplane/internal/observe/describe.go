@@ -21,6 +21,10 @@ const defaultMinHealthyPeriod = time.Hour
 
 // Describe turns the management cluster's objects into a snapshot in which the workload cluster is unknown.
 func Describe(inv *inventory.Inventory, now time.Time) *state.Snapshot {
+	return describe(inv, compare(inv), now)
+}
+
+func describe(inv *inventory.Inventory, compared []comparison, now time.Time) *state.Snapshot {
 	cp := inv.ControlPlane
 	snapshot := &state.Snapshot{
 		Now:       now,
@@ -37,8 +41,8 @@ func Describe(inv *inventory.Inventory, now time.Time) *state.Snapshot {
 	}
 	describeMaintenance(inv, snapshot)
 	bootstrapped := 0
-	for _, server := range inv.Servers {
-		machine := describeMachine(inv, server)
+	for i, server := range inv.Servers {
+		machine := describeMachine(inv, server, compared[i])
 		snapshot.Machines = append(snapshot.Machines, machine)
 		if machine.Bootstrapped {
 			bootstrapped++

@@ -21,7 +21,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-func describeMachine(inv *inventory.Inventory, server *inventory.Server) state.Machine {
+func describeMachine(inv *inventory.Inventory, server *inventory.Server, compared comparison) state.Machine {
 	cp, m := inv.ControlPlane, server.Machine
 	machine := state.Machine{
 		Name:               m.Name,
@@ -30,7 +30,8 @@ func describeMachine(inv *inventory.Inventory, server *inventory.Server) state.M
 		Version:            m.Spec.Version,
 		Orphan:             metav1.GetControllerOfNoCopy(m) == nil,
 		Foreign:            foreign(inv, m),
-		Differences:        desired.Differences(cp, server),
+		Differences:        compared.differences,
+		Conflicts:          compared.conflicts,
 		CertificatesExpire: m.Status.CertificatesExpiryDate.Time,
 		Bootstrapped:       m.Spec.Bootstrap.DataSecretName != nil || server.Config != nil && server.Config.Status.DataSecretName != "",
 		// The provider ID survives a move, which drops the status.
@@ -49,9 +50,6 @@ func describeMachine(inv *inventory.Inventory, server *inventory.Server) state.M
 		Node:           state.Node{Name: m.Status.NodeRef.Name},
 	}
 	machine.Update = describeUpdate(inv, server, machine.Differences)
-	if inv.Cluster != nil {
-		machine.Conflicts = desired.Conflicts(inv, server)
-	}
 	if m.Status.NodeInfo != nil {
 		machine.KubeletVersion = m.Status.NodeInfo.KubeletVersion
 	}

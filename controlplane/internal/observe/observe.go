@@ -36,7 +36,8 @@ type Observer struct {
 	Now func() time.Time
 
 	// kinds maps an infrastructure provider's schema.GroupKind to what was last lookedUp.
-	kinds sync.Map
+	kinds       sync.Map
+	comparisons comparisons
 }
 
 // Observation is a snapshot, with the objects and the connection that it came from.
@@ -69,9 +70,10 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 		return err
 	})
 	if err != nil {
+		o.comparisons.forget(key)
 		return nil, err
 	}
-	seen := &Observation{Inventory: inv, Snapshot: Describe(inv, o.now())}
+	seen := &Observation{Inventory: inv, Snapshot: describe(inv, o.comparisons.of(key, inv, freshness), o.now())}
 	snapshot := seen.Snapshot
 
 	switch {
