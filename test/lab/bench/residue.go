@@ -21,8 +21,10 @@ import (
 
 const (
 	unrelatedSecrets, secretSize = 10_000, 4 << 10
-	// windDown is what the managers get to close their connections, or to fill their caches.
-	windDown = 15 * time.Second
+	// windDown outlasts the 90 s for which the API server keeps an idle connection to a webhook.
+	windDown = 95 * time.Second
+	// warmUp is what the managers get to fill their caches.
+	warmUp = 15 * time.Second
 )
 
 // residue holds pairs of figures, before and after, that should be alike.
@@ -56,10 +58,11 @@ func (b *bench) residue(ctx context.Context, f *fleet) error {
 		if r.Goroutines[i], err = b.goroutines(ctx); err != nil {
 			return err
 		}
+		b.say("  %d goroutines, %d descriptors", r.Goroutines[i], r.Descriptors[i])
 	}
 	b.say("Restarting the managers without and with %d unrelated Secrets", unrelatedSecrets)
 	for i, count := range []int{0, unrelatedSecrets} {
-		if err := errors.Join(b.createSecrets(ctx, count), b.restartManagers(ctx), process.Sleep(ctx, windDown)); err != nil {
+		if err := errors.Join(b.createSecrets(ctx, count), b.restartManagers(ctx), process.Sleep(ctx, warmUp)); err != nil {
 			return err
 		}
 		after, err := b.read(ctx)

@@ -71,7 +71,11 @@ func (b *bench) rollout(ctx context.Context, exclude bool) (*rollout, error) {
 		Seconds: round(spent.seconds), APIWrites: spent.writes, APIReads: spent.reads, CPUSeconds: round(spent.cpuSeconds),
 		FailedClientWrites: report.Writes.Failed - before.Writes.Failed,
 	}
-	return r, r.charge(milestones(spent.began, report.Events, requests, state.Machines))
+	if err := r.charge(milestones(spent.began, report.Events, requests, state.Machines)); err != nil {
+		return r, err
+	}
+	b.say("  %.1f s charged, %.1f CPU s, %d writes, %d reads", r.ProviderSeconds, r.CPUSeconds, r.APIWrites, r.APIReads)
+	return r, nil
 }
 
 // create returns once the cluster has been at rest for long enough to have no start-up left to pay for.
