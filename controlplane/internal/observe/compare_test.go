@@ -45,7 +45,11 @@ func TestAComparisonIsKeptOnlyWhileNothingChanges(t *testing.T) {
 			// No API server would leave the version as it was, so only a new comparison can find this.
 			inv.ControlPlane.Spec.Version = "v1.34.3+rke2r1"
 			tc.then(&memory, inv)
-			g.Expect(len(memory.of(key, inv, tc.freshness)[0].differences) == 0).To(Equal(tc.kept))
+			want := Equal([]string{"spec.version"})
+			if tc.kept {
+				want = BeEmpty()
+			}
+			g.Expect(memory.of(key, inv, tc.freshness)[0].differences).To(want)
 		})
 	}
 }
