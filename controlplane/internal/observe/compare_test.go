@@ -39,6 +39,7 @@ func TestAComparisonIsKeptOnlyWhileNothingChanges(t *testing.T) {
 				ControlPlane: &controlplanev1.RKE2ControlPlane{}, Cluster: &clusterv1.Cluster{},
 				Servers: []*inventory.Server{{Machine: &clusterv1.Machine{}, Config: &bootstrapv1.RKE2Config{}, Infrastructure: &metav1.PartialObjectMetadata{}}},
 			}
+			inv.ControlPlane.Spec.Version, inv.Servers[0].Machine.Spec.Version = "v1.33.6+rke2r1", "v1.33.6+rke2r1"
 			var memory comparisons
 			g.Expect(memory.of(key, inv, FromCache)[0].differences).To(BeEmpty())
 
