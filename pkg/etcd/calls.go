@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	"errors"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -30,9 +31,27 @@ func (c *Client) Remove(ctx context.Context, id uint64) error {
 	return err
 }
 
-// MoveLeader has the member, which must lead, hand over to another.
+// A handover takes milliseconds, but etcd looks for its end only once a heartbeat, which RKE2 makes half a second.
+const handoverPoll = 50 * time.Millisecond
+
+// MoveLeader has the member, which must lead, hand over to another. It returns once the member follows that one.
 func (c *Client) MoveLeader(ctx context.Context, successor uint64) error {
-	return c.call(ctx, "Maintenance/MoveLeader", &pb.MoveLeaderRequest{TargetID: successor}, &pb.MoveLeaderResponse{})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answered := make(chan error, 1)
+	go func() {
+		answered <- c.call(ctx, "Maintenance/MoveLeader", &pb.MoveLeaderRequest{TargetID: successor}, &pb.MoveLeaderResponse{})
+	}()
+	for {
+		select {
+		case err := <-answered:
+			return err
+		case <-time.After(handoverPoll):
+			if status, err := c.Status(ctx); err == nil && status.Leader == successor {
+				return nil
+			}
+		}
+	}
 }
 
 // Alarms lists those of the whole cluster, and is a write to its raft log.

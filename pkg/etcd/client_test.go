@@ -8,11 +8,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -26,15 +28,15 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
-// member is a real etcd of one member.
+// member is a real etcd.
 type member struct {
 	authority pki.KeyPair
 	socket    string
 	process   *os.Process
 }
 
-// startMember can have etcd serve gRPC itself, as RKE2's does, or through Go's HTTP server.
-func startMember(t *testing.T, nativeGRPC bool) *member {
+// startMembers can have etcd serve gRPC itself, as RKE2's does, or through Go's HTTP server.
+func startMembers(t *testing.T, count int, nativeGRPC bool) []*member {
 	t.Helper()
 	g := NewWithT(t)
 	assets := os.Getenv("KUBEBUILDER_ASSETS")
@@ -44,21 +46,35 @@ func startMember(t *testing.T, nativeGRPC bool) *member {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(os.RemoveAll(dir)).To(Succeed()) })
 
-	m := &member{authority: newAuthority(g), socket: filepath.Join(dir, "localhost:1")}
-	serving := servingPair(g, m.authority)
-	for name, content := range map[string][]byte{"ca.crt": m.authority.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key} {
+	authority := newAuthority(g)
+	serving := servingPair(g, authority)
+	for name, content := range map[string][]byte{"ca.crt": authority.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key} {
 		g.Expect(os.WriteFile(filepath.Join(dir, name), content, 0o600)).To(Succeed())
 	}
-	cmd := exec.CommandContext(t.Context(), filepath.Join(assets, "etcd"), "--unsafe-no-fsync", "--enable-grpc-gateway=false",
-		"--listen-client-urls=unixs://localhost:1", "--advertise-client-urls=unixs://localhost:1", "--listen-peer-urls=unix://localhost:2",
-		"--client-cert-auth", "--trusted-ca-file=ca.crt", "--cert-file=tls.crt", "--key-file=tls.key")
-	if cmd.Dir = dir; nativeGRPC {
-		cmd.Args = append(cmd.Args, "--listen-client-http-urls=unixs://localhost:3")
+	var peers []string
+	for i := range count {
+		peers = append(peers, fmt.Sprintf("m%d=unix://localhost:2%d", i, i))
 	}
-	g.Expect(cmd.Start()).To(Succeed())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	m.process = cmd.Process
-	return m
+	var members []*member
+	for i, peer := range peers {
+		name, peerURL, _ := strings.Cut(peer, "=")
+		socket := fmt.Sprint("localhost:1", i)
+		cmd := exec.CommandContext(t.Context(), filepath.Join(assets, "etcd"), "--unsafe-no-fsync", "--enable-grpc-gateway=false",
+			"--name="+name, "--initial-cluster="+strings.Join(peers, ","), "--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL,
+			"--listen-client-urls=unixs://"+socket, "--advertise-client-urls=unixs://"+socket,
+			"--client-cert-auth", "--trusted-ca-file=ca.crt", "--cert-file=tls.crt", "--key-file=tls.key")
+		if cmd.Dir = dir; nativeGRPC {
+			cmd.Args = append(cmd.Args, fmt.Sprint("--listen-client-http-urls=unixs://localhost:3", i))
+		}
+		if count > 1 {
+			// As RKE2 has it.
+			cmd.Args = append(cmd.Args, "--heartbeat-interval=500", "--election-timeout=5000")
+		}
+		g.Expect(cmd.Start()).To(Succeed())
+		t.Cleanup(func() { _ = cmd.Wait() })
+		members = append(members, &member{authority: authority, socket: filepath.Join(dir, socket), process: cmd.Process})
+	}
+	return members
 }
 
 func newAuthority(g Gomega) pki.KeyPair {
@@ -103,7 +119,7 @@ func (m *member) open(t *testing.T, authority pki.KeyPair) (*etcd.Client, error)
 func TestClient(t *testing.T) {
 	for name, nativeGRPC := range map[string]bool{"gRPC's server": true, "Go's HTTP server": false} {
 		t.Run(name, func(t *testing.T) {
-			m := startMember(t, nativeGRPC)
+			m := startMembers(t, 1, nativeGRPC)[0]
 			for _, step := range []func(*testing.T, *WithT, *member, *etcd.Client){answers, refuses, streams, hangs, dies} {
 				g := NewWithT(t)
 				client, err := m.open(t, m.authority)
@@ -112,6 +128,32 @@ func TestClient(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHandoverEndsOnlyOnceTheSuccessorLeads(t *testing.T) {
+	g := NewWithT(t)
+	clients, processes := map[uint64]*etcd.Client{}, map[uint64]*os.Process{}
+	var first, second uint64
+	for _, m := range startMembers(t, 2, true) {
+		client, err := m.open(t, m.authority)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Eventually(client.Members, time.Minute).WithArguments(t.Context()).Should(HaveLen(2))
+		status, err := client.Status(t.Context())
+		g.Expect(err).NotTo(HaveOccurred())
+		id := status.Header.MemberId
+		clients[id], processes[id] = client, m.process
+		if first = status.Leader; id != first {
+			second = id
+		}
+	}
+
+	g.Expect(clients[first].MoveLeader(t.Context(), second)).To(Succeed())
+	g.Expect(clients[first].Status(t.Context())).To(HaveField("Leader", second))
+
+	g.Expect(processes[first].Kill()).To(Succeed())
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	g.Expect(clients[second].MoveLeader(ctx, first)).NotTo(Succeed())
 }
 
 func answers(t *testing.T, g *WithT, _ *member, client *etcd.Client) {
