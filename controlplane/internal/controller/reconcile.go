@@ -68,6 +68,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	failures := p.Keep(ctx, p.Upkeep)
 
+	overtaken := false
 	if planned := p.Step; planned.Action != "" {
 		switch live, err := r.look(ctx, req, observe.Live); {
 		case errors.Is(err, observe.ErrNoTurn):
@@ -79,8 +80,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		default:
 			p = live
 			if err := r.take(ctx, p); err != nil {
-				failures = append(failures, err)
-			} else if len(failures) == 0 {
+				failures, overtaken = append(failures, err), errors.Is(err, act.ErrStale)
+			} else if !slices.ContainsFunc(failures, isFault) {
 				r.Metrics.Pass(req.NamespacedName, p.Decision)
 				r.failingSince.Delete(req)
 				// What we saw is already out of date, and the next pass is moments away.
@@ -98,7 +99,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.report(ctx, req, p); err != nil {
 		return ctrl.Result{}, err
 	}
+	if overtaken && !slices.ContainsFunc(failures, isFault) {
+		// The write that got in first may have been of status, for which no watch wakes us at once.
+		p.LookAgain = afterStep
+	}
 	return ctrl.Result{RequeueAfter: p.LookAgain}, nil
+}
+
+func isFault(failure error) bool {
+	return !errors.Is(failure, act.ErrStale)
 }
 
 // look returns no pass if the control plane is gone or could not be read.
