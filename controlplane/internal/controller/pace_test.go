@@ -5,7 +5,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/inventory"
@@ -38,5 +40,26 @@ var _ = Describe("Status in mid-change", func() {
 			template("servers")(cp)
 		})
 		Expect(s.waiting()).To(beAtRest())
+	})
+})
+
+var _ = Describe("A step that another writer overtakes", func() {
+	It("is no failure, and is planned again as soon as one that was taken", func(ctx SpecContext) {
+		s := newSite(ctx).settle()
+		s.intercept = func(object client.Object, write func() error) error {
+			if _, ok := object.(*clusterv1.Machine); ok {
+				s.setCondition(get(s, object.GetName(), &clusterv1.Machine{}), "Inspected", metav1.ConditionTrue, "Inspected")
+			}
+			return write()
+		}
+		update(s, s.controlPlane(), replicas(1))
+		afterConflict := s.reconcile()
+		Expect(s.machines()).To(HaveEach(HaveField("DeletionTimestamp", BeNil())))
+		Expect(s.waiting()).NotTo(waitFor(controlplanev1.WaitStepFailed, ""))
+
+		s.intercept = nil
+		afterStep := s.reconcile()
+		Expect(s.machines()).To(ContainElement(HaveField("DeletionTimestamp", Not(BeNil()))))
+		Expect(afterConflict).To(Equal(afterStep))
 	})
 })

@@ -220,9 +220,12 @@ func (s *site) partNames() []string {
 	return names
 }
 
-func (s *site) reconcile() {
+// reconcile makes one pass, and returns when the next is due.
+func (s *site) reconcile() time.Duration {
 	GinkgoHelper()
-	Expect(s.reconciler.Reconcile(s.ctx, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: s.namespace, Name: "prod"}})).Error().NotTo(HaveOccurred())
+	result, err := s.reconciler.Reconcile(s.ctx, ctrl.Request{NamespacedName: types.NamespacedName{Namespace: s.namespace, Name: "prod"}})
+	Expect(err).NotTo(HaveOccurred())
+	return result.RequeueAfter
 }
 
 // settle turns the loop until neither the controller nor the world does anything.
