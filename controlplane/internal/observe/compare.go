@@ -19,9 +19,9 @@ type comparison struct {
 func compare(inv *inventory.Inventory) []comparison {
 	compared := make([]comparison, len(inv.Servers))
 	for i, server := range inv.Servers {
-		compared[i].differences = slices.Clip(desired.Differences(inv.ControlPlane, server))
+		compared[i].differences = desired.Differences(inv.ControlPlane, server)
 		if inv.Cluster != nil {
-			compared[i].conflicts = slices.Clip(desired.Conflicts(inv, server))
+			compared[i].conflicts = desired.Conflicts(inv, server)
 		}
 	}
 	return compared
