@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,12 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-const maxMetricsSize = 16 << 20
+const (
+	maxMetricsSize = 16 << 20
+
+	hasLeaderMetric   = "etcd_server_has_leader"
+	activePeersMetric = "etcd_network_active_peers"
+)
 
 // ActivePeers asks a member's metrics port to which members it is connected, and closes the connection.
 // etcd's API has no such call, yet only a peer can tell a dead member from one that we merely cannot reach.
@@ -41,16 +47,20 @@ func ActivePeers(ctx context.Context, conn net.Conn) ([]uint64, error) {
 }
 
 func parseActivePeers(metrics io.Reader) ([]uint64, error) {
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(metrics)
+	wanted, err := wantedLines(metrics)
 	if err != nil {
 		return nil, fmt.Errorf("etcd's metrics: %w", err)
 	}
-	if families["etcd_server_has_leader"] == nil {
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	families, err := parser.TextToMetricFamilies(wanted)
+	if err != nil {
+		return nil, fmt.Errorf("etcd's metrics: %w", err)
+	}
+	if families[hasLeaderMetric] == nil {
 		return nil, errors.New("the metrics are not etcd's")
 	}
 	var active []uint64
-	for _, metric := range families["etcd_network_active_peers"].GetMetric() {
+	for _, metric := range families[activePeersMetric].GetMetric() {
 		for _, label := range metric.GetLabel() {
 			if label.GetName() != "Remote" || metric.GetGauge().GetValue() < 1 {
 				continue
@@ -63,4 +73,18 @@ func parseActivePeers(metrics io.Reader) ([]uint64, error) {
 		}
 	}
 	return active, nil
+}
+
+// wantedLines drops the other metrics, whose parsing would cost more than a whole probe.
+func wantedLines(metrics io.Reader) (io.Reader, error) {
+	var wanted bytes.Buffer
+	lines := bufio.NewScanner(metrics)
+	for lines.Scan() {
+		subject := bytes.TrimPrefix(lines.Bytes(), []byte("# TYPE "))
+		if bytes.HasPrefix(subject, []byte(hasLeaderMetric)) || bytes.HasPrefix(subject, []byte(activePeersMetric)) {
+			wanted.Write(lines.Bytes())
+			wanted.WriteByte('\n')
+		}
+	}
+	return &wanted, lines.Err()
 }
