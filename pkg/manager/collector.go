@@ -11,13 +11,14 @@ import (
 // Most of a manager's heap is caches and connections that live for days. Go's default would let it grow to twice that
 // between collections, while a small fixed percentage would have a small manager collect all the time.
 const (
-	leastPercent, defaultPercent = 20, 100
-	leastHeadroom                = 8 << 20
+	leastPercent, defaultPercent, mostPercent = 20, 100, 300
+	leastHeadroom, leastHeap                  = 8 << 20, 32 << 20
 )
 
 // collectorPercent is the GOGC for a process that has to scan or keep so many bytes.
 func collectorPercent(live uint64) int {
-	return int(min(max(100*leastHeadroom/max(live, 1), leastPercent), defaultPercent))
+	headroom := max(live+leastHeadroom, leastHeap) - live
+	return int(min(max(100*headroom/max(live, 1), leastPercent), mostPercent))
 }
 
 // tuneCollector runs until the context ends, unless the user has set GOGC.
