@@ -14,7 +14,8 @@ import (
 
 // Only etcd has to be polled; watches report everything else.
 const (
-	pollAtRest       = 10 * time.Second
+	// pollAtRest leaves a probe its timeouts within the 30 s in which a dead member must show.
+	pollAtRest       = 15 * time.Second
 	pollDuringChange = 2 * time.Second
 )
 
