@@ -31,6 +31,7 @@ func Manager() manager.Role {
 		Name:      "control-plane",
 		LeaseName: "rke2-controlplane-manager-leader-election-capi",
 		Trim:      observe.Trim,
+		LeastHeap: 48 << 20,
 		AddFlags:  own.add,
 		Setup:     own.setup,
 	}

@@ -1,42 +1,47 @@
 package manager
 
 import (
-	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"time"
 )
 
-// Most of a manager's heap is caches and connections that live for days. Go's default would let it grow to twice that
-// between collections, while a small fixed percentage would have a small manager collect all the time.
+// Most of a manager's heap is caches and connections that live for days, and Go's default would let it grow to twice that
+// between collections. A memory limit has to cover the busiest moment, so the heap is kept tight then, and may use
+// the same room at any other time.
 const (
-	leastPercent, defaultPercent, mostPercent = 20, 100, 300
-	leastHeadroom, leastHeap                  = 8 << 20, 32 << 20
+	leastPercent, mostPercent = 10, 400
+	leastHeadroom             = 8 << 20
 )
 
-// collectorPercent is the GOGC for a process that has to scan or keep so many bytes.
-func collectorPercent(live uint64) int {
-	headroom := max(live+leastHeadroom, leastHeap) - live
-	return int(min(max(100*headroom/max(live, 1), leastPercent), mostPercent))
+// collector paces Go's garbage collector.
+type collector struct {
+	// room is the size to which the heap may grow. It never shrinks.
+	room uint64
 }
 
-// tuneCollector runs until the context ends, unless the user has set GOGC.
-func tuneCollector(ctx context.Context) {
-	if os.Getenv("GOGC") != "" {
-		return
+// percent is the GOGC for a process that has to scan or keep so many bytes.
+func (c *collector) percent(live uint64) int {
+	c.room = max(c.room, live+max(live*leastPercent/100, leastHeadroom))
+	return int(min(max(100*(c.room-live)/max(live, 1), leastPercent), mostPercent))
+}
+
+// tuneCollector lasts as long as the process, unless the user has set GOGC.
+func tuneCollector(leastHeap uint64) {
+	if os.Getenv("GOGC") == "" {
+		(&collector{room: leastHeap}).awaitCollection()
 	}
+}
+
+func (c *collector) awaitCollection() {
+	// An object with a pointer is never batched with others, so the next collection frees it.
+	runtime.AddCleanup(new(*byte), (*collector).retune, c)
+}
+
+func (c *collector) retune() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
-	for current := defaultPercent; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(time.Second):
-		}
-		metrics.Read(samples)
-		if percent := collectorPercent(samples[0].Value.Uint64() + samples[1].Value.Uint64()); percent != current {
-			current = percent
-			debug.SetGCPercent(percent)
-		}
-	}
+	metrics.Read(samples)
+	debug.SetGCPercent(c.percent(samples[0].Value.Uint64() + samples[1].Value.Uint64()))
+	c.awaitCollection()
 }

@@ -1,13 +1,35 @@
 package manager
 
 import (
+	"runtime"
+	"runtime/metrics"
 	"testing"
 
 	. "github.com/onsi/gomega"
 )
 
-func TestTheCollectorTightensAsTheHeapGrows(t *testing.T) {
-	for mebibytes, percent := range map[uint64]int{0: 300, 4: 300, 10: 220, 16: 100, 24: 33, 32: 25, 100: 20, 4096: 20} {
-		NewWithT(t).Expect(collectorPercent(mebibytes<<20)).To(Equal(percent), "at %d MiB", mebibytes)
+func TestTheCollectorIsTightOnlyAtANewPeak(t *testing.T) {
+	c := collector{room: 48 << 20}
+	for _, step := range []struct {
+		mebibytes uint64
+		percent   int
+	}{{0, 400}, {16, 200}, {50, 16}, {100, 10}, {80, 37}, {100, 10}, {4000, 10}, {100, 400}} {
+		NewWithT(t).Expect(c.percent(step.mebibytes<<20)).To(Equal(step.percent), "at %d MiB", step.mebibytes)
 	}
+}
+
+func TestTheCollectorIsRetunedAfterEachCollection(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv("GOGC", "")
+	collect := func() uint64 {
+		runtime.GC()
+		sample := []metrics.Sample{{Name: "/gc/gogc:percent"}}
+		metrics.Read(sample)
+		return sample[0].Value.Uint64()
+	}
+	tuneCollector(128 << 20)
+	g.Eventually(collect, "30s").Should(BeEquivalentTo(mostPercent))
+	held := make([]byte, 128<<20)
+	g.Eventually(collect, "30s").Should(BeEquivalentTo(leastPercent))
+	runtime.KeepAlive(held)
 }

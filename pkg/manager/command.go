@@ -30,6 +30,8 @@ type Role struct {
 	DefaultGates map[featuregate.Feature]bool
 	// Trim drops from each object, before it is cached, what only this role has no use for. It may be nil.
 	Trim func(item any)
+	// LeastHeap is the size in bytes below which collecting garbage is not worth the CPU.
+	LeastHeap uint64
 	// AddFlags adds the flags that only this role has. It may be nil.
 	AddFlags func(*pflag.FlagSet)
 	// Setup registers the role's controllers and webhooks.
@@ -84,7 +86,7 @@ func (r Role) command() *cobra.Command {
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			go tuneCollector(ctx)
+			tuneCollector(r.LeastHeap)
 			return r.run(ctx, &settings)
 		},
 	}
