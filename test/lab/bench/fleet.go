@@ -34,6 +34,8 @@ const (
 
 type fleet struct {
 	Clusters int `json:"clusters"`
+	// StoppedWhile is the phase that did not end. Its figures are zero, like those of later phases.
+	StoppedWhile string `json:"stoppedWhile,omitempty"`
 	// RSSMiB is the sum of each manager's peak. It, CPUSeconds and APICalls cover the creation, the rest and one rollout.
 	RSSMiB     float64 `json:"rssMiB"`
 	CPUSeconds float64 `json:"cpuSeconds"`
@@ -54,7 +56,7 @@ type fleet struct {
 
 // fleet returns what it has measured even if it fails later.
 func (b *bench) fleet(ctx context.Context, size int, further func(*fleet, []*blueprint.Blueprint) error) (*fleet, error) {
-	f := &fleet{Clusters: size}
+	f := &fleet{Clusters: size, StoppedWhile: "starting"}
 	if err := b.lab.SetFlags(ctx, "--sync-period="+syncPeriod.String(), "--insecure-diagnostics"); err != nil {
 		return f, err
 	}
@@ -74,6 +76,7 @@ func (b *bench) fleet(ctx context.Context, size int, further func(*fleet, []*blu
 	}
 	for _, phase := range phases {
 		b.say("A fleet of %d: %s", size, phase.title)
+		f.StoppedWhile = phase.title
 		spent, _, err := b.measure(ctx, phase.do)
 		if err != nil {
 			return f, fmt.Errorf("%s: %w", phase.title, err)
@@ -83,6 +86,7 @@ func (b *bench) fleet(ctx context.Context, size int, further func(*fleet, []*blu
 		f.ProviderRSSMiB = spent.end.eachPeakMiB
 		b.say("  %.0f s, %.1f CPU s, %d writes, %d reads, %.0f MiB", spent.seconds, spent.cpuSeconds, spent.writes, spent.reads, f.RSSMiB)
 	}
+	f.StoppedWhile = ""
 	return f, further(f, clusters)
 }
 

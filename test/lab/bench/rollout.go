@@ -72,7 +72,7 @@ func (b *bench) rollout(ctx context.Context, exclude bool) (*rollout, error) {
 		FailedClientWrites: report.Writes.Failed - before.Writes.Failed,
 	}
 	if err := r.charge(milestones(spent.began, report.Events, requests, state.Machines)); err != nil {
-		return r, err
+		return nil, err
 	}
 	b.say("  %.1f s charged, %.1f CPU s, %d writes, %d reads", r.ProviderSeconds, r.CPUSeconds, r.APIWrites, r.APIReads)
 	return r, nil

@@ -35,6 +35,12 @@ func (r *result) print(out io.Writer) error {
 		row("MiB more RSS", s.RSSMiB-s.RSSBeforeMiB)
 	}
 	for i, f := range r.Fleet {
+		if f.StoppedWhile != "" {
+			fmt.Fprintf(table, "\n%d simulated clusters, stopped while %s\t\t\n", f.Clusters, f.StoppedWhile)
+			// What was not measured is zero, and would meet any target.
+			f.print(func(what string, value float64, _ ...float64) { row(what, value) }, r.Fleet[0], false)
+			continue
+		}
 		fmt.Fprintf(table, "\n%d simulated clusters\t\t\n", f.Clusters)
 		f.print(row, r.Fleet[0], i > 0)
 	}
