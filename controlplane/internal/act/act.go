@@ -9,10 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -121,6 +123,18 @@ func (a *Actor) edit(ctx context.Context, object client.Object, change func()) e
 // EditStatus writes what a change does to an object's status, if anything.
 func (a *Actor) EditStatus(ctx context.Context, object client.Object, change func()) error {
 	return write(object, change, func(patch client.Patch) error { return a.Client.Status().Patch(ctx, object, patch) })
+}
+
+// EditConditions is EditStatus for a change of conditions alone. At rest, it saves copying and comparing every Machine.
+func (a *Actor) EditConditions(ctx context.Context, machine *clusterv1.Machine, change func()) error {
+	before := slices.Clone(machine.Status.Conditions)
+	change()
+	after := machine.Status.Conditions
+	if slices.Equal(before, after) {
+		return nil
+	}
+	machine.Status.Conditions = before
+	return a.EditStatus(ctx, machine, func() { machine.Status.Conditions = after })
 }
 
 func write(object client.Object, change func(), send func(client.Patch) error) error {

@@ -46,7 +46,7 @@ func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) erro
 	errs := []error{p.EditStatus(ctx, p.ControlPlane, func() { report.ControlPlane(p.ControlPlane) })}
 	for _, server := range p.View.Servers {
 		if machine := p.Server(server.Name).Machine; p.Ours(machine) {
-			errs = append(errs, p.EditStatus(ctx, machine, func() { report.Machine(machine, server) }))
+			errs = append(errs, p.EditConditions(ctx, machine, func() { report.Machine(machine, server) }))
 		}
 	}
 	for _, err := range errs {
