@@ -11,7 +11,7 @@ import (
 // between collections. A memory limit has to cover the busiest moment, so the heap is kept tight then, and may use
 // the same room at any other time.
 const (
-	leastPercent, mostPercent = 10, 400
+	leastPercent, mostPercent = 15, 400
 	leastHeadroom             = 8 << 20
 )
 

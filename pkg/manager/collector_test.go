@@ -13,7 +13,7 @@ func TestTheCollectorIsTightOnlyAtANewPeak(t *testing.T) {
 	for _, step := range []struct {
 		mebibytes uint64
 		percent   int
-	}{{0, 400}, {16, 200}, {50, 16}, {100, 10}, {80, 37}, {100, 10}, {4000, 10}, {100, 400}} {
+	}{{0, 400}, {16, 200}, {50, 16}, {100, 15}, {80, 43}, {100, 15}, {4000, 15}, {100, 400}} {
 		NewWithT(t).Expect(c.percent(step.mebibytes<<20)).To(Equal(step.percent), "at %d MiB", step.mebibytes)
 	}
 }
