@@ -21,6 +21,8 @@ import (
 
 const (
 	unrelatedSecrets, secretSize = 10_000, 4 << 10
+	// restartNoiseMiB allows for the difference between two starts. The Secrets hold eight times as much.
+	restartNoiseMiB = 5
 	// windDown outlasts the 90 s for which the API server keeps an idle connection to a webhook.
 	windDown = 95 * time.Second
 	// warmUp is what the managers get to fill their caches.
@@ -32,7 +34,7 @@ type residue struct {
 	// Goroutines and Descriptors are those with no cluster, around the life of a second fleet.
 	Goroutines  [2]int `json:"goroutines"`
 	Descriptors [2]int `json:"descriptors"`
-	// RSSMiB is that of newly started managers, without and with the unrelated Secrets.
+	// RSSMiB is that of newly started managers with one cluster, without and with the unrelated Secrets.
 	RSSMiB [2]float64 `json:"rssMiBAroundUnrelatedSecrets"`
 }
 
@@ -59,6 +61,10 @@ func (b *bench) residue(ctx context.Context, f *fleet) error {
 			return err
 		}
 		b.say("  %d goroutines, %d descriptors", r.Goroutines[i], r.Descriptors[i])
+	}
+	// With no cluster to reconcile, a manager would have no cause to read a Secret.
+	if err := b.createAll(ctx, simulatedClusters("last", 1)); err != nil {
+		return err
 	}
 	b.say("Restarting the managers without and with %d unrelated Secrets", unrelatedSecrets)
 	for i, count := range []int{0, unrelatedSecrets} {

@@ -82,6 +82,6 @@ func (f *fleet) print(row func(string, float64, ...float64), first *fleet, compa
 	if r := f.Residue; r != nil {
 		row("goroutines left by a fleet", float64(r.Goroutines[1]-r.Goroutines[0]), 0)
 		row("descriptors left by a fleet", float64(r.Descriptors[1]-r.Descriptors[0]), 0)
-		row("MiB RSS for unrelated Secrets", r.RSSMiB[1]-r.RSSMiB[0])
+		row("MiB RSS for unrelated Secrets", r.RSSMiB[1]-r.RSSMiB[0], restartNoiseMiB)
 	}
 }
