@@ -89,6 +89,15 @@ var _ = Describe("A dead etcd", Ordered, ContinueOnFailure, Label("caprke2-2", "
 		inEachPosition(),
 	)
 
+	It("shows in time if it hangs, which only timeouts reveal", func() {
+		servers := c.reach(3)
+		c.inject(servers[0], control.FreezeEtcd)
+		Eventually(c.machineCondition).WithArguments(servers[0], controlplanev1.EtcdMemberHealthyCondition).WithTimeout(noticeTimeout).Should(beFalse)
+
+		c.heal(servers[0])
+		Expect(c.settle()).To(Equal(servers))
+	})
+
 	It("makes the control plane unavailable once it costs quorum", func() {
 		servers := c.reach(3)
 		c.inject(servers[0], control.KillEtcd)

@@ -62,6 +62,7 @@ type pass struct {
 
 // Reconcile makes at most one step, and only one that a second look from live reads asks for too.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	began := time.Now()
 	p, err := r.look(ctx, req, observe.FromCache)
 	if p == nil {
 		return ctrl.Result{}, err
@@ -103,7 +104,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		// The write that got in first may have been of status, for which no watch wakes us at once.
 		p.LookAgain = afterStep
 	}
-	return ctrl.Result{RequeueAfter: p.LookAgain}, nil
+	return ctrl.Result{RequeueAfter: untilNext(p.Decision, time.Since(began))}, nil
+}
+
+// untilNext is the pause after a pass that lasted so long. A member is reported dead only by a second pass, and one
+// that hangs has made the first wait long enough already.
+func untilNext(d plan.Decision, lasted time.Duration) time.Duration {
+	justFailed := func(s *plan.Server) bool { return !s.Etcd.FailingSince.Before(d.View.Now) }
+	if slices.ContainsFunc(d.View.Servers, justFailed) {
+		return max(d.LookAgain-lasted, afterStep)
+	}
+	return d.LookAgain
 }
 
 func isFault(failure error) bool {

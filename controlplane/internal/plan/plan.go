@@ -14,7 +14,7 @@ import (
 
 // Only etcd has to be polled; watches report everything else.
 const (
-	// pollAtRest leaves a probe its timeouts within the 30 s in which a dead member must show.
+	// pollAtRest leaves a member that hangs one call and two dials, 13 s, of the 30 s in which it must show.
 	pollAtRest       = 15 * time.Second
 	pollDuringChange = 2 * time.Second
 )
