@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,8 +25,9 @@ import (
 const mebibyte = 1 << 20
 
 var _ = Describe("Defragmentation", Ordered, ContinueOnFailure, Label("defrag"), func() {
+	const quota = 48 * mebibyte
 	c := sharedCluster(func(b *blueprint.Blueprint) {
-		b.ControlPlane.Spec.ServerConfig.Etcd.CustomConfig = &bootstrapv1.ComponentConfig{ExtraArgs: []string{fmt.Sprint("quota-backend-bytes=", 48*mebibyte)}}
+		b.ControlPlane.Spec.ServerConfig.Etcd.CustomConfig = &bootstrapv1.ComponentConfig{ExtraArgs: []string{fmt.Sprint("quota-backend-bytes=", quota)}}
 		b.ControlPlane.Spec.Maintenance.Defragmentation.MinUnusedPercent = 50
 	})
 
@@ -39,7 +41,7 @@ var _ = Describe("Defragmentation", Ordered, ContinueOnFailure, Label("defrag"),
 		Consistently(c.steps).Should(BeEmpty())
 
 		c.heal(servers[2])
-		Eventually(c.databaseSizes).Should(And(HaveLen(3), HaveEach(BeNumerically("<", 8*mebibyte))))
+		Eventually(c.databases).Should(And(HaveLen(3), HaveEach(HaveField("Size", BeNumerically("<", 8*mebibyte)))))
 		Eventually(c.steps).Should(Equal([]string{"Defragment", "Defragment", "MoveLeader", "Defragment"}))
 		Expect(c.settle()).To(Equal(servers))
 	})
@@ -47,7 +49,13 @@ var _ = Describe("Defragmentation", Ordered, ContinueOnFailure, Label("defrag"),
 	It("clears a NOSPACE alarm once space is back, and not before", func() {
 		servers := c.reach(3)
 		Expect(lab.Record(ctx, c.key, timeline.Event{Kind: timeline.FaultInjected, Actor: timeline.User, Detail: "etcd is filled"})).To(Succeed())
-		Expect(c.fillEtcd(64)).To(MatchError(ContainSubstring(rpctypes.ErrNoSpace.Error())))
+		// Filling leaves holes. If they make up a tenth, defragmenting rightly ends the alarm, and there is more to fill.
+		Eventually(func() []database {
+			Eventually(c.condition).WithArguments(controlplanev1.WaitingCondition).Should(beFalse)
+			Expect(c.fillEtcd(64)).To(MatchError(ContainSubstring(rpctypes.ErrNoSpace.Error())))
+			Eventually(c.databases).Should(And(HaveLen(3), HaveEach(HaveField("Unused", BeNumerically("<", mebibyte)))))
+			return c.databases()
+		}).WithTimeout(settleTimeout).Should(ContainElement(HaveField("Size", BeNumerically(">", quota*9/10))))
 		c.awaitBlocker("NOSPACE", controlplanev1.WaitMemberUnhealthy)
 		Consistently(c.condition).WithArguments(controlplanev1.EtcdClusterHealthyCondition).Should(beFalse)
 
@@ -102,8 +110,8 @@ func (c *cluster) fillEtcd(mebibytes int) error {
 	state := c.inLab()
 	// Small values leave little unused.
 	const perMebibyte = 8
-	for i := range mebibytes * perMebibyte {
-		put := &etcdserverpb.PutRequest{Key: fmt.Append(nil, fillerPrefix, i), Value: make([]byte, mebibyte/perMebibyte)}
+	for range mebibytes * perMebibyte {
+		put := &etcdserverpb.PutRequest{Key: []byte(fillerPrefix + rand.Text()), Value: make([]byte, mebibyte/perMebibyte)}
 		if err := callEtcd(state, func(ctx context.Context, conn *grpc.ClientConn) error {
 			_, err := etcdserverpb.NewKVClient(conn).Put(ctx, put)
 			return err
@@ -127,17 +135,19 @@ func (c *cluster) emptyEtcd() {
 	})).To(Succeed())
 }
 
-// databaseSizes has an entry for each member that answers.
-func (c *cluster) databaseSizes() (sizes []int64) {
+type database struct{ Size, Unused int64 }
+
+// databases has an entry for each member that answers.
+func (c *cluster) databases() (found []database) {
 	state := c.inLab()
 	for _, host := range slices.DeleteFunc(state.Machines, func(m control.Machine) bool { return !m.EtcdRunning }) {
 		_ = callMember(state, host, func(ctx context.Context, conn *grpc.ClientConn) error {
 			status, err := etcdserverpb.NewMaintenanceClient(conn).Status(ctx, &etcdserverpb.StatusRequest{})
 			if err == nil {
-				sizes = append(sizes, status.DbSize)
+				found = append(found, database{Size: status.DbSize, Unused: status.DbSize - status.DbSizeInUse})
 			}
 			return err
 		})
 	}
-	return sizes
+	return found
 }
