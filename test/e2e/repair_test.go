@@ -92,7 +92,11 @@ var _ = Describe("A dead etcd", Ordered, ContinueOnFailure, Label("caprke2-2", "
 	It("shows in time if it hangs, which only timeouts reveal", func() {
 		servers := c.reach(3)
 		c.inject(servers[0], control.FreezeEtcd)
-		Eventually(c.machineCondition).WithArguments(servers[0], controlplanev1.EtcdMemberHealthyCondition).WithTimeout(noticeTimeout).Should(beFalse)
+		Eventually(func(g Gomega) {
+			// It is Unknown, not False, for as long as the leader keeps a connection to it.
+			g.Expect(c.machineCondition(servers[0], controlplanev1.EtcdMemberHealthyCondition)).To(Or(beFalse, HaveField("Status", metav1.ConditionUnknown)))
+			g.Expect(c.condition(controlplanev1.EtcdClusterHealthyCondition)).To(beFalse)
+		}).WithTimeout(noticeTimeout).Should(Succeed())
 
 		c.heal(servers[0])
 		Expect(c.settle()).To(Equal(servers))
