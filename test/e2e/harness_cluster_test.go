@@ -29,6 +29,8 @@ type cluster struct {
 	began time.Time
 	// provoked lists the invariants that the spec itself breaks, whatever Drover does.
 	provoked []provocation
+	// reconnecting lists the servers whose etcd has been killed since the cluster last settled.
+	reconnecting []string
 }
 
 type provocation struct{ invariant, message string }
@@ -109,7 +111,14 @@ func (c *cluster) settle() []string {
 			g.Expect(c.inLab().Backends).To(HaveLen(len(c.servers())), "the balancer's backends")
 		}
 	}).WithTimeout(settleTimeout).WithPolling(time.Second).Should(Succeed())
-	return c.servers()
+	servers := c.servers()
+	for _, server := range servers {
+		if slices.Contains(c.reconnecting, server) {
+			c.awaitReconnected(server)
+		}
+	}
+	c.reconnecting = nil
+	return servers
 }
 
 // provoke declares that the spec's own fault breaks an invariant, with a message that holds the given text.

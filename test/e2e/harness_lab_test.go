@@ -10,6 +10,9 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/test/blueprint"
@@ -29,6 +32,9 @@ func (c *cluster) inject(server string, fault control.Fault) {
 	GinkgoHelper()
 	By(string(fault) + " on " + server)
 	Expect(lab.Fault(ctx, c.named(server), fault)).To(Succeed())
+	if fault == control.KillEtcd {
+		c.reconnecting = append(c.reconnecting, server)
+	}
 }
 
 func (c *cluster) heal(server string) {
@@ -73,9 +79,30 @@ func (c *cluster) switchLab(change func(*labv1.LabClusterSpec)) {
 // workload is a client of one server's own API server.
 func (c *cluster) workload(server string) client.Client {
 	GinkgoHelper()
+	return must(blueprint.NewClient(c.apiServer(server)))
+}
+
+func (c *cluster) apiServer(server string) *rest.Config {
+	GinkgoHelper()
 	config := c.inLab().RESTConfig(c.host(server).Address + ":6443")
-	config.Timeout = requestTimeout
-	return must(blueprint.NewClient(config))
+	config.Timeout, config.QPS, config.WarningHandler = requestTimeout, -1, rest.NoWarnings{}
+	return config
+}
+
+// awaitReconnected waits until the API server beside an etcd that was killed can read every resource again. It has a
+// connection to etcd for each, which backs off on its own, and its readiness tells of none of them.
+func (c *cluster) awaitReconnected(server string) {
+	GinkgoHelper()
+	config := c.apiServer(server)
+	objects := metadata.NewForConfigOrDie(config)
+	lists := must(discovery.NewDiscoveryClientForConfigOrDie(config).ServerPreferredResources())
+	stored := discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "watch"}}, lists)
+	for resource := range must(discovery.GroupVersionResources(stored)) {
+		Eventually(func() error {
+			_, err := objects.Resource(resource).List(ctx, metav1.ListOptions{Limit: 1})
+			return err
+		}).WithTimeout(settleTimeout).Should(Succeed(), "%s on %s", resource.Resource, server)
+	}
 }
 
 // runGuardedPod runs a pod on a server's Node that is slow to stop, and that its disruption budget lets nobody evict.
