@@ -17,6 +17,8 @@ const (
 	StopKubelet Fault = "stop-kubelet"
 	// CutPeers breaks etcd's links to its peers, both ways. Clients still reach it.
 	CutPeers Fault = "cut-peers"
+	// MiscountPeers has etcd's metrics count each peer once too often, as they may after a join.
+	MiscountPeers Fault = "miscount-peers"
 	// RestartService restarts RKE2 and its control-plane pods on their old data, once.
 	RestartService Fault = "restart-service"
 	// Reboot powers the machine off and on, once. /run is emptied, and bootstrap data does not run again.
@@ -28,7 +30,7 @@ const (
 
 // Faults lists every Fault.
 func Faults() []Fault {
-	return []Fault{PowerOff, KillEtcd, FreezeEtcd, StopKubelet, CutPeers, RestartService, Reboot, ForceNewCluster}
+	return []Fault{PowerOff, KillEtcd, FreezeEtcd, StopKubelet, CutPeers, MiscountPeers, RestartService, Reboot, ForceNewCluster}
 }
 
 // Stage is a point in a machine's first start at which it can be paused.

@@ -35,6 +35,7 @@ type Kubelet struct {
 	APIServer func() string
 	// StaticPods lists the control-plane components that the machine has.
 	StaticPods func() []StaticPod
+	Forward    Forward
 	Heartbeat  time.Duration
 	// Registered is called once the Node exists.
 	Registered func()

@@ -12,15 +12,11 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
 
 	"github.com/drover-capi/drover/test/lab/certs"
-	"github.com/drover-capi/drover/test/lab/relay"
 )
 
 func (k *Kubelet) serve(ctx context.Context) (*certs.Server, error) {
 	mux := http.NewServeMux()
-	// Every pod is on the host's network.
-	mux.Handle("/portForward/{namespace}/{pod}", Forwarder(ctx, func(ctx context.Context, _, port string, stream io.ReadWriter) error {
-		return relay.To(ctx, stream, net.JoinHostPort(k.Address, port))
-	}))
+	mux.Handle("/portForward/{namespace}/{pod}", Forwarder(ctx, k.Forward))
 	return certs.Serve(ctx, net.JoinHostPort(k.Address, strconv.Itoa(port)), k.Serving, tls.RequireAndVerifyClientCert, mux)
 }
 

@@ -213,7 +213,7 @@ func (m *Machine) Reinstall(version string) error {
 
 func (m *Machine) accepts(kind control.Fault) error {
 	status := m.service.Status()
-	needsEtcd := []control.Fault{control.KillEtcd, control.FreezeEtcd, control.CutPeers, control.ForceNewCluster}
+	needsEtcd := []control.Fault{control.KillEtcd, control.FreezeEtcd, control.CutPeers, control.MiscountPeers, control.ForceNewCluster}
 	switch {
 	case !slices.Contains(control.Faults(), kind):
 		return fmt.Errorf("unknown fault %q: choose from %v", kind, control.Faults())

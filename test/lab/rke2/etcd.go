@@ -132,7 +132,7 @@ func (s *server) etcdSpec(args []string) (process.Spec, error) {
 		"--name="+s.member,
 		"--initial-advertise-peer-urls="+peerURL(s.Address),
 		"--listen-peer-urls=http://"+s.behindPeerGate(),
-		"--listen-metrics-urls=http://"+s.Address+":2381",
+		"--listen-metrics-urls=http://"+s.Address+":"+metricsPort,
 		"--peer-trusted-ca-file="+peer.CA, "--peer-cert-file="+peer.Cert, "--peer-key-file="+peer.Key,
 		fmt.Sprintf("--election-timeout=%d", election), fmt.Sprintf("--heartbeat-interval=%d", election/10),
 	)

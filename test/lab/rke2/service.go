@@ -222,7 +222,7 @@ func (r *run) startKubelet(ctx context.Context, k kubelet.Kubelet) (*process.Tas
 	k.ProviderID = cmp.Or(r.config.argument("kubelet-arg", "provider-id"), r.ProviderID)
 	k.Labels, k.Taints = r.config.labels(), r.config.taints()
 	k.Heartbeat = NodeMonitorGracePeriod(r.Cluster.Behaviour()) / 5
-	k.Registered, k.Log = registered.Pull, r.Log
+	k.Forward, k.Registered, k.Log = r.forward, registered.Pull, r.Log
 	task := process.Go(ctx, func(ctx context.Context) {
 		r.Faults.Unless(ctx, control.StopKubelet, func(ctx context.Context) {
 			r.started(timeline.Kubelet)
