@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"strconv"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
@@ -20,11 +21,18 @@ const (
 
 	hasLeaderMetric   = "etcd_server_has_leader"
 	activePeersMetric = "etcd_network_active_peers"
+	receivedMetric    = "etcd_network_peer_received_bytes_total"
 )
 
-// ActivePeers asks a member's metrics port to which members it is connected, and closes the connection.
+// Traffic is how many bytes a member has received from each of its active peers, by their IDs.
+//
+// A dead peer may be among them for good. etcd counts a peer twice if it sends to it while it restores a snapshot,
+// as every joining member does, and takes only one of the two counts back.
+type Traffic map[uint64]float64
+
+// ActivePeers asks a member's metrics port about the members to which it is connected, and closes the connection.
 // etcd's API has no such call, yet only a peer can tell a dead member from one that we merely cannot reach.
-func ActivePeers(ctx context.Context, conn net.Conn) ([]uint64, error) {
+func ActivePeers(ctx context.Context, conn net.Conn) (Traffic, error) {
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 
@@ -46,7 +54,7 @@ func ActivePeers(ctx context.Context, conn net.Conn) ([]uint64, error) {
 	return parseActivePeers(http.MaxBytesReader(nil, response.Body, maxMetricsSize))
 }
 
-func parseActivePeers(metrics io.Reader) ([]uint64, error) {
+func parseActivePeers(metrics io.Reader) (Traffic, error) {
 	wanted, err := wantedLines(metrics)
 	if err != nil {
 		return nil, fmt.Errorf("etcd's metrics: %w", err)
@@ -59,20 +67,36 @@ func parseActivePeers(metrics io.Reader) ([]uint64, error) {
 	if families[hasLeaderMetric] == nil {
 		return nil, errors.New("the metrics are not etcd's")
 	}
-	var active []uint64
-	for _, metric := range families[activePeersMetric].GetMetric() {
+	connections, connectionsErr := byPeer(families[activePeersMetric], "Remote")
+	received, receivedErr := byPeer(families[receivedMetric], "From")
+	if err := errors.Join(connectionsErr, receivedErr); err != nil {
+		return nil, fmt.Errorf("etcd's metrics: %w", err)
+	}
+	active := Traffic{}
+	for id, metric := range connections {
+		if metric.GetGauge().GetValue() >= 1 {
+			active[id] = received[id].GetCounter().GetValue()
+		}
+	}
+	return active, nil
+}
+
+// byPeer indexes metrics by the member ID in one of their labels.
+func byPeer(family *dto.MetricFamily, name string) (map[uint64]*dto.Metric, error) {
+	metrics := map[uint64]*dto.Metric{}
+	for _, metric := range family.GetMetric() {
 		for _, label := range metric.GetLabel() {
-			if label.GetName() != "Remote" || metric.GetGauge().GetValue() < 1 {
+			if label.GetName() != name {
 				continue
 			}
 			id, err := strconv.ParseUint(label.GetValue(), 16, 64)
 			if err != nil {
-				return nil, fmt.Errorf("etcd's metrics: %w", err)
+				return nil, err
 			}
-			active = append(active, id)
+			metrics[id] = metric
 		}
 	}
-	return active, nil
+	return metrics, nil
 }
 
 // wantedLines drops the other metrics, whose parsing would cost more than a whole probe.
@@ -81,7 +105,8 @@ func wantedLines(metrics io.Reader) (io.Reader, error) {
 	lines := bufio.NewScanner(metrics)
 	for lines.Scan() {
 		subject := bytes.TrimPrefix(lines.Bytes(), []byte("# TYPE "))
-		if bytes.HasPrefix(subject, []byte(hasLeaderMetric)) || bytes.HasPrefix(subject, []byte(activePeersMetric)) {
+		begins := func(name string) bool { return bytes.HasPrefix(subject, []byte(name)) }
+		if begins(hasLeaderMetric) || begins(activePeersMetric) || begins(receivedMetric) {
 			wanted.Write(lines.Bytes())
 			wanted.WriteByte('\n')
 		}

@@ -41,6 +41,26 @@ var _ = Describe("A dead server", Ordered, ContinueOnFailure, func() {
 		inEachPosition(),
 	)
 
+	It("is removed so too, though the leader still counts a connection to it", Label("dead-member-blocks-own-removal"), func() {
+		servers := c.reach(3)
+		dead := oldest(c, servers)
+		c.trap(control.BeforeEtcd)
+		c.rollOlderThan(servers[1])
+		d := c.awaitPaused(control.BeforeEtcd)
+
+		for _, survivor := range except(servers, dead) {
+			c.inject(survivor, control.MiscountPeers)
+		}
+		c.inject(dead, control.KillEtcd)
+		c.markUnhealthy(dead)
+		c.heal(d)
+		Eventually(c.voters).Should(And(ContainElement(d), Not(ContainElement(dead))))
+		for _, survivor := range except(servers, dead) {
+			c.heal(survivor)
+		}
+		Expect(c.settle()).NotTo(ContainElement(dead))
+	})
+
 	It("is replaced though its Node and member vanished first", Label("node-gone-hook-waits", "caprke2-1"), func() {
 		servers := c.reach(3)
 		dead := leading(c, servers)
@@ -93,10 +113,11 @@ var _ = Describe("A dead etcd", Ordered, ContinueOnFailure, Label("caprke2-2", "
 		servers := c.reach(3)
 		c.inject(servers[0], control.FreezeEtcd)
 		Eventually(func(g Gomega) {
-			// It is Unknown, not False, for as long as the leader keeps a connection to it.
+			// It is Unknown, not False, until the leader is known not to hear from it.
 			g.Expect(c.machineCondition(servers[0], controlplanev1.EtcdMemberHealthyCondition)).To(Or(beFalse, HaveField("Status", metav1.ConditionUnknown)))
 			g.Expect(c.condition(controlplanev1.EtcdClusterHealthyCondition)).To(beFalse)
 		}).WithTimeout(noticeTimeout).Should(Succeed())
+		Eventually(c.machineCondition).WithArguments(servers[0], controlplanev1.EtcdMemberHealthyCondition).Should(beFalse)
 
 		c.heal(servers[0])
 		Expect(c.settle()).To(Equal(servers))

@@ -160,22 +160,36 @@ func askLeaderAboutSilence(ctx context.Context, cluster *workload.Cluster, machi
 	if leader == nil || !slices.ContainsFunc(leader.Etcd.Members, func(m state.Member) bool { return !m.Learner && !proven[m.ID] }) {
 		return
 	}
-	active, err := cluster.ActivePeers(ctx, leader.Node.Name)
+	heard, err := cluster.HeardBy(ctx, leader.Node.Name, leader.Etcd.Term)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the etcd leader's peers", "Node", leader.Node.Name, "err", err)
 		return
 	}
+	leader.Etcd.Disconnected = unheard(&leader.Etcd, heard, proven)
+}
 
-	var disconnected []state.ID
-	for _, member := range leader.Etcd.Members {
+// unheard lists the members that the leader does not hear from. A report that is at odds with what has just been
+// proved, that a member runs or that the leader has a quorum, is no evidence against anyone.
+func unheard(leader *state.Answer, heard []state.ID, proven map[state.ID]bool) []state.ID {
+	var lost []state.ID
+	margin := 0
+	for _, member := range leader.Members {
+		vote := 1
+		if member.Learner {
+			vote = 0
+		}
 		switch {
-		case member.ID == leader.Etcd.Member || slices.Contains(active, uint64(member.ID)):
+		case member.ID == leader.Member || slices.Contains(heard, member.ID):
+			margin += vote
 		case proven[member.ID]:
-			// The report is wrong about a member that has just proved itself, so it is no evidence against another.
-			return
+			return nil
 		default:
-			disconnected = append(disconnected, member.ID)
+			margin -= vote
+			lost = append(lost, member.ID)
 		}
 	}
-	leader.Etcd.Disconnected = disconnected
+	if margin <= 0 {
+		return nil
+	}
+	return lost
 }

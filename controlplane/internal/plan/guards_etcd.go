@@ -306,7 +306,7 @@ func (m *Member) Problem() string {
 	case m.updating():
 		return "is being updated in place"
 	case m.Liveness == Down:
-		return "is down: the leader has no connection to it"
+		return "is down: the leader does not hear from it"
 	case m.Learner:
 		return "is a learner that does not vote yet"
 	case m.Liveness == Live:

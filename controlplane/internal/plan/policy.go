@@ -25,7 +25,7 @@ type policy struct {
 	toLeave []guard
 	// toRemove stands, with toLeave, before removing such a server's member.
 	toRemove []guard
-	// toBury stands before removing, without any of those, a member to which the leader has no connection.
+	// toBury stands before removing, without any of those, a member that the leader does not hear from.
 	toBury []guard
 	// toStepDown stands last before a deletion or a removal. Moving leadership answers it.
 	toStepDown []guard

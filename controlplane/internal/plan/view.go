@@ -48,7 +48,7 @@ const (
 	Silent Liveness = "Silent"
 	// Live members answered for themselves, reach a quorum and have caught up.
 	Live Liveness = "Live"
-	// Down members are silent, and the leader has no connection to them.
+	// Down members are silent, and the leader does not hear from them either.
 	Down Liveness = "Down"
 )
 

@@ -42,8 +42,8 @@ type Answer struct {
 	// Members is its linearizable member list. Only a voter that reaches a quorum and has caught up can give one.
 	Members []Member `json:"members,omitempty"`
 	Alarms  []Alarm  `json:"alarms,omitempty"`
-	// Disconnected lists the members to which it has no connection. Only the leader is asked, and only if a member
-	// is silent.
+	// Disconnected lists the members to which it has no connection, or none that carries anything. Only the leader is
+	// asked, and only if a member is silent.
 	Disconnected []ID `json:"disconnected,omitempty"`
 
 	// Problem says why there is no member list, and FailingSince since when this process has had none.

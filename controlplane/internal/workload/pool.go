@@ -87,6 +87,7 @@ type member struct {
 	failingSince time.Time
 	removed      bool
 	restsUntil   time.Time
+	hearing      hearing
 }
 
 func (s *site) on(node string) *member {

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/etcd"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/pkg/portforward"
 )
@@ -81,17 +80,6 @@ func (c *Cluster) dial(ctx context.Context, component state.Component, node stri
 		return c.Dial(ctx, PodName(component, node), port)
 	}
 	return portforward.Dial(ctx, c.Config, metav1.NamespaceSystem, PodName(component, node), port)
-}
-
-// ActivePeers lists the members to which the etcd on a Node is connected.
-func (c *Cluster) ActivePeers(ctx context.Context, node string) ([]uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Dial)
-	defer cancel()
-	conn, err := c.dial(ctx, state.Etcd, node, etcd.MetricsPort)
-	if err != nil {
-		return nil, err
-	}
-	return etcd.ActivePeers(ctx, conn)
 }
 
 // CertificateExpiry is when the serving certificate of the API server on a Node expires.
