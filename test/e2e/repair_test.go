@@ -52,6 +52,10 @@ var _ = Describe("A dead server", Ordered, ContinueOnFailure, func() {
 			c.inject(survivor, control.MiscountPeers)
 		}
 		c.inject(dead, control.KillEtcd)
+		Eventually(c.machineCondition).WithArguments(dead, controlplanev1.EtcdMemberHealthyCondition).WithTimeout(noticeTimeout).Should(beFalse)
+		By("checking that one reading of the metrics proves nothing")
+		c.expectStatus(row(dead, "NotReady +unknown"), row(servers[1], "Ready +leader"))
+
 		c.markUnhealthy(dead)
 		c.heal(d)
 		Eventually(c.voters).Should(And(ContainElement(d), Not(ContainElement(dead))))

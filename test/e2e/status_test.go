@@ -132,7 +132,8 @@ var _ = Describe("drover status", Ordered, ContinueOnFailure, Label("status"), f
 
 	It("explains a dead etcd", func() {
 		servers := c.reach(3)
-		dead := oldest(c, servers)
+		// One reading has only the leader's count of connections to go by, which is sure only of members that joined after it.
+		dead := newest(c, servers)
 		c.inject(dead, control.KillEtcd)
 		c.expectStatus(
 			row(dead, "NotReady +down"), `Fault tolerance: 0 more servers can fail \(2 of 3 voters healthy`,

@@ -25,3 +25,10 @@ func TestUnheard(t *testing.T) {
 		})
 	}
 }
+
+func TestHalfTheVotersAreNoQuorum(t *testing.T) {
+	g := NewWithT(t)
+	leader := &state.Answer{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}}}
+	g.Expect(unheard(leader, []state.ID{2, 3}, nil)).To(Equal([]state.ID{4}))
+	g.Expect(unheard(leader, []state.ID{2}, nil)).To(BeEmpty())
+}

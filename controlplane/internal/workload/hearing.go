@@ -8,8 +8,8 @@ import (
 	"github.com/drover-capi/drover/pkg/etcd"
 )
 
-// longestSilence is twice RKE2's election timeout. A member that runs answers each of the leader's heartbeats, and
-// there are twenty in that time.
+// longestSilence is twice RKE2's election timeout. A member that answers none of the twenty heartbeats in that time
+// takes no part in the quorum, whether it is dead or stalled.
 const longestSilence = 10 * time.Second
 
 // HeardBy lists the members that the leader of a term, on a Node, is connected to and still hears from.
