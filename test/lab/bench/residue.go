@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -27,6 +28,8 @@ const (
 	windDown = 95 * time.Second
 	// warmUp is what the managers get to fill their caches.
 	warmUp = 15 * time.Second
+	// About one count in ten is too high, so ten of them all but surely hold a true one.
+	recounts, recountPause = 10, 100 * time.Millisecond
 )
 
 // residue holds pairs of figures, before and after, that should be alike.
@@ -52,12 +55,10 @@ func (b *bench) residue(ctx context.Context, f *fleet) error {
 		if err := b.deleteAll(ctx); err != nil {
 			return err
 		}
-		after, err := b.read(ctx)
-		if err != nil {
-			return err
-		}
-		r.Descriptors[i] = after.descriptors
-		if r.Goroutines[i], err = b.goroutines(ctx); err != nil {
+		var goroutinesErr, descriptorsErr error
+		r.Goroutines[i], goroutinesErr = lasting(ctx, b.goroutines)
+		r.Descriptors[i], descriptorsErr = lasting(ctx, b.descriptors)
+		if err := errors.Join(goroutinesErr, descriptorsErr); err != nil {
 			return err
 		}
 		b.say("  %d goroutines, %d descriptors", r.Goroutines[i], r.Descriptors[i])
@@ -114,6 +115,24 @@ func (b *bench) restartManagers(ctx context.Context) error {
 		b.lab.Manager(ctx, control.BootstrapProvider, control.RestartManager),
 		b.lab.Manager(ctx, control.ControlPlaneProvider, control.RestartManager),
 	)
+}
+
+// lasting is the least of several counts. Passing work, such as the scrape itself, adds to one count, and a leak to all.
+func lasting(ctx context.Context, count func(context.Context) (int, error)) (int, error) {
+	counts := make([]int, recounts)
+	for i := range counts {
+		var err error
+		counts[i], err = count(ctx)
+		if err := errors.Join(err, process.Sleep(ctx, recountPause)); err != nil {
+			return 0, err
+		}
+	}
+	return slices.Min(counts), nil
+}
+
+func (b *bench) descriptors(ctx context.Context) (int, error) {
+	now, err := b.read(ctx)
+	return now.descriptors, err
 }
 
 func (b *bench) goroutines(ctx context.Context) (total int, err error) {
