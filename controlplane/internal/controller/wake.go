@@ -3,7 +3,6 @@ package controller
 import (
 	"context"
 	"reflect"
-	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -13,27 +12,27 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
 // Most updates in a management cluster are of status that no step depends on, and each pass costs a probe of etcd.
 
-// unhurried is how long such updates of Machines are gathered into one pass.
-const unhurried = time.Second
+// unhurried is how long such updates are gathered into one pass. In mid-change, the next poll comes first.
+const unhurried = plan.PollDuringChange
 
 // facts is what a step may be waiting for in an object.
 func facts(object client.Object) []any {
-	common := []any{
-		object.GetGeneration(), object.GetDeletionTimestamp(), object.GetLabels(), object.GetAnnotations(),
-		object.GetOwnerReferences(), object.GetFinalizers(),
-	}
+	common := []any{object.GetDeletionTimestamp(), object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences(), object.GetFinalizers()}
 	switch o := object.(type) {
 	case *clusterv1.Cluster:
-		return append(common, o.Status.Initialization, o.Status.FailureDomains)
+		return append(common, o.Generation, o.Status.Initialization, o.Status.FailureDomains)
 	case *clusterv1.Machine:
-		return append(common, o.Status.NodeRef, conditions.GetReason(o, clusterv1.MachineDeletingCondition),
-			conditions.IsFalse(o, clusterv1.MachineOwnerRemediatedCondition))
+		// Cluster API fills the spec in while the host starts, and the next step needs the Node.
+		return append(common, o.Status.NodeRef, observe.Deletion(o).Phase, conditions.IsFalse(o, clusterv1.MachineOwnerRemediatedCondition))
 	}
-	return common
+	return append(common, object.GetGeneration())
 }
 
 func factsDiffer(update event.UpdateEvent) bool {
@@ -57,6 +56,20 @@ func (g gathering) Update(ctx context.Context, update event.UpdateEvent, q queue
 		g.EventHandler.Update(ctx, update, q)
 	default:
 		g.EventHandler.Update(ctx, update, delayed{q})
+	}
+}
+
+// eventually delays every change. Nearly all of a cluster's Secrets that come and go are its Machines' bootstrap data.
+func eventually(requests handler.MapFunc) handler.EventHandler {
+	add := func(ctx context.Context, object client.Object, q queue) {
+		for _, req := range requests(ctx, object) {
+			q.AddAfter(req, unhurried)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, e.Object, q) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, e.ObjectNew, q) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, e.Object, q) },
 	}
 }
 

@@ -41,7 +41,7 @@ const (
 // Register adds the controller to a manager, watching everything in the management cluster that a plan depends on.
 // With a watch filter it serves only the control planes that have that label.
 func (r *Reconciler) Register(mgr ctrl.Manager, concurrency int, watchFilter string) (controller.Controller, error) {
-	ofItsCluster := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []ctrl.Request {
+	ofItsCluster := eventually(func(ctx context.Context, object client.Object) []ctrl.Request {
 		return r.ofClusterNamed(ctx, types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetLabels()[clusterv1.ClusterNameLabel]})
 	})
 	ofItsController := handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &controlplanev1.RKE2ControlPlane{}, handler.OnlyControllerOwner())

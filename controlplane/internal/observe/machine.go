@@ -46,7 +46,7 @@ func describeMachine(inv *inventory.Inventory, server *inventory.Server, compare
 		DeleteFirst:    metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation),
 		Replaces:       inventory.RemediationFor.Lookup(m),
 		Hooks:          hooks(m),
-		Deletion:       deletion(m),
+		Deletion:       Deletion(m),
 		Node:           state.Node{Name: m.Status.NodeRef.Name},
 	}
 	machine.Update = describeUpdate(inv, server, machine.Differences)
@@ -143,7 +143,8 @@ var phases = map[string]state.Phase{
 	clusterv1.MachineDeletingDeletionCompletedReason:                state.Terminating,
 }
 
-func deletion(m *clusterv1.Machine) state.Deletion {
+// Deletion tells how far Cluster API has come with a Machine that is deleted.
+func Deletion(m *clusterv1.Machine) state.Deletion {
 	if m.DeletionTimestamp.IsZero() {
 		return state.Deletion{}
 	}

@@ -15,8 +15,9 @@ import (
 // Only etcd has to be polled; watches report everything else.
 const (
 	// pollAtRest leaves a member that hangs one call and two dials, 13 s, of the 30 s in which it must show.
-	pollAtRest       = 15 * time.Second
-	pollDuringChange = 2 * time.Second
+	pollAtRest = 15 * time.Second
+	// PollDuringChange is the pause between two looks at a control plane that is waiting.
+	PollDuringChange = 2 * time.Second
 )
 
 // Decide plans the next step for a control plane.
@@ -82,7 +83,7 @@ func (pol *policy) decide(snapshot *state.Snapshot) Decision {
 		p.follow(beforeInitialization, &d)
 	}
 	if !d.rests() {
-		d.LookAgain = pollDuringChange
+		d.LookAgain = PollDuringChange
 	}
 	return d
 }

@@ -9,7 +9,7 @@ import (
 
 // tearDown leaves etcd alone: no member needs to outlive the others, and no hook may wait for a cluster that is going.
 func (p planner) tearDown() Decision {
-	d := Decision{View: p.View, LookAgain: pollDuringChange}
+	d := Decision{View: p.View, LookAgain: PollDuringChange}
 	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })
 	d.Upkeep.Unhook = names(p.servers(func(s *Server) bool {
 		// An orphan too: once the control plane is gone, nobody would release it.
