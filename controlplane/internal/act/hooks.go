@@ -11,6 +11,7 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/inventory"
@@ -26,7 +27,10 @@ func (a *Actor) excludeNode(ctx context.Context, server *inventory.Server) error
 			return fmt.Errorf("labelling Node %s: %w", node, err)
 		}
 	}
-	return a.edit(ctx, machine, func() { delete(machine.Annotations, controlplanev1.LoadBalancerHookAnnotation) })
+	// Cluster API writes a Machine's status just after its deletion, so the version that we saw is nearly always out of
+	// date. No write can take the deletion back, and the UID is condition enough.
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:null}}}`, machine.UID, controlplanev1.LoadBalancerHookAnnotation)
+	return stale(a.Client.Patch(ctx, machine, client.RawPatch(types.MergePatchType, patch)))
 }
 
 // release lets Cluster API power a machine off. The plan that asks for it has seen a linearizable member list without

@@ -63,3 +63,39 @@ var _ = Describe("A step that another writer overtakes", func() {
 		Expect(afterConflict).To(Equal(afterStep))
 	})
 })
+
+var _ = Describe("Taking the pre-drain hook off", func() {
+	const hook = controlplanev1.LoadBalancerHookAnnotation
+	// overtake deletes a Machine, has another writer get in before the patch, and returns what becomes of the Machine.
+	overtake := func(ctx SpecContext, first func(*site, *clusterv1.Machine)) *clusterv1.Machine {
+		s := newSite(ctx, func(cp *controlPlane) { inventory.Annotate(cp, controlplanev1.LoadBalancerExclusionAnnotation, "true") }).settle()
+		leaver := s.machines()[0]
+		Expect(leaver.Annotations).To(HaveKey(hook))
+		Expect(env.Client.Delete(ctx, leaver)).To(Succeed())
+		s.intercept = func(_ client.Object, write func() error) error {
+			s.intercept = nil
+			first(s, get(s, leaver.Name, &clusterv1.Machine{}))
+			return write()
+		}
+		s.reconcile()
+		Expect(s.intercept).To(BeNil())
+		return get(s, leaver.Name, &clusterv1.Machine{})
+	}
+
+	It("is not held up by another write, and keeps it", func(ctx SpecContext) {
+		machine := overtake(ctx, func(s *site, machine *clusterv1.Machine) {
+			update(s, machine, func(m *clusterv1.Machine) { inventory.Annotate(m, "note", "kept") })
+		})
+		Expect(machine.Annotations).To(And(HaveKey("note"), HaveKey(controlplanev1.MemberHookAnnotation), Not(HaveKey(hook))))
+	})
+
+	It("spares a new Machine of the same name", func(ctx SpecContext) {
+		machine := overtake(ctx, func(s *site, machine *clusterv1.Machine) {
+			update(s, machine, func(m *clusterv1.Machine) { m.Finalizers = nil })
+			namesake := &clusterv1.Machine{ObjectMeta: s.named(machine.Name), Spec: machine.Spec}
+			inventory.Annotate(namesake, hook, "")
+			s.create(namesake)
+		})
+		Expect(machine.Annotations).To(HaveKey(hook))
+	})
+})
