@@ -26,6 +26,8 @@ import (
 const (
 	// afterStep leaves the cache a moment to see our write.
 	afterStep = 50 * time.Millisecond
+	// afterRemoval is as good as no pause: the write went to etcd, which is never read from a cache.
+	afterRemoval = time.Millisecond
 	// afterSetback is short because etcd refuses changes for only five seconds after a peer connects. Where the
 	// setback was a stale cache, its watch wakes us sooner.
 	afterSetback = 500 * time.Millisecond
@@ -86,7 +88,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 				r.Metrics.Pass(req.NamespacedName, p.Decision)
 				r.failingSince.Delete(req)
 				// What we saw is already out of date, and the next pass is moments away.
-				return ctrl.Result{RequeueAfter: afterStep}, nil
+				return ctrl.Result{RequeueAfter: pauseAfter(p.Step)}, nil
 			}
 		}
 		p.LookAgain = afterSetback
@@ -105,6 +107,13 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		p.LookAgain = afterStep
 	}
 	return ctrl.Result{RequeueAfter: untilNext(p.Decision, time.Since(began))}, nil
+}
+
+func pauseAfter(step plan.Step) time.Duration {
+	if step.Action == plan.RemoveMember {
+		return afterRemoval
+	}
+	return afterStep
 }
 
 // untilNext is the pause after a pass that lasted so long. A member is reported dead only by a second pass, and one
