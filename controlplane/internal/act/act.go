@@ -1,7 +1,8 @@
 // Package act carries out decisions. It holds no policy.
 //
 // The process may die between any two writes, and a write may succeed while reporting an error. So each write can be
-// repeated, and each is conditional on the version of the object that the decision was made from.
+// repeated, and is conditional on the version of the object that the decision was made from, wherever a later one
+// could change that decision.
 package act
 
 import (
@@ -14,6 +15,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -109,7 +111,9 @@ func (a *Actor) Take(ctx context.Context, step plan.Step) error {
 var ErrStale = errors.New("the object has changed since it was read")
 
 func stale(err error) error {
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	// A patch with the UID of an earlier object of that name is refused as an edit of the UID.
+	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || cause.Field == "metadata.uid" {
 		return ErrStale
 	}
 	return err

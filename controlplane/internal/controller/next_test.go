@@ -26,3 +26,11 @@ func TestAMemberThatHangsIsAskedAgainAtOnce(t *testing.T) {
 		NewWithT(t).Expect(untilNext(plan.Decision{View: view, LookAgain: poll}, c.lasted)).To(Equal(c.want), name)
 	}
 }
+
+func TestPauseAfterAStep(t *testing.T) {
+	for action, want := range map[plan.Action]time.Duration{plan.RemoveMember: afterRemoval, plan.MoveLeader: afterStep, plan.DeleteMachine: afterStep} {
+		if got := pauseAfter(plan.Step{Action: action}); got != want {
+			t.Errorf("after %s the pause is %s, want %s", action, got, want)
+		}
+	}
+}

@@ -79,6 +79,7 @@ var _ = Describe("Taking the pre-drain hook off", func() {
 		}
 		s.reconcile()
 		Expect(s.intercept).To(BeNil())
+		Expect(s.waiting()).NotTo(waitFor(controlplanev1.WaitStepFailed, ""))
 		return get(s, leaver.Name, &clusterv1.Machine{})
 	}
 

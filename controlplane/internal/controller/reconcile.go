@@ -26,10 +26,10 @@ import (
 const (
 	// afterStep leaves the cache a moment to see our write.
 	afterStep = 50 * time.Millisecond
-	// afterRemoval is as good as no pause: the write went to etcd, which is never read from a cache.
+	// afterRemoval is as good as no pause: members are never read from a cache.
 	afterRemoval = time.Millisecond
 	// afterSetback is short because etcd refuses changes for only five seconds after a peer connects. Where the
-	// setback was a stale cache, its watch wakes us sooner.
+	// setback was a stale cache, its watch may wake us sooner.
 	afterSetback = 500 * time.Millisecond
 	// whileRunning is how often a step in the background is asked after.
 	whileRunning = 2 * time.Second

@@ -41,15 +41,15 @@ const (
 // Register adds the controller to a manager, watching everything in the management cluster that a plan depends on.
 // With a watch filter it serves only the control planes that have that label.
 func (r *Reconciler) Register(mgr ctrl.Manager, concurrency int, watchFilter string) (controller.Controller, error) {
-	ofItsCluster := eventually(func(ctx context.Context, object client.Object) []ctrl.Request {
+	ofItsCluster := func(ctx context.Context, object client.Object) []ctrl.Request {
 		return r.ofClusterNamed(ctx, types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetLabels()[clusterv1.ClusterNameLabel]})
-	})
+	}
 	ofItsController := handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &controlplanev1.RKE2ControlPlane{}, handler.OnlyControllerOwner())
 	registered, err := ctrl.NewControllerManagedBy(mgr).
 		For(&controlplanev1.RKE2ControlPlane{}, builder.WithPredicates(factsChanged)).
 		Watches(&clusterv1.Machine{}, gathering{ofItsController}).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(factsChanged)).
-		Watches(&corev1.Secret{}, ofItsCluster, builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
+		Watches(&corev1.Secret{}, eventually(ofItsCluster), builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrency, ReconciliationTimeout: passTimeout}).
 		Build(r.shard(watchFilter))
 	if err != nil {
