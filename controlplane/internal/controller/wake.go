@@ -61,15 +61,11 @@ func (g gathering) Update(ctx context.Context, update event.UpdateEvent, q queue
 
 // eventually delays every change. Nearly all of a cluster's Secrets that come and go are its Machines' bootstrap data.
 func eventually(requests handler.MapFunc) handler.EventHandler {
-	add := func(ctx context.Context, object client.Object, q queue) {
-		for _, req := range requests(ctx, object) {
-			q.AddAfter(req, unhurried)
-		}
-	}
+	enqueue := handler.EnqueueRequestsFromMapFunc(requests)
 	return handler.Funcs{
-		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { add(ctx, e.Object, q) },
-		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { add(ctx, e.ObjectNew, q) },
-		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { add(ctx, e.Object, q) },
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue.Create(ctx, e, delayed{q}) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { enqueue.Update(ctx, e, delayed{q}) },
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { enqueue.Delete(ctx, e, delayed{q}) },
 	}
 }
 
