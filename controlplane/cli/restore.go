@@ -18,6 +18,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/cli/internal/report"
 	"github.com/drover-capi/drover/controlplane/cli/internal/terminal"
 	"github.com/drover-capi/drover/controlplane/internal/bucket"
+	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
@@ -58,14 +59,13 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	if err := bucket.Check(&cp.Spec.SharedSpec); err != nil {
 		return err
 	}
-	capture, _, err := m.capture(ctx, m, client.ObjectKeyFromObject(cp))
+	capture, observed, err := m.capture(ctx, requested{Reader: m, request: r.request}, client.ObjectKeyFromObject(cp))
 	if err != nil {
 		return err
 	}
 	seen := &capture.Snapshot
-	seen.Spec.Restore = state.RestoreRequest{Snapshot: r.request.Snapshot, RequestedAt: seen.Now, Force: r.request.Force}
 	if why := plan.Assess(seen).ObjectionToRestore(); why != "" {
-		return fmt.Errorf("nothing was changed: %s", strings.Replace(why, "spec.restore.force", "--force", 1))
+		return refusal(why)
 	}
 	saved, err := r.savedAt(ctx, m, cp)
 	if err != nil {
@@ -75,11 +75,7 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 		return err
 	}
 
-	// An earlier request may be from this very second, or from a clock that is ahead.
-	r.request.RequestedAt = metav1.Now().Rfc3339Copy()
-	if answered := seen.Intent.RestoreAnswered; !r.request.RequestedAt.After(answered) {
-		r.request.RequestedAt = metav1.NewTime(answered.Add(time.Second))
-	}
+	r.request.RequestedAt = requestTime(observed.ControlPlane)
 	if err := m.request(ctx, cp, func() { cp.Spec.Restore = r.request }); err != nil {
 		return err
 	}
@@ -88,6 +84,39 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 		return nil
 	}
 	return r.follow(cmd, m, cp)
+}
+
+// requested shows the control plane with the request made. Only then is the cluster's API asked about quorum, as the
+// controller will ask it.
+type requested struct {
+	client.Reader
+
+	request controlplanev1.RestoreRequest
+}
+
+func (r requested) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
+	if err := r.Reader.Get(ctx, key, into, opts...); err != nil {
+		return err
+	}
+	if cp, ok := into.(*controlplanev1.RKE2ControlPlane); ok {
+		r.request.RequestedAt = requestTime(cp)
+		cp.Spec.Restore = r.request
+	}
+	return nil
+}
+
+// requestTime is later than the last answered request, which may be from this very second, or from a clock that is ahead.
+func requestTime(cp *controlplanev1.RKE2ControlPlane) metav1.Time {
+	now := metav1.Now().Rfc3339Copy()
+	if answer := inventory.RestoreAnswer(cp); answer != nil && !now.After(answer.RequestedAt.Time) {
+		return metav1.NewTime(answer.RequestedAt.Add(time.Second))
+	}
+	return now
+}
+
+// refusal names the flag that the user can give, whether the command or the controller objects.
+func refusal(why string) error {
+	return errors.New("nothing was changed: " + strings.Replace(why, "spec.restore.force", "--force", 1))
 }
 
 // savedAt makes do if this computer cannot reach the bucket: only the controller and the servers have to.
@@ -116,7 +145,7 @@ func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.Snapshot, saved
 		" will start again from %s, on %s at %s.", r.request.Snapshot, terminal.Count(seen.Spec.Replicas, "new server"), seen.Spec.Version))
 	page.Section("This is lost:", losses)
 	page.Line()
-	if plan.Assess(seen).Quorate() {
+	if plan.Assess(seen).Quorate() || seen.Workload.ReadsEtcd {
 		page.Line(terminal.Red.Text("etcd has quorum: the cluster works, and will be down until the first new server runs."))
 	} else {
 		page.Line(terminal.Plain.Text("No member confirms a quorum. A cluster that works, but cannot be reached, looks the same: be sure that it is down."))
@@ -143,7 +172,7 @@ func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlpl
 		case !answer.RequestedAt.Equal(&r.request.RequestedAt):
 			return false, nil
 		case answer.Phase == controlplanev1.RestoreRefused:
-			return false, errors.New("nothing was changed: " + answer.Message)
+			return false, refusal(answer.Message)
 		}
 		ready := ptr.Deref(cp.Status.ReadyReplicas, 0) == ptr.Deref(cp.Spec.Replicas, 1)
 		return answer.Phase == controlplanev1.RestoreCompleted && ready && waiting.First() == "", nil

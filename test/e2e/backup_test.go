@@ -96,6 +96,20 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 		Expect(c.settle()).To(Equal(servers))
 	})
 
+	It("is refused by the command on the API's word, when no member can be asked", func() {
+		servers := c.reach(3)
+		for _, server := range servers {
+			c.inject(server, control.StopKubelet)
+		}
+		// The snapshot is looked for only after the check of quorum, so the controller cannot be the one that refuses.
+		complaint := c.refusedRestore("--snapshot", "absent", "--workload-timeout", "1m")
+		for _, server := range servers {
+			c.heal(server)
+		}
+		Expect(complaint).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(c.settle()).To(Equal(servers))
+	})
+
 	It("brings back three servers with one command after two are destroyed, and only once", func() {
 		old := c.reach(3)
 		c.writeMark(old[0], "before")
