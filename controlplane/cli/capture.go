@@ -61,6 +61,21 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 	return capture, seen.Inventory, nil
 }
 
+// edited reads a management cluster as it would be with a control plane written.
+type edited struct {
+	client.Reader
+
+	controlPlane *controlplanev1.RKE2ControlPlane
+}
+
+func (e edited) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
+	if cp, ok := into.(*controlplanev1.RKE2ControlPlane); ok {
+		e.controlPlane.DeepCopyInto(cp)
+		return nil
+	}
+	return e.Reader.Get(ctx, key, into, opts...)
+}
+
 // secretless lets someone who may not read Secrets see the rest.
 type secretless struct {
 	client.Reader

@@ -123,7 +123,8 @@ func (m *management) predict(ctx context.Context, key client.ObjectKey, stored *
 // predictSeen observes the control plane as if the files had been applied.
 func (m *management) predictSeen(ctx context.Context, edit forecast.Edit, next *files) (forecast.ControlPlane, error) {
 	key := client.ObjectKeyFromObject(edit.After.ControlPlane)
-	capture, _, err := m.capture(ctx, applied{Reader: m, side: edit.After, files: next}, key)
+	after := applied{Reader: edited{Reader: m, controlPlane: edit.After.ControlPlane}, cluster: edit.After.Cluster, files: next}
+	capture, _, err := m.capture(ctx, after, key)
 	if err != nil {
 		return forecast.ControlPlane{}, err
 	}
@@ -199,21 +200,18 @@ func inStoredVersion(object manifest.Object) ([]byte, error) {
 	return json.Marshal(&cp)
 }
 
-// applied reads a management cluster as it would be with the files applied.
+// applied reads a management cluster as it would be with the files' other objects applied.
 type applied struct {
 	client.Reader
 
-	side  forecast.Side
-	files *files
+	cluster *clusterv1.Cluster
+	files   *files
 }
 
 func (a applied) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
 	switch into := into.(type) {
-	case *controlplanev1.RKE2ControlPlane:
-		a.side.ControlPlane.DeepCopyInto(into)
-		return nil
 	case *clusterv1.Cluster:
-		a.side.Cluster.DeepCopyInto(into)
+		a.cluster.DeepCopyInto(into)
 		return nil
 	case *corev1.Secret:
 		if data, written := a.files.referable[render.Ref{Kind: render.Secret, Namespace: key.Namespace, Name: key.Name}]; written {

@@ -59,7 +59,10 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	if err := bucket.Check(&cp.Spec.SharedSpec); err != nil {
 		return err
 	}
-	capture, observed, err := m.capture(ctx, requested{Reader: m, request: r.request}, client.ObjectKeyFromObject(cp))
+	// Only with a request in view is the cluster's API asked about quorum, as the controller will ask it.
+	requested := cp.DeepCopy()
+	requested.Spec.Restore = r.requestNow(cp)
+	capture, _, err := m.capture(ctx, edited{Reader: m, controlPlane: requested}, client.ObjectKeyFromObject(cp))
 	if err != nil {
 		return err
 	}
@@ -75,7 +78,7 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 		return err
 	}
 
-	r.request.RequestedAt = requestTime(observed.ControlPlane)
+	r.request = r.requestNow(cp)
 	if err := m.request(ctx, cp, func() { cp.Spec.Restore = r.request }); err != nil {
 		return err
 	}
@@ -86,32 +89,14 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	return r.follow(cmd, m, cp)
 }
 
-// requested shows the control plane with the request made. Only then is the cluster's API asked about quorum, as the
-// controller will ask it.
-type requested struct {
-	client.Reader
-
-	request controlplanev1.RestoreRequest
-}
-
-func (r requested) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
-	if err := r.Reader.Get(ctx, key, into, opts...); err != nil {
-		return err
+// requestNow is dated after the last answered request, which may be from this very second, or from a clock that is ahead.
+func (r *restoreCommand) requestNow(cp *controlplanev1.RKE2ControlPlane) controlplanev1.RestoreRequest {
+	request := r.request
+	request.RequestedAt = metav1.Now().Rfc3339Copy()
+	if answer := inventory.RestoreAnswer(cp); answer != nil && !request.RequestedAt.After(answer.RequestedAt.Time) {
+		request.RequestedAt = metav1.NewTime(answer.RequestedAt.Add(time.Second))
 	}
-	if cp, ok := into.(*controlplanev1.RKE2ControlPlane); ok {
-		r.request.RequestedAt = requestTime(cp)
-		cp.Spec.Restore = r.request
-	}
-	return nil
-}
-
-// requestTime is later than the last answered request, which may be from this very second, or from a clock that is ahead.
-func requestTime(cp *controlplanev1.RKE2ControlPlane) metav1.Time {
-	now := metav1.Now().Rfc3339Copy()
-	if answer := inventory.RestoreAnswer(cp); answer != nil && !now.After(answer.RequestedAt.Time) {
-		return metav1.NewTime(answer.RequestedAt.Add(time.Second))
-	}
-	return now
+	return request
 }
 
 // refusal names the flag that the user can give, whether the command or the controller objects.
@@ -145,7 +130,7 @@ func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.Snapshot, saved
 		" will start again from %s, on %s at %s.", r.request.Snapshot, terminal.Count(seen.Spec.Replicas, "new server"), seen.Spec.Version))
 	page.Section("This is lost:", losses)
 	page.Line()
-	if plan.Assess(seen).Quorate() || seen.Workload.ReadsEtcd {
+	if plan.Assess(seen).EtcdWorks() {
 		page.Line(terminal.Red.Text("etcd has quorum: the cluster works, and will be down until the first new server runs."))
 	} else {
 		page.Line(terminal.Plain.Text("No member confirms a quorum. A cluster that works, but cannot be reached, looks the same: be sure that it is down."))

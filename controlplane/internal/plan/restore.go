@@ -54,12 +54,17 @@ func (v *View) ObjectionToRestore() string {
 		return "spec.restore.requestedAt is more than an hour from now"
 	case request.Force:
 		return ""
-	case v.Quorate() || v.Workload.ReadsEtcd:
+	case v.EtcdWorks():
 		return "etcd has quorum, and spec.restore.force is not set"
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return "etcd may have quorum but rejects our credentials, and spec.restore.force is not set"
 	}
 	return ""
+}
+
+// EtcdWorks reports whether a member or the cluster's API has shown that etcd has a quorum.
+func (v *View) EtcdWorks() bool {
+	return v.Quorate() || v.Workload.ReadsEtcd
 }
 
 func quorumStaysLost(v *View, _ *Server) []Blocker {
