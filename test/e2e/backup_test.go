@@ -78,6 +78,10 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 		Expect(c.refusedRestore("--snapshot", good)).To(ContainSubstring("etcd has quorum, and --force is not set"))
 		Expect(c.refusedRestore("--snapshot", "absent", "--force")).To(ContainSubstring(`holds no snapshot "absent"`))
 
+		By("giving the command no time to see the cluster")
+		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us")).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(must(c.readControlPlane()).Status.Restore).To(HaveField("Phase", controlplanev1.RestoreRefused), "the controller is the one that refuses")
+
 		By("asking the controller directly")
 		Expect(c.answerTo(controlplanev1.RestoreRequest{Snapshot: good})).To(ContainSubstring("etcd has quorum"))
 		Expect(c.answerTo(controlplanev1.RestoreRequest{Snapshot: "absent", Force: true})).To(ContainSubstring("holds no " + snapshotFolder + "/absent"))
@@ -96,17 +100,21 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 		Expect(c.settle()).To(Equal(servers))
 	})
 
-	It("is refused by the command on the API's word, when no member can be asked", func() {
+	It("is refused by the command on the API's word, or warned of if forced, when no member can be asked", func() {
 		servers := c.reach(3)
+		good := c.saveSnapshot()
 		for _, server := range servers {
 			c.inject(server, control.StopKubelet)
 		}
 		// The snapshot is looked for only after the check of quorum, so the controller cannot be the one that refuses.
 		complaint := c.refusedRestore("--snapshot", "absent", "--workload-timeout", "1m")
+		warning, unconfirmed := c.drover("restore", c.key.Name, "--snapshot", good, "--force", "--workload-timeout", "1m").Output()
 		for _, server := range servers {
 			c.heal(server)
 		}
 		Expect(complaint).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(string(warning)).To(ContainSubstring("etcd has quorum: the cluster works"))
+		Expect(unconfirmed).To(HaveOccurred())
 		Expect(c.settle()).To(Equal(servers))
 	})
 
