@@ -40,7 +40,11 @@ var _ = Describe("Defragmentation", Ordered, ContinueOnFailure, Label("defrag"),
 		c.emptyEtcd()
 		Consistently(c.steps).Should(BeEmpty())
 
+		// A port-forward through an API server that is still reconnecting times out, and the second attempt would be a step too.
+		c.pause(true)
 		c.heal(servers[2])
+		c.awaitReconnected(servers[2])
+		c.pause(false)
 		Eventually(c.databases).Should(And(HaveLen(3), HaveEach(HaveField("Size", BeNumerically("<", 8*mebibyte)))))
 		Eventually(c.steps).Should(Equal([]string{"Defragment", "Defragment", "MoveLeader", "Defragment"}))
 		Expect(c.settle()).To(Equal(servers))
