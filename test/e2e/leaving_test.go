@@ -189,8 +189,8 @@ var _ = Describe("A removal", Ordered, ContinueOnFailure, func() {
 			c.scaleDown(a)
 			Eventually(c.members).ShouldNot(ContainElement(a))
 			Eventually(c.host).WithArguments(a).Should(HaveField("EtcdRunning", false))
-			// Otherwise the new member could appear between Drover's last look and its release, or before both.
-			Eventually(c.machine).WithArguments(a).ShouldNot(HaveField("ObjectMeta.Annotations", HaveKey(controlplanev1.MemberHookAnnotation)))
+			// The observer lists the members once it has seen the release. A new member before that would be blamed on Drover.
+			Eventually(c.events).Should(ContainElement(And(HaveField("Kind", timeline.Listed), HaveField("Machine", a))))
 			c.inject(a, control.RestartService)
 			if rejoins {
 				// Nothing keeps a running host that has the token from joining.
