@@ -75,6 +75,9 @@ func (b *bench) rollout(ctx context.Context, exclude bool) (*rollout, error) {
 		return nil, err
 	}
 	b.say("  %.1f s charged, %.1f CPU s, %d writes, %d reads", r.ProviderSeconds, r.CPUSeconds, r.APIWrites, r.APIReads)
+	for _, line := range explainFailures(report, spent.began) {
+		b.say("  %s", line)
+	}
 	return r, nil
 }
 

@@ -107,7 +107,7 @@ func (o *Observer) Report(ctx context.Context) timeline.Report {
 	now := time.Now()
 	writes, ongoingStall := o.writer.summary(now)
 	events := inOrder(append(o.config.Recorder.Since(0), ongoingStall...))
-	return timeline.Report{Events: events, Writes: writes, Violations: Judge(events, now)}
+	return timeline.Report{Events: events, Writes: writes, Violations: Judge(events, now), FailedWrites: o.writer.latestFailures()}
 }
 
 func (o *Observer) awaitAccess(ctx context.Context) (Access, bool) {

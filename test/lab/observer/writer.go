@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	// notableStall is the shortest pause that is worth a line in the timeline.
 	notableStall     = time.Second
 	readBackAttempts = 5
+	// An outage fails ten writes a second, all for one reason.
+	failuresKept = 20
 
 	configMaps   = "/api/v1/namespaces/default/configmaps"
 	metadataOnly = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"
@@ -43,6 +46,7 @@ type writer struct {
 	due, checked int
 	lost         map[string]bool
 	failed       int
+	failures     []timeline.FailedWrite
 	lastAnswer   time.Time
 	longestStall time.Duration
 	// teardown is nil before the first write and after the last read-back.
@@ -141,10 +145,18 @@ func (w *writer) count(name string, err error) {
 	case !w.running:
 	case err != nil:
 		w.failed++
+		w.failures = append(w.failures, timeline.FailedWrite{At: time.Now(), Error: err.Error()})
+		w.failures = w.failures[max(len(w.failures)-failuresKept, 0):]
 	default:
 		w.acknowledged = append(w.acknowledged, write{name, time.Now()})
 		w.endStall(time.Now())
 	}
+}
+
+func (w *writer) latestFailures() []timeline.FailedWrite {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.failures)
 }
 
 func (w *writer) endStall(now time.Time) {

@@ -12,6 +12,8 @@ type Report struct {
 	Events     []Event     `json:"events"`
 	Writes     Writes      `json:"writes"`
 	Violations []Violation `json:"violations"`
+	// FailedWrites holds the latest of the failures that Writes counts, oldest first.
+	FailedWrites []FailedWrite `json:"failedWrites,omitempty"`
 }
 
 // Writes sums up the steady writer.
@@ -22,6 +24,12 @@ type Writes struct {
 	// Unchecked counts acknowledged writes that could not be looked for, because no server answered.
 	Unchecked    int           `json:"unchecked"`
 	LongestStall time.Duration `json:"longestStall"`
+}
+
+// FailedWrite is a write of the steady writer that was not acknowledged.
+type FailedWrite struct {
+	At    time.Time `json:"at"`
+	Error string    `json:"error"`
 }
 
 // Violation is a breach of an invariant.
