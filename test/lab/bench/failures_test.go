@@ -11,7 +11,7 @@ import (
 
 func TestAFailedWriteIsSetBesideTheNearestNote(t *testing.T) {
 	g := NewWithT(t)
-	at := func(ms int64) time.Time { return time.UnixMilli(ms) }
+	at := time.UnixMilli
 	report := timeline.Report{FailedWrites: []timeline.FailedWrite{
 		{At: at(50), Error: "before the rollout"}, {At: at(1003), Error: "EOF"}, {At: at(4000), Error: "timeout"},
 	}}
