@@ -59,7 +59,7 @@ linters:
             - {pkg: go.etcd.io, desc: I/O belongs in observe or act}
             - {pkg: k8s.io/client-go, desc: I/O belongs in observe or act}
         observe-never-acts:
-          files: ["**/controlplane/internal/observe/*.go", "**/controlplane/cli/*.go", "!$test"]
+          files: ["**/controlplane/internal/observe/*.go", "**/controlplane/internal/cli/*.go", "!$test"]
           deny:
             - {pkg: github.com/drover-capi/drover/controlplane/internal/act, desc: only the controller acts}
         act-never-observes:

@@ -12,7 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
-	"github.com/drover-capi/drover/bootstrap/cli"
+	"github.com/drover-capi/drover/bootstrap/internal/cli"
 	"github.com/drover-capi/drover/bootstrap/internal/controller"
 	"github.com/drover-capi/drover/bootstrap/internal/webhook"
 	"github.com/drover-capi/drover/pkg/manager"

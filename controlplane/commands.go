@@ -3,7 +3,7 @@ package controlplane
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/drover-capi/drover/controlplane/cli"
+	"github.com/drover-capi/drover/controlplane/internal/cli"
 )
 
 // Commands returns the operator's commands for control planes.

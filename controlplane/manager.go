@@ -15,8 +15,8 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/act"
 	"github.com/drover-capi/drover/controlplane/internal/controller"
 	"github.com/drover-capi/drover/controlplane/internal/inplace"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
@@ -96,7 +96,7 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 			Turns:        observe.NewTurns(f.liveReads, controller.Patience),
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
-			Manager: &inventory.Manager{
+			Manager: &objects.Manager{
 				ManagerStatus: controlplanev1.ManagerStatus{MaxConcurrentRollouts: f.rollouts, InPlaceUpdates: feature.Gates.Enabled(feature.InPlaceUpdates)},
 				Namespace:     opts.Namespace, WatchFilter: opts.WatchFilter,
 			},

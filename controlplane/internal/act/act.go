@@ -22,7 +22,7 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/inplace"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
@@ -35,7 +35,7 @@ type Actor struct {
 	Live   client.Reader
 	Shared *Shared
 
-	*inventory.Inventory
+	*objects.Inventory
 	Snapshot *state.Snapshot
 	Workload *workload.Cluster
 }
@@ -152,7 +152,7 @@ func write(object client.Object, change func(), send func(client.Patch) error) e
 }
 
 // record writes down an intent on the control plane.
-func record[T any](ctx context.Context, a *Actor, where inventory.Record[T], intent *T) error {
+func record[T any](ctx context.Context, a *Actor, where objects.Record[T], intent *T) error {
 	var encodeErr error
 	err := a.edit(ctx, a.ControlPlane, func() {
 		// No Machine may get our hook before the control plane is sure to stay and release it.

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
@@ -62,11 +62,11 @@ func (a *Actor) adoptSecrets(ctx context.Context) error {
 			continue
 		}
 		owner := metav1.GetControllerOf(s)
-		if owner != nil && owner.Kind != desired.ConfigKind && !a.Ours(s) {
+		if owner != nil && owner.Kind != objects.ConfigKind && !a.Ours(s) {
 			continue
 		}
 		errs = append(errs, a.edit(ctx, s, func() {
-			if owner != nil && owner.Kind == desired.ConfigKind {
+			if owner != nil && owner.Kind == objects.ConfigKind {
 				s.OwnerReferences = util.RemoveOwnerRef(s.OwnerReferences, *owner)
 			}
 			s.OwnerReferences = util.EnsureOwnerRef(s.OwnerReferences, a.ControllerReference())

@@ -14,13 +14,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-func (a *Actor) excludeNode(ctx context.Context, server *inventory.Server) error {
+func (a *Actor) excludeNode(ctx context.Context, server *objects.Server) error {
 	machine := server.Machine
 	if node := machine.Status.NodeRef.Name; node != "" && a.Snapshot.Initialized && a.Snapshot.Spec.ExcludeFromLoadBalancers {
 		if err := a.patchNode(ctx, node, nodeMetadata{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: "true"}}); err != nil {
@@ -69,8 +69,8 @@ func unhook(machine *clusterv1.Machine) {
 }
 
 func waiveDrain(machine *clusterv1.Machine) {
-	inventory.Annotate(machine, clusterv1.ExcludeNodeDrainingAnnotation, "true")
-	inventory.Annotate(machine, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
+	objects.Annotate(machine, clusterv1.ExcludeNodeDrainingAnnotation, "true")
+	objects.Annotate(machine, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation, "true")
 }
 
 type nodeMetadata struct {

@@ -17,8 +17,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
@@ -30,29 +29,29 @@ func (a *Actor) createMachine(ctx context.Context, step plan.Step) error {
 	if err != nil {
 		return fmt.Errorf("reading %s %s: %w", ref.Kind, ref.Name, err)
 	}
-	creation := &inventory.Creation{
+	creation := &objects.Creation{
 		Name:           step.Machine,
 		Generation:     cp.Generation,
 		Infrastructure: metav1.GroupKind{Group: ref.APIGroup, Kind: strings.TrimSuffix(ref.Kind, clusterv1.TemplateSuffix)},
 	}
 	if creation.Name == "" {
-		if creation.Name, err = desired.MachineName(cp.Spec.MachineNaming.Template, a.Cluster.Name, cp.Name); err != nil {
+		if creation.Name, err = objects.MachineName(cp.Spec.MachineNaming.Template, a.Cluster.Name, cp.Name); err != nil {
 			return err
 		}
 	}
-	infrastructure, err := desired.Infrastructure(a.Inventory, template, creation.Name)
+	infrastructure, err := objects.NewInfrastructure(a.Inventory, template, creation.Name)
 	if err != nil {
 		return err
 	}
-	machine, err := desired.Machine(a.Inventory, creation, step.FailureDomain, step.Remediation)
+	machine, err := objects.NewMachine(a.Inventory, creation, step.FailureDomain, step.Remediation)
 	if err != nil {
 		return err
 	}
 
-	if err := record(ctx, a, inventory.NextMachine, creation); err != nil {
+	if err := record(ctx, a, objects.NextMachine, creation); err != nil {
 		return err
 	}
-	for _, object := range []client.Object{infrastructure, desired.Config(a.Inventory, creation.Name), machine} {
+	for _, object := range []client.Object{infrastructure, objects.NewConfig(a.Inventory, creation.Name), machine} {
 		err := a.Client.Create(ctx, object)
 		if step.Machine != "" {
 			// Only an earlier attempt of ours may have taken the name.
@@ -67,8 +66,8 @@ func (a *Actor) createMachine(ctx context.Context, step plan.Step) error {
 
 // sweep deletes the parts of a Machine that was never created, and then the record that names them.
 func (a *Actor) sweep(ctx context.Context) error {
-	creation := inventory.NextMachine.Lookup(a.ControlPlane)
-	kinds := []schema.GroupKind{schema.GroupKind(creation.Infrastructure), {Group: bootstrapv1.GroupVersion.Group, Kind: desired.ConfigKind}}
+	creation := objects.NextMachine.Lookup(a.ControlPlane)
+	kinds := []schema.GroupKind{schema.GroupKind(creation.Infrastructure), {Group: bootstrapv1.GroupVersion.Group, Kind: objects.ConfigKind}}
 	for _, kind := range kinds {
 		if err := a.deletePart(ctx, kind, creation.Name); err != nil {
 			return fmt.Errorf("deleting %s %s: %w", kind.Kind, creation.Name, err)
@@ -100,10 +99,10 @@ func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 	machine := a.Server(step.Machine).Machine
 	// Without our hook, nothing would keep the host running until its member is gone. And if the spec's settings are
 	// refused on this Machine, they would be on its replacement: only a repair goes ahead all the same.
-	prepare := desired.SyncMachine
+	prepare := objects.SyncMachine
 	if step.Remediation != nil {
-		prepare = desired.Claim
-		if err := record(ctx, a, inventory.RemediationInProgress, step.Remediation); err != nil {
+		prepare = objects.Claim
+		if err := record(ctx, a, objects.RemediationInProgress, step.Remediation); err != nil {
 			return err
 		}
 	}
@@ -114,11 +113,11 @@ func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 }
 
 func (a *Actor) claim(ctx context.Context, machine *clusterv1.Machine) error {
-	return a.edit(ctx, machine, func() { desired.Claim(a.Inventory, machine) })
+	return a.edit(ctx, machine, func() { objects.Claim(a.Inventory, machine) })
 }
 
 func (a *Actor) markInitialized(ctx context.Context) error {
-	return a.edit(ctx, a.ControlPlane, func() { inventory.Annotate(a.ControlPlane, controlplanev1.InitializedAnnotation, "true") })
+	return a.edit(ctx, a.ControlPlane, func() { objects.Annotate(a.ControlPlane, controlplanev1.InitializedAnnotation, "true") })
 }
 
 func (a *Actor) deleteMachines(ctx context.Context) error {

@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/bucket"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/backup"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/pkg/etcd"
 	"github.com/drover-capi/drover/pkg/render"
@@ -37,10 +37,10 @@ func (a *Actor) job(kind jobKind) jobKey {
 }
 
 // withBucket returns a job that has the cluster's bucket and token. It shares no object with the pass that starts it.
-func (a *Actor) withBucket(work func(context.Context, *bucket.Bucket, string) (string, error)) func(context.Context) (string, error) {
+func (a *Actor) withBucket(work func(context.Context, *backup.Bucket, string) (string, error)) func(context.Context) (string, error) {
 	cp, cluster := a.ControlPlane.DeepCopy(), a.Cluster.Name
 	return func(ctx context.Context) (string, error) {
-		store, err := bucket.Open(ctx, cp, cluster, a.Shared.AnyNamespace, render.FromAPI(a.Live))
+		store, err := backup.Open(ctx, cp, cluster, a.Shared.AnyNamespace, render.FromAPI(a.Live))
 		if err != nil {
 			return "", err
 		}
@@ -56,7 +56,7 @@ func (a *Actor) withBucket(work func(context.Context, *bucket.Bucket, string) (s
 func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) error {
 	saved := &controlplanev1.SnapshotStatus{Version: a.Snapshot.Spec.Version, Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation]}
 	node, keep := a.machine(step.Via[0]).Node.Name, int(a.ControlPlane.Spec.Maintenance.Snapshots.Retention)
-	save := a.withBucket(func(ctx context.Context, store *bucket.Bucket, token string) (string, error) {
+	save := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		name := store.NameAt(time.Now())
 		err := a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
 			stream, err := member.Stream(ctx)
@@ -79,7 +79,7 @@ func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) error {
 		return err
 	}
 	saved.Time = metav1.NewTime(a.Snapshot.Now)
-	if err := record(ctx, a, inventory.LastSnapshot, saved); err != nil {
+	if err := record(ctx, a, objects.LastSnapshot, saved); err != nil {
 		return err
 	}
 	a.Shared.Jobs.drop(a.job(saving))

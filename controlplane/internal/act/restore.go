@@ -9,8 +9,8 @@ import (
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/bucket"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/backup"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
@@ -23,32 +23,32 @@ func (a *Actor) answer(phase controlplanev1.RestorePhase, message string) *contr
 
 // refuseRestore has a record of its own, so that a restore which is under way goes on.
 func (a *Actor) refuseRestore(ctx context.Context, why string) error {
-	return record(ctx, a, inventory.RestoreRefused, a.answer(controlplanev1.RestoreRefused, why))
+	return record(ctx, a, objects.RestoreRefused, a.answer(controlplanev1.RestoreRefused, why))
 }
 
 // beginRestore makes the one write after which servers are deleted, and only once the snapshot has been read through.
 func (a *Actor) beginRestore(ctx context.Context, step plan.Step) error {
-	verify := a.withBucket(func(ctx context.Context, store *bucket.Bucket, token string) (string, error) {
+	verify := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		return store.Prepare(ctx, step.Snapshot, token)
 	})
 	// A save that ended later would prune, and might take the snapshot with it.
 	a.Shared.Jobs.drop(a.job(saving))
 	// The generation covers a change of bucket, too.
 	name, err := a.Shared.Jobs.run(ctx, a.job(verifying), fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation), verify)
-	if unusable, ok := errors.AsType[bucket.UnusableError](err); ok {
+	if unusable, ok := errors.AsType[backup.UnusableError](err); ok {
 		return errors.Join(err, a.refuseRestore(ctx, string(unusable)))
 	} else if err != nil {
 		return err
 	}
 	begun := a.answer(step.Phase, "")
 	begun.Snapshot = name
-	return record(ctx, a, inventory.Restore, begun)
+	return record(ctx, a, objects.Restore, begun)
 }
 
 func (a *Actor) advanceRestore(ctx context.Context, step plan.Step) error {
 	restore := a.ControlPlane.BegunRestore()
 	restore.Phase, restore.Since = step.Phase, metav1.NewTime(a.Snapshot.Now)
-	return record(ctx, a, inventory.Restore, restore)
+	return record(ctx, a, objects.Restore, restore)
 }
 
 func (a *Actor) deleteNodes(ctx context.Context, names []string) error {

@@ -11,8 +11,7 @@ import (
 	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // syncObjects passes over objects that were in order when last seen at the same versions. Comparing them would be a
@@ -20,8 +19,8 @@ import (
 func (a *Actor) syncObjects(ctx context.Context, do func(chore string, err error)) {
 	key, before := client.ObjectKeyFromObject(a.ControlPlane), a.Versions()
 	// What the workload cluster says has no version here.
-	inOrder := !slices.ContainsFunc(a.Servers, func(s *inventory.Server) bool {
-		return !s.CertificatesExpire.IsZero() || len(desired.MissingNodeAnnotations(s)) > 0
+	inOrder := !slices.ContainsFunc(a.Servers, func(s *objects.Server) bool {
+		return !s.CertificatesExpire.IsZero() || len(objects.MissingNodeAnnotations(s)) > 0
 	})
 	if last, ok := a.Shared.inOrderAt.Load(key); ok && inOrder && slices.Equal(last.([]string), before) {
 		return
@@ -54,30 +53,30 @@ func (a *Actor) ownTemplate(ctx context.Context) error {
 	})
 }
 
-func (a *Actor) syncServer(ctx context.Context, server *inventory.Server) error {
+func (a *Actor) syncServer(ctx context.Context, server *objects.Server) error {
 	machine := server.Machine
 	if err := a.claim(ctx, machine); err != nil {
 		return err
 	}
-	err := a.edit(ctx, machine, func() { desired.SyncMachine(a.Inventory, machine) })
+	err := a.edit(ctx, machine, func() { objects.SyncMachine(a.Inventory, machine) })
 	if err != nil || !machine.DeletionTimestamp.IsZero() {
 		return err
 	}
 
 	var errs []error
 	if infrastructure := server.Infrastructure; infrastructure != nil {
-		errs = append(errs, a.edit(ctx, infrastructure, func() { desired.SyncMetadata(a.Inventory, infrastructure) }))
+		errs = append(errs, a.edit(ctx, infrastructure, func() { objects.SyncMetadata(a.Inventory, infrastructure) }))
 	}
 	if config := server.Config; config != nil {
 		errs = append(errs, a.edit(ctx, config, func() {
-			desired.SyncMetadata(a.Inventory, config)
+			objects.SyncMetadata(a.Inventory, config)
 			if expiry := server.CertificatesExpire; !expiry.IsZero() {
 				// Cluster API copies it to the Machine's status.
-				inventory.Annotate(config, clusterv1.MachineCertificatesExpiryDateAnnotation, expiry.UTC().Format(time.RFC3339))
+				objects.Annotate(config, clusterv1.MachineCertificatesExpiryDateAnnotation, expiry.UTC().Format(time.RFC3339))
 			}
 		}))
 	}
-	if missing := desired.MissingNodeAnnotations(server); len(missing) > 0 {
+	if missing := objects.MissingNodeAnnotations(server); len(missing) > 0 {
 		errs = append(errs, a.patchNode(ctx, server.Node.Name, nodeMetadata{Annotations: missing}))
 	}
 	return errors.Join(errs...)

@@ -12,9 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
 	"github.com/drover-capi/drover/controlplane/internal/inplace"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // declinedError is a reason to replace a Machine after all.
@@ -23,8 +22,8 @@ type declinedError string
 func (e declinedError) Error() string { return string(e) }
 
 // askExtension records the verdict with its target, so that no later edit of the spec can slip into the update.
-func (a *Actor) askExtension(ctx context.Context, server *inventory.Server) error {
-	verdict := &inventory.Verdict{ControlPlane: a.ControlPlane.UID, Generation: a.ControlPlane.Generation}
+func (a *Actor) askExtension(ctx context.Context, server *objects.Server) error {
+	verdict := &objects.Verdict{ControlPlane: a.ControlPlane.UID, Generation: a.ControlPlane.Generation}
 	target, err := a.offer(ctx, server)
 	if declined, ok := errors.AsType[declinedError](err); ok {
 		verdict.Declined = string(declined)
@@ -32,21 +31,21 @@ func (a *Actor) askExtension(ctx context.Context, server *inventory.Server) erro
 		return err
 	}
 	return a.edit(ctx, server.Config, func() {
-		if inventory.InPlaceUpdate.Write(server.Config, verdict) != nil {
+		if objects.InPlaceUpdate.Write(server.Config, verdict) != nil {
 			verdict.Target, verdict.Declined = nil, "the change is too large to record"
 			// It is small now.
-			_ = inventory.InPlaceUpdate.Write(server.Config, verdict)
+			_ = objects.InPlaceUpdate.Write(server.Config, verdict)
 		}
 	})
 }
 
-func (a *Actor) offer(ctx context.Context, server *inventory.Server) (*inventory.Target, error) {
+func (a *Actor) offer(ctx context.Context, server *objects.Server) (*objects.Target, error) {
 	infrastructure, err := a.readInfrastructure(ctx, server.Machine.Spec.InfrastructureRef)
 	if err != nil {
 		return nil, err
 	}
-	target := desired.Target(a.ControlPlane, server)
-	if !desired.SameTemplate(a.ControlPlane, server) {
+	target := objects.NewTarget(a.ControlPlane, server)
+	if !objects.SameTemplate(a.ControlPlane, server) {
 		if err := a.aimAtTemplate(ctx, infrastructure, target); err != nil {
 			return nil, err
 		}
@@ -58,7 +57,7 @@ func (a *Actor) offer(ctx context.Context, server *inventory.Server) (*inventory
 	// A dry run fills in defaults, and shows what the owners of these kinds would refuse.
 	rehearsal := Actor{Client: client.NewDryRunClient(a.Client)}
 	if err := rehearsal.updateParts(ctx, wanted, target); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return nil, declinedError("the API refuses the change to its " + infrastructure.GetKind() + " or its " + desired.ConfigKind)
+		return nil, declinedError("the API refuses the change to its " + infrastructure.GetKind() + " or its " + objects.ConfigKind)
 	} else if err != nil {
 		return nil, err
 	}
@@ -69,7 +68,7 @@ func (a *Actor) offer(ctx context.Context, server *inventory.Server) (*inventory
 	return target, err
 }
 
-func (a *Actor) aimAtTemplate(ctx context.Context, infrastructure *unstructured.Unstructured, target *inventory.Target) error {
+func (a *Actor) aimAtTemplate(ctx context.Context, infrastructure *unstructured.Unstructured, target *objects.Target) error {
 	ref := a.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef
 	if infrastructure.GetAnnotations()[clusterv1.TemplateClonedFromGroupKindAnnotation] != ref.GroupKind().String() {
 		return declinedError("its infrastructure is of another kind")
@@ -86,7 +85,7 @@ func (a *Actor) aimAtTemplate(ctx context.Context, infrastructure *unstructured.
 		return err
 	}
 	target.Template = next.GetName()
-	target.Infrastructure, err = desired.TemplateChange(old, next)
+	target.Infrastructure, err = objects.TemplateChange(old, next)
 	return err
 }
 
@@ -99,13 +98,13 @@ func (a *Actor) readInfrastructure(ctx context.Context, ref clusterv1.ContractVe
 }
 
 // updateMachine marks the Machine first and hands it over last. In between it counts as outdated, whatever its parts say.
-func (a *Actor) updateMachine(ctx context.Context, server *inventory.Server) error {
-	machine, target := server.Machine, inventory.InPlaceUpdate.Lookup(server.Config).Target
+func (a *Actor) updateMachine(ctx context.Context, server *objects.Server) error {
+	machine, target := server.Machine, objects.InPlaceUpdate.Lookup(server.Config).Target
 	infrastructure, err := a.readInfrastructure(ctx, machine.Spec.InfrastructureRef)
 	if err != nil {
 		return err
 	}
-	if err := a.edit(ctx, machine, func() { desired.MarkUpdating(machine) }); err != nil {
+	if err := a.edit(ctx, machine, func() { objects.MarkUpdating(machine) }); err != nil {
 		return err
 	}
 	if err := a.updateParts(ctx, inplace.Objects{Infrastructure: infrastructure, Config: server.Config}, target); err != nil {
@@ -114,7 +113,7 @@ func (a *Actor) updateMachine(ctx context.Context, server *inventory.Server) err
 	// Cluster API writes the Machine's status as soon as it is marked, so a lock would fail nearly every time. The hook
 	// does nothing to a Machine that has been deleted since.
 	before := machine.DeepCopy()
-	desired.UpdateMachine(machine, target)
+	objects.UpdateMachine(machine, target)
 	if err := a.Client.Patch(ctx, machine, client.MergeFrom(before)); err != nil {
 		return stale(err)
 	}
@@ -123,11 +122,11 @@ func (a *Actor) updateMachine(ctx context.Context, server *inventory.Server) err
 	return nil
 }
 
-func (a *Actor) updateParts(ctx context.Context, parts inplace.Objects, target *inventory.Target) error {
+func (a *Actor) updateParts(ctx context.Context, parts inplace.Objects, target *objects.Target) error {
 	var patchErr error
-	err := a.edit(ctx, parts.Infrastructure, func() { patchErr = desired.UpdateInfrastructure(parts.Infrastructure, target) })
+	err := a.edit(ctx, parts.Infrastructure, func() { patchErr = objects.UpdateInfrastructure(parts.Infrastructure, target) })
 	if err := errors.Join(patchErr, err); err != nil {
 		return err
 	}
-	return a.edit(ctx, parts.Config, func() { desired.UpdateConfig(parts.Config, target) })
+	return a.edit(ctx, parts.Config, func() { objects.UpdateConfig(parts.Config, target) })
 }

@@ -7,7 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
@@ -48,10 +48,10 @@ func keepRecords(cp *controlplanev1.RKE2ControlPlane, upkeep plan.Upkeep) {
 	}
 	if begun := cp.BegunRestore(); begun != nil && upkeep.SyncObjects {
 		// It cannot be too large: it has been written before.
-		_ = inventory.Restore.Write(cp, begun)
+		_ = objects.Restore.Write(cp, begun)
 	}
 	if upkeep.RecordInitialized {
-		inventory.Annotate(cp, controlplanev1.InitializedAnnotation, "true")
+		objects.Annotate(cp, controlplanev1.InitializedAnnotation, "true")
 	}
 	if upkeep.ForgetNextMachine {
 		delete(cp.Annotations, controlplanev1.NextMachineAnnotation)

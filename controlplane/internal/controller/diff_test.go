@@ -22,7 +22,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/cli"
+	"github.com/drover-capi/drover/controlplane/internal/cli"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 var _ = Describe("Status in mid-change", func() {
@@ -32,7 +32,7 @@ var _ = Describe("Status in mid-change", func() {
 		Expect(s.machines()[0].Status.Conditions).To(BeEmpty())
 
 		By("pausing, after which no pass would come to make up for it")
-		s.edit(func(cp *controlPlane) { inventory.Annotate(cp, clusterv1.PausedAnnotation, "") })
+		s.edit(func(cp *controlPlane) { objects.Annotate(cp, clusterv1.PausedAnnotation, "") })
 		Expect(s.waiting()).To(waitFor(controlplanev1.WaitPaused, ""))
 
 		s.edit(func(cp *controlPlane) {
@@ -68,7 +68,7 @@ var _ = Describe("Taking the pre-drain hook off", func() {
 	const hook = controlplanev1.LoadBalancerHookAnnotation
 	// overtake deletes a Machine, has another writer get in before the patch, and returns what becomes of the Machine.
 	overtake := func(ctx SpecContext, first func(*site, *clusterv1.Machine)) *clusterv1.Machine {
-		s := newSite(ctx, func(cp *controlPlane) { inventory.Annotate(cp, controlplanev1.LoadBalancerExclusionAnnotation, "true") }).settle()
+		s := newSite(ctx, func(cp *controlPlane) { objects.Annotate(cp, controlplanev1.LoadBalancerExclusionAnnotation, "true") }).settle()
 		leaver := s.machines()[0]
 		Expect(leaver.Annotations).To(HaveKey(hook))
 		Expect(env.Client.Delete(ctx, leaver)).To(Succeed())
@@ -85,7 +85,7 @@ var _ = Describe("Taking the pre-drain hook off", func() {
 
 	It("is not held up by another write, and keeps it", func(ctx SpecContext) {
 		machine := overtake(ctx, func(s *site, machine *clusterv1.Machine) {
-			update(s, machine, func(m *clusterv1.Machine) { inventory.Annotate(m, "note", "kept") })
+			update(s, machine, func(m *clusterv1.Machine) { objects.Annotate(m, "note", "kept") })
 		})
 		Expect(machine.Annotations).To(And(HaveKey("note"), HaveKey(controlplanev1.MemberHookAnnotation), Not(HaveKey(hook))))
 	})
@@ -94,7 +94,7 @@ var _ = Describe("Taking the pre-drain hook off", func() {
 		machine := overtake(ctx, func(s *site, machine *clusterv1.Machine) {
 			update(s, machine, func(m *clusterv1.Machine) { m.Finalizers = nil })
 			namesake := &clusterv1.Machine{ObjectMeta: s.named(machine.Name), Spec: machine.Spec}
-			inventory.Annotate(namesake, hook, "")
+			objects.Annotate(namesake, hook, "")
 			s.create(namesake)
 		})
 		Expect(machine.Annotations).To(HaveKey(hook))

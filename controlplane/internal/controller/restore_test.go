@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 var _ = Describe("A finished restore", Label("restore"), func() {
@@ -17,13 +17,13 @@ var _ = Describe("A finished restore", Label("restore"), func() {
 		servers, then := s.machineNames(), metav1.NewTime(time.Now().Add(-time.Minute))
 		record := func(phase controlplanev1.RestorePhase) {
 			s.edit(func(cp *controlPlane) {
-				Expect(inventory.Restore.Write(cp, &controlplanev1.RestoreStatus{Snapshot: "monday", RequestedAt: then, Since: then, Phase: phase})).To(Succeed())
+				Expect(objects.Restore.Write(cp, &controlplanev1.RestoreStatus{Snapshot: "monday", RequestedAt: then, Since: then, Phase: phase})).To(Succeed())
 			})
 		}
 		record(controlplanev1.RestoreCompleted)
 		record(controlplanev1.RestoreClearing)
 
 		Expect(s.machineNames()).To(Equal(servers))
-		Expect(inventory.Restore.Lookup(s.controlPlane())).To(HaveField("Phase", controlplanev1.RestoreCompleted))
+		Expect(objects.Restore.Lookup(s.controlPlane())).To(HaveField("Phase", controlplanev1.RestoreCompleted))
 	})
 })

@@ -18,7 +18,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/drover-capi/drover/controlplane/cli"
+	"github.com/drover-capi/drover/controlplane/internal/cli"
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
 	"github.com/drover-capi/drover/pkg/render"
 )

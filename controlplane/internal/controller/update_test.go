@@ -21,8 +21,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // coverAll is an extension that can make any change.
@@ -64,7 +63,7 @@ func (s *site) register(name string, extension http.HandlerFunc) {
 
 func (s *site) updating() (machines []*clusterv1.Machine) {
 	for _, machine := range s.machines() {
-		if desired.UpdateRunning(machine) {
+		if objects.UpdateRunning(machine) {
 			machines = append(machines, machine)
 		}
 	}
@@ -76,7 +75,7 @@ var _ = Describe("An update in place", Label("in-place"), func() {
 	var original []string
 	BeforeEach(func(ctx context.Context) {
 		s = newSite(ctx, replicas(2), maxSurge(0))
-		s.reconciler.Observer.Manager = &inventory.Manager{ManagerStatus: controlplanev1.ManagerStatus{InPlaceUpdates: true}}
+		s.reconciler.Observer.Manager = &objects.Manager{ManagerStatus: controlplanev1.ManagerStatus{InPlaceUpdates: true}}
 		original = s.settle().machineNames()
 	})
 
@@ -114,7 +113,7 @@ var _ = Describe("An update in place", Label("in-place"), func() {
 		s.register("all", coverAll)
 		update(s, s.controlPlane(), func(cp *controlPlane) { cp.Spec.Version, cp.Spec.PreRKE2Commands = newVersion, []string{"approved"} })
 		s.intercept = func(object client.Object, write func() error) error {
-			if machine, ok := object.(*clusterv1.Machine); ok && desired.UpdateRunning(machine) {
+			if machine, ok := object.(*clusterv1.Machine); ok && objects.UpdateRunning(machine) {
 				return errors.New("the controller dies")
 			}
 			return write()

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // Objects are a server's three objects.
@@ -55,7 +55,7 @@ func Ask(ctx context.Context, reader client.Reader, identity Identity, current, 
 func (o Objects) request() hooksv1.CanUpdateMachineRequestObjects {
 	machine, infrastructure, config := o.Machine.DeepCopy(), o.Infrastructure.DeepCopy(), o.Config.DeepCopy()
 	machine.SetGroupVersionKind(clusterv1.GroupVersion.WithKind("Machine"))
-	config.SetGroupVersionKind(bootstrapv1.GroupVersion.WithKind(desired.ConfigKind))
+	config.SetGroupVersionKind(bootstrapv1.GroupVersion.WithKind(objects.ConfigKind))
 	machine.Status, config.Status = clusterv1.MachineStatus{}, bootstrapv1.RKE2ConfigStatus{}
 	unstructured.RemoveNestedField(infrastructure.Object, "status")
 	for _, object := range []client.Object{machine, infrastructure, config} {

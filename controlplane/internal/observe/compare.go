@@ -6,8 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // comparison is how one server differs from the spec.
@@ -16,12 +15,12 @@ type comparison struct {
 }
 
 // compare gives a comparison for each server, in order.
-func compare(inv *inventory.Inventory) []comparison {
+func compare(inv *objects.Inventory) []comparison {
 	compared := make([]comparison, len(inv.Servers))
 	for i, server := range inv.Servers {
-		compared[i].differences = desired.Differences(inv.ControlPlane, server)
+		compared[i].differences = objects.Differences(inv.ControlPlane, server)
 		if inv.Cluster != nil {
-			compared[i].conflicts = desired.Conflicts(inv, server)
+			compared[i].conflicts = objects.Conflicts(inv, server)
 		}
 	}
 	return compared
@@ -39,7 +38,7 @@ type lastCompared struct {
 }
 
 // of compares anew after a live read, so that no step rests on what was remembered.
-func (c *comparisons) of(key types.NamespacedName, inv *inventory.Inventory, freshness Freshness) []comparison {
+func (c *comparisons) of(key types.NamespacedName, inv *objects.Inventory, freshness Freshness) []comparison {
 	versions := inv.Versions()
 	if last, ok := c.last.Load(key); ok && freshness == FromCache && slices.Equal(last.(lastCompared).versions, versions) {
 		return last.(lastCompared).servers

@@ -10,34 +10,34 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 func TestAComparisonIsKeptOnlyWhileNothingChanges(t *testing.T) {
 	key := types.NamespacedName{Name: "plane"}
-	changed := func(pick func(*inventory.Inventory) metav1.Object) func(*comparisons, *inventory.Inventory) {
-		return func(_ *comparisons, inv *inventory.Inventory) { pick(inv).SetResourceVersion("2") }
+	changed := func(pick func(*objects.Inventory) metav1.Object) func(*comparisons, *objects.Inventory) {
+		return func(_ *comparisons, inv *objects.Inventory) { pick(inv).SetResourceVersion("2") }
 	}
-	nothing := func(*comparisons, *inventory.Inventory) {}
+	nothing := func(*comparisons, *objects.Inventory) {}
 	for name, tc := range map[string]struct {
-		then      func(*comparisons, *inventory.Inventory)
+		then      func(*comparisons, *objects.Inventory)
 		freshness Freshness
 		kept      bool
 	}{
 		"at rest":            {then: nothing, kept: true},
 		"a live read":        {then: nothing, freshness: Live},
-		"forgotten":          {then: func(c *comparisons, _ *inventory.Inventory) { c.forget(key) }},
-		"the control plane":  {then: changed(func(i *inventory.Inventory) metav1.Object { return i.ControlPlane })},
-		"the Cluster":        {then: changed(func(i *inventory.Inventory) metav1.Object { return i.Cluster })},
-		"the Machine":        {then: changed(func(i *inventory.Inventory) metav1.Object { return i.Servers[0].Machine })},
-		"its config":         {then: changed(func(i *inventory.Inventory) metav1.Object { return i.Servers[0].Config })},
-		"its infrastructure": {then: changed(func(i *inventory.Inventory) metav1.Object { return i.Servers[0].Infrastructure })},
+		"forgotten":          {then: func(c *comparisons, _ *objects.Inventory) { c.forget(key) }},
+		"the control plane":  {then: changed(func(i *objects.Inventory) metav1.Object { return i.ControlPlane })},
+		"the Cluster":        {then: changed(func(i *objects.Inventory) metav1.Object { return i.Cluster })},
+		"the Machine":        {then: changed(func(i *objects.Inventory) metav1.Object { return i.Servers[0].Machine })},
+		"its config":         {then: changed(func(i *objects.Inventory) metav1.Object { return i.Servers[0].Config })},
+		"its infrastructure": {then: changed(func(i *objects.Inventory) metav1.Object { return i.Servers[0].Infrastructure })},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
-			inv := &inventory.Inventory{
+			inv := &objects.Inventory{
 				ControlPlane: &controlplanev1.RKE2ControlPlane{}, Cluster: &clusterv1.Cluster{},
-				Servers: []*inventory.Server{{Machine: &clusterv1.Machine{}, Config: &bootstrapv1.RKE2Config{}, Infrastructure: &metav1.PartialObjectMetadata{}}},
+				Servers: []*objects.Server{{Machine: &clusterv1.Machine{}, Config: &bootstrapv1.RKE2Config{}, Infrastructure: &metav1.PartialObjectMetadata{}}},
 			}
 			inv.ControlPlane.Spec.Version, inv.Servers[0].Machine.Spec.Version = "v1.33.6+rke2r1", "v1.33.6+rke2r1"
 			var memory comparisons

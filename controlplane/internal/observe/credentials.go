@@ -7,13 +7,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/cluster-api/util/secret"
 
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
-func (o *Observer) readCredentials(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
+func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, snapshot *state.Snapshot) error {
 	if err := o.readAuthorities(ctx, inv, snapshot); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (o *Observer) readCredentials(ctx context.Context, inv *inventory.Inventory
 	return nil
 }
 
-func (o *Observer) readAuthorities(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
+func (o *Observer) readAuthorities(ctx context.Context, inv *objects.Inventory, snapshot *state.Snapshot) error {
 	secrets := &snapshot.Secrets
 	secrets.Kubeconfig.Signable = true
 	inv.Authorities = map[pki.Purpose]*corev1.Secret{}
@@ -75,7 +75,7 @@ func (o *Observer) readAuthorities(ctx context.Context, inv *inventory.Inventory
 }
 
 // findSecret never takes the cache's word that a Secret is missing: the user may have made it without our label.
-func (o *Observer) findSecret(ctx context.Context, inv *inventory.Inventory, name string) (*corev1.Secret, error) {
+func (o *Observer) findSecret(ctx context.Context, inv *objects.Inventory, name string) (*corev1.Secret, error) {
 	found, err := find(ctx, o.Cached, inv.Cluster.Namespace, name, &corev1.Secret{})
 	if found != nil || err != nil {
 		return found, err

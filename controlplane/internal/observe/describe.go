@@ -12,19 +12,18 @@ import (
 	"sigs.k8s.io/cluster-api/util/annotations"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
 const defaultMinHealthyPeriod = time.Hour
 
 // Describe turns the management cluster's objects into a snapshot in which the workload cluster is unknown.
-func Describe(inv *inventory.Inventory, now time.Time) *state.Snapshot {
+func Describe(inv *objects.Inventory, now time.Time) *state.Snapshot {
 	return describe(inv, compare(inv), now)
 }
 
-func describe(inv *inventory.Inventory, compared []comparison, now time.Time) *state.Snapshot {
+func describe(inv *objects.Inventory, compared []comparison, now time.Time) *state.Snapshot {
 	cp := inv.ControlPlane
 	snapshot := &state.Snapshot{
 		Now:       now,
@@ -59,17 +58,17 @@ func describe(inv *inventory.Inventory, compared []comparison, now time.Time) *s
 	return snapshot
 }
 
-func describeSpec(inv *inventory.Inventory) state.Spec {
+func describeSpec(inv *objects.Inventory) state.Spec {
 	cp := inv.ControlPlane
 	template := cp.Spec.MachineTemplate.Spec.InfrastructureRef
 	spec := state.Spec{
 		Replicas:                 int(ptr.Deref(cp.Spec.Replicas, 1)),
-		Version:                  desired.Version(cp),
+		Version:                  objects.Version(cp),
 		Datastore:                datastore(inv),
 		RolloutAfter:             cp.Spec.Rollout.After.Time,
 		RolloutBeforeExpiry:      time.Duration(cp.Spec.Rollout.Before.CertificatesExpiryDays) * 24 * time.Hour,
 		Retries:                  retries(cp.Spec.RemediationStrategy),
-		ExcludeFromLoadBalancers: desired.ExcludesFromLoadBalancers(cp),
+		ExcludeFromLoadBalancers: objects.ExcludesFromLoadBalancers(cp),
 		Template:                 template.Kind + " " + template.Name,
 		TemplateMissing:          inv.Template == nil,
 	}
@@ -78,7 +77,7 @@ func describeSpec(inv *inventory.Inventory) state.Spec {
 	if !template.IsDefined() {
 		spec.Invalid = "spec.machineTemplate.spec.infrastructureRef is not set"
 	} else if inv.Cluster != nil {
-		if _, err := desired.MachineName(cp.Spec.MachineNaming.Template, inv.Cluster.Name, cp.Name); err != nil {
+		if _, err := objects.MachineName(cp.Spec.MachineNaming.Template, inv.Cluster.Name, cp.Name); err != nil {
 			spec.Invalid = fmt.Sprintf("spec.machineNaming.template: %v", err)
 		}
 	}
@@ -102,12 +101,12 @@ func maxSurge(strategy *controlplanev1.RolloutStrategy, replicas int) int {
 }
 
 // datastore goes by the servers, because a spec that got past admission may name another.
-func datastore(inv *inventory.Inventory) state.Datastore {
+func datastore(inv *objects.Inventory) state.Datastore {
 	cp := inv.ControlPlane
 	external := cp.Spec.ServerConfig.ExternalDatastoreSecret != nil
 	if len(inv.Servers) > 0 {
-		external = !slices.ContainsFunc(inv.Servers, func(s *inventory.Server) bool {
-			return desired.ServerConfigOf(cp, s.Machine).ExternalDatastoreSecret == nil
+		external = !slices.ContainsFunc(inv.Servers, func(s *objects.Server) bool {
+			return objects.ServerConfigOf(cp, s.Machine).ExternalDatastoreSecret == nil
 		})
 	}
 	switch {
@@ -137,9 +136,9 @@ func retries(strategy *controlplanev1.RemediationStrategy) state.Retries {
 func describeIntent(cp *controlplanev1.RKE2ControlPlane) state.Intent {
 	intent := state.Intent{
 		Initialized: metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.InitializedAnnotation),
-		Remediation: inventory.RemediationInProgress.Lookup(cp),
+		Remediation: objects.RemediationInProgress.Lookup(cp),
 	}
-	if creation := inventory.NextMachine.Lookup(cp); creation != nil {
+	if creation := objects.NextMachine.Lookup(cp); creation != nil {
 		intent.NextMachine, intent.NextMachineOutdated = creation.Name, creation.Generation != cp.Generation
 	}
 	return intent
@@ -159,7 +158,7 @@ func describeCluster(cluster *clusterv1.Cluster, cp *controlplanev1.RKE2ControlP
 	}
 	// A topology that upgrades through several versions names the one that the control plane should be at for now.
 	version, step := cluster.Spec.Topology.Version, cluster.Annotations[clusterv1.ClusterTopologyUpgradeStepAnnotation]
-	if version != "" && version != desired.Version(cp) && step != desired.Version(cp) {
+	if version != "" && version != objects.Version(cp) && step != objects.Version(cp) {
 		described.PendingVersion = version
 	}
 	return described

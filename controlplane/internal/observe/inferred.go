@@ -7,14 +7,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // inferMembers stands in for the probes where we hold no etcd credentials: it gives each server the answer that its
 // Node suggests. The IDs are made up, no leader is known, and a member without a Node cannot be seen.
-func inferMembers(servers []*inventory.Server, machines []state.Machine) {
+func inferMembers(servers []*objects.Server, machines []state.Machine) {
 	var members []state.Member
 	var down []state.ID
 	var working []*state.Answer

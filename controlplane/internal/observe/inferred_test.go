@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
@@ -38,7 +38,7 @@ func TestInferMembers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tc.node.Name = "b"
 			snapshot := &state.Snapshot{Machines: []state.Machine{machineWithEtcdPod("a", state.Yes), machineWithEtcdPod("b", tc.pod)}}
-			inferMembers([]*inventory.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {Node: &tc.node}}, snapshot.Machines)
+			inferMembers([]*objects.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {Node: &tc.node}}, snapshot.Machines)
 			NewWithT(t).Expect(plan.Assess(snapshot).Servers[1].Member).To(tc.member)
 		})
 	}
@@ -46,7 +46,7 @@ func TestInferMembers(t *testing.T) {
 
 func TestANodeThatCannotBeReadLeavesTheMembersUnknown(t *testing.T) {
 	snapshot := &state.Snapshot{Machines: []state.Machine{machineWithEtcdPod("a", state.Yes), {Name: "b", Node: state.Node{Name: "b"}}}}
-	inferMembers([]*inventory.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {}}, snapshot.Machines)
+	inferMembers([]*objects.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {}}, snapshot.Machines)
 	NewWithT(t).Expect(plan.Assess(snapshot).Members).To(BeEmpty())
 }
 

@@ -14,21 +14,21 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 )
 
-var inherited = flag.String("inherited", "testdata/caprke2.yaml", "The objects of one cluster at rest, as CAPRKE2 stored them.")
+var inherited = flag.String("inherited", "testdata/caprke2.yaml", "The documents of one cluster at rest, as CAPRKE2 stored them.")
 
 func TestInheritedMachinesAreOursAndUpToDate(t *testing.T) {
 	g := NewWithT(t)
 	text, err := os.ReadFile(*inherited)
 	g.Expect(err).NotTo(HaveOccurred())
-	objects, err := yaml.ToUnstructured(text)
+	documents, err := yaml.ToUnstructured(text)
 	g.Expect(err).NotTo(HaveOccurred())
 	// An empty name stands for the only one of its kind.
 	decode := func(kind, name string, into any) {
-		for _, object := range objects {
+		for _, object := range documents {
 			if object.GetKind() == kind && (name == "" || object.GetName() == name) {
 				g.Expect(runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into)).To(Succeed())
 				return
@@ -37,14 +37,14 @@ func TestInheritedMachinesAreOursAndUpToDate(t *testing.T) {
 		t.Fatalf("there is no %s %s", kind, name)
 	}
 
-	inv := &inventory.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Cluster: &clusterv1.Cluster{}}
+	inv := &objects.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Cluster: &clusterv1.Cluster{}}
 	decode("RKE2ControlPlane", "", inv.ControlPlane)
 	decode("Cluster", "", inv.Cluster)
-	for _, object := range objects {
+	for _, object := range documents {
 		if object.GetKind() != "Machine" {
 			continue
 		}
-		server := &inventory.Server{Machine: &clusterv1.Machine{}, Config: &bootstrapv1.RKE2Config{}, Infrastructure: &metav1.PartialObjectMetadata{}}
+		server := &objects.Server{Machine: &clusterv1.Machine{}, Config: &bootstrapv1.RKE2Config{}, Infrastructure: &metav1.PartialObjectMetadata{}}
 		decode("Machine", object.GetName(), server.Machine)
 		decode("RKE2Config", server.Machine.Spec.Bootstrap.ConfigRef.Name, server.Config)
 		decode(server.Machine.Spec.InfrastructureRef.Kind, server.Machine.Spec.InfrastructureRef.Name, server.Infrastructure)

@@ -16,12 +16,11 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-func describeMachine(inv *inventory.Inventory, server *inventory.Server, compared comparison) state.Machine {
+func describeMachine(inv *objects.Inventory, server *objects.Server, compared comparison) state.Machine {
 	cp, m := inv.ControlPlane, server.Machine
 	machine := state.Machine{
 		Name:               m.Name,
@@ -44,7 +43,7 @@ func describeMachine(inv *inventory.Inventory, server *inventory.Server, compare
 			conditions.IsFalse(m, clusterv1.MachineOwnerRemediatedCondition),
 		RemediateFirst: annotations.HasRemediateMachine(m),
 		DeleteFirst:    metav1.HasAnnotation(m.ObjectMeta, clusterv1.DeleteMachineAnnotation),
-		Replaces:       inventory.RemediationFor.Lookup(m),
+		Replaces:       objects.RemediationFor.Lookup(m),
 		Hooks:          hooks(m),
 		Deletion:       Deletion(m),
 		Node:           state.Node{Name: m.Status.NodeRef.Name},
@@ -60,15 +59,15 @@ func describeMachine(inv *inventory.Inventory, server *inventory.Server, compare
 }
 
 // foreign says why a Machine is not the control plane's and cannot be adopted.
-func foreign(inv *inventory.Inventory, m *clusterv1.Machine) string {
+func foreign(inv *objects.Inventory, m *clusterv1.Machine) string {
 	if inv.Ours(m) {
 		return ""
 	}
 	if owner := metav1.GetControllerOfNoCopy(m); owner != nil {
 		return fmt.Sprintf("%s %s controls it", owner.Kind, owner.Name)
 	}
-	if m.Spec.Bootstrap.ConfigRef.Kind != desired.ConfigKind {
-		return "it is not bootstrapped by an " + desired.ConfigKind
+	if m.Spec.Bootstrap.ConfigRef.Kind != objects.ConfigKind {
+		return "it is not bootstrapped by an " + objects.ConfigKind
 	}
 	have, unreadable := semver.ParseTolerant(m.Spec.Version)
 	want, err := semver.ParseTolerant(inv.ControlPlane.Spec.Version)

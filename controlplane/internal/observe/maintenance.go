@@ -17,21 +17,19 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/controlplane/internal/window"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 )
 
 // describeMaintenance adds what the spec and the records say of windows, slots, snapshots and restores.
-func describeMaintenance(inv *inventory.Inventory, snapshot *state.Snapshot) {
+func describeMaintenance(inv *objects.Inventory, snapshot *state.Snapshot) {
 	cp, wanted := inv.ControlPlane, &snapshot.Spec.Maintenance
-	wanted.Closed, wanted.Opens = window.Closed(cp.Spec.Maintenance.Windows, snapshot.Now)
+	wanted.Closed, wanted.Opens = state.WindowsClosed(cp.Spec.Maintenance.Windows, snapshot.Now)
 	snapshot.Fleet = state.Fleet{Slots: int(inv.Flags().MaxConcurrentRollouts), Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel)}
 
-	last := ptr.Deref(inventory.LastSnapshot.Lookup(cp), controlplanev1.SnapshotStatus{})
+	last := ptr.Deref(objects.LastSnapshot.Lookup(cp), controlplanev1.SnapshotStatus{})
 	snapshot.Intent.LastSnapshot = state.SavedSnapshot{Name: last.Name, Time: last.Time.Time, Version: last.Version}
 	if snapshot.Spec.Datastore != state.External {
 		request := cp.Annotations[controlplanev1.SnapshotRequestAnnotation]
@@ -45,30 +43,30 @@ func describeMaintenance(inv *inventory.Inventory, snapshot *state.Snapshot) {
 	if begun := cp.BegunRestore(); begun != nil {
 		snapshot.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
 	}
-	if answer := inventory.RestoreAnswer(cp); answer != nil {
+	if answer := objects.RestoreAnswer(cp); answer != nil {
 		snapshot.Intent.RestoreAnswered = answer.RequestedAt.Time
 	}
 }
 
-func describeUpdate(inv *inventory.Inventory, server *inventory.Server, differences []string) state.Update {
+func describeUpdate(inv *objects.Inventory, server *objects.Server, differences []string) state.Update {
 	machine, cp := server.Machine, inv.ControlPlane
-	if desired.UpdateRunning(machine) {
+	if objects.UpdateRunning(machine) {
 		progress := ptr.Deref(conditions.Get(machine, clusterv1.MachineUpdatingCondition), metav1.Condition{})
 		return state.Update{Stage: state.UpdateRunning, Detail: oneLine(progress.Message)}
 	}
 	if !inv.Flags().InPlaceUpdates || len(differences) == 0 || server.Config == nil || server.Infrastructure == nil {
 		return state.Update{}
 	}
-	verdict := ptr.Deref(inventory.InPlaceUpdate.Lookup(server.Config), inventory.Verdict{})
+	verdict := ptr.Deref(objects.InPlaceUpdate.Lookup(server.Config), objects.Verdict{})
 	current := verdict.ControlPlane == cp.UID && verdict.Generation == cp.Generation
-	switch begun := desired.UpdateBegun(machine); {
+	switch begun := objects.UpdateBegun(machine); {
 	case verdict.Target != nil && (current || begun):
 		return state.Update{Stage: state.UpdateApproved}
 	case begun:
 		return state.Update{Detail: "its target is lost"}
 	case current:
 		return state.Update{Detail: verdict.Declined}
-	case !desired.Coverable(differences):
+	case !objects.Coverable(differences):
 		return state.Update{Detail: "a runtime extension is not shown such a change"}
 	}
 	return state.Update{Stage: state.UpdateUnasked}
@@ -92,7 +90,7 @@ func fillInQuotas(seen *Observation) {
 		if answer.Member == 0 || answer.DBQuota > 0 {
 			continue
 		}
-		if custom := desired.ServerConfigOf(seen.Inventory.ControlPlane, server.Machine).Etcd.CustomConfig; custom != nil {
+		if custom := objects.ServerConfigOf(seen.Inventory.ControlPlane, server.Machine).Etcd.CustomConfig; custom != nil {
 			for _, arg := range custom.ExtraArgs {
 				if value, found := strings.CutPrefix(strings.TrimLeft(arg, "-"), "quota-backend-bytes="); found {
 					answer.DBQuota, _ = strconv.ParseInt(value, 10, 64)

@@ -18,18 +18,17 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // readInventory reads the objects that decide what exists from the given reader, and their parts from the cache.
-func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key types.NamespacedName) (*inventory.Inventory, error) {
-	inv := &inventory.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Manager: o.Manager}
+func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key types.NamespacedName) (*objects.Inventory, error) {
+	inv := &objects.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Manager: o.Manager}
 	if err := reader.Get(ctx, key, inv.ControlPlane); err != nil {
 		return nil, err
 	}
 	var err error
-	if name := inventory.OwnerCluster(inv.ControlPlane); name != "" {
+	if name := objects.OwnerCluster(inv.ControlPlane); name != "" {
 		if inv.Cluster, err = find(ctx, reader, key.Namespace, name, &clusterv1.Cluster{}); err != nil {
 			return nil, err
 		}
@@ -41,7 +40,7 @@ func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key 
 	return inv, err
 }
 
-func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *inventory.Inventory) ([]*inventory.Server, error) {
+func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *objects.Inventory) ([]*objects.Server, error) {
 	options := []client.ListOption{client.InNamespace(inv.ControlPlane.Namespace)}
 	if inv.Cluster != nil {
 		options = append(options, client.MatchingLabels{clusterv1.ClusterNameLabel: inv.Cluster.Name})
@@ -52,15 +51,15 @@ func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *i
 	}
 	slices.SortFunc(machines.Items, func(a, b clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) })
 
-	var servers []*inventory.Server
+	var servers []*objects.Server
 	for i := range machines.Items {
 		machine := &machines.Items[i]
 		if inv.Cluster == nil && !inv.Ours(machine) {
 			continue
 		}
-		server := &inventory.Server{Machine: machine}
+		server := &objects.Server{Machine: machine}
 		var err error
-		if config := machine.Spec.Bootstrap.ConfigRef; config.Kind == desired.ConfigKind {
+		if config := machine.Spec.Bootstrap.ConfigRef; config.Kind == objects.ConfigKind {
 			if server.Config, err = find(ctx, o.Cached, machine.Namespace, config.Name, &bootstrapv1.RKE2Config{}); err != nil {
 				return nil, err
 			}

@@ -14,8 +14,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 	"github.com/drover-capi/drover/pkg/pki"
@@ -73,14 +72,14 @@ func readClusterWide(ctx context.Context, seen *Observation) {
 		return
 	}
 	for _, name := range nodes {
-		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *inventory.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
+		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *objects.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
 			snapshot.Workload.UnclaimedNodes = append(snapshot.Workload.UnclaimedNodes, name)
 		}
 	}
 	slices.Sort(snapshot.Workload.UnclaimedNodes)
 }
 
-func readServer(ctx context.Context, seen *Observation, server *inventory.Server, machine *state.Machine) {
+func readServer(ctx context.Context, seen *Observation, server *objects.Server, machine *state.Machine) {
 	cluster, node := seen.Workload, &machine.Node
 	readCtx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
@@ -98,7 +97,7 @@ func readServer(ctx context.Context, seen *Observation, server *inventory.Server
 	if server.Node != nil {
 		describeNode(server, machine)
 	}
-	for _, component := range desired.Components(seen.Inventory.ControlPlane, server.Machine) {
+	for _, component := range objects.Components(seen.Inventory.ControlPlane, server.Machine) {
 		node.Pods = append(node.Pods, readPod(readCtx, reader, node, component))
 	}
 
@@ -110,7 +109,7 @@ func readServer(ctx context.Context, seen *Observation, server *inventory.Server
 
 // expiryInDoubt is true until the expiry is recorded, and again once RKE2 may have renewed the certificates, which it
 // does at any start within 120 days of their end.
-func expiryInDoubt(seen *Observation, server *inventory.Server, machine *state.Machine) bool {
+func expiryInDoubt(seen *Observation, server *objects.Server, machine *state.Machine) bool {
 	const renewalWindow = 120 * 24 * time.Hour
 	now := seen.Snapshot.Now
 	switch left := machine.CertificatesExpire.Sub(now); {
@@ -125,12 +124,12 @@ func expiryInDoubt(seen *Observation, server *inventory.Server, machine *state.M
 	return seen.Workload.ExpiryReadDue(machine.Node.Name, now, time.Hour)
 }
 
-func describeNode(server *inventory.Server, machine *state.Machine) {
+func describeNode(server *objects.Server, machine *state.Machine) {
 	if ready := noderefutil.GetReadyCondition(&server.Node.Status); ready != nil && ready.Status != corev1.ConditionUnknown {
 		machine.Node.Ready = state.Known(ready.Status == corev1.ConditionTrue)
 	}
 	if server.Config != nil {
-		machine.Node.Annotated = state.Known(len(desired.MissingNodeAnnotations(server)) == 0)
+		machine.Node.Annotated = state.Known(len(objects.MissingNodeAnnotations(server)) == 0)
 	}
 }
 
@@ -163,7 +162,7 @@ func readPod(ctx context.Context, reader workload.Objects, node *state.Node, com
 	return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready", name)}
 }
 
-func readCertificateExpiry(ctx context.Context, seen *Observation, server *inventory.Server, machine *state.Machine) {
+func readCertificateExpiry(ctx context.Context, seen *Observation, server *objects.Server, machine *state.Machine) {
 	serverCA, usable := seen.Inventory.Authority(pki.ServerCA)
 	if !usable {
 		return

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 	"github.com/drover-capi/drover/pkg/pki"
@@ -27,7 +27,7 @@ type Observer struct {
 	Workloads    *workload.Pool
 	Turns        *Turns
 	// Manager is nil outside a manager.
-	Manager *inventory.Manager
+	Manager *objects.Manager
 	// AnyNamespace says that the bootstrap controller follows references out of their namespace.
 	AnyNamespace bool
 	// WorkloadBudget, unless zero, bounds all questions to the workload cluster together.
@@ -43,7 +43,7 @@ type Observer struct {
 // Observation is a snapshot, with the objects and the connection that it came from.
 type Observation struct {
 	Snapshot  *state.Snapshot
-	Inventory *inventory.Inventory
+	Inventory *objects.Inventory
 	// Workload is nil where there was nothing to ask: while paused or deleting, or without a Cluster.
 	Workload *workload.Cluster
 }
@@ -64,7 +64,7 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 		reader, turns = o.Live, o.Turns
 	}
 	// The wait comes before every read, so it makes nothing in the snapshot older.
-	var inv *inventory.Inventory
+	var inv *objects.Inventory
 	err := turns.Take(ctx, func(ctx context.Context) (err error) {
 		inv, err = o.readInventory(ctx, reader, key)
 		return err

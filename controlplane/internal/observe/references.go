@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/render"
@@ -13,7 +13,7 @@ import (
 
 // readReferences renders a server from the spec, to learn whether that can be done. The Secrets and ConfigMaps that
 // it takes are in no cache, so this is left out unless a new server may be next.
-func (o *Observer) readReferences(ctx context.Context, inv *inventory.Inventory, snapshot *state.Snapshot) error {
+func (o *Observer) readReferences(ctx context.Context, inv *objects.Inventory, snapshot *state.Snapshot) error {
 	v := plan.Assess(snapshot)
 	staying := slices.DeleteFunc(v.Servers, func(s *plan.Server) bool { return s.Deleting() })
 	joining := slices.ContainsFunc(staying, func(s *plan.Server) bool { return s.Node.Name == "" && !s.Unhealthy })

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
@@ -23,7 +23,7 @@ func (r *Report) Machine(machine *clusterv1.Machine, s *plan.Server) {
 
 	inDoubt := r.withinGrace() && !s.Deleting()
 	for _, pod := range s.Node.Pods {
-		update(machine, r.healthOf(s, desired.PodCondition(pod.Component), pod.Ready, pod.Problem), inDoubt)
+		update(machine, r.healthOf(s, objects.PodCondition(pod.Component), pod.Ready, pod.Problem), inDoubt)
 	}
 	update(machine, r.healthOf(s, controlplanev1.AgentHealthyCondition, s.Node.Ready, nodeProblem(s)), inDoubt)
 	if s.Node.Annotated != state.Unknown {

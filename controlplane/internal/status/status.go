@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
@@ -58,7 +58,7 @@ func (r *Report) ControlPlane(cp *controlplanev1.RKE2ControlPlane) {
 			Machine: last.Machine, Timestamp: metav1.NewTime(last.Timestamp), RetryCount: last.RetryCount,
 		}
 	}
-	cp.Status.Manager, cp.Status.LastSnapshot, cp.Status.Restore = r.Manager, inventory.LastSnapshot.Lookup(cp), inventory.RestoreAnswer(cp)
+	cp.Status.Manager, cp.Status.LastSnapshot, cp.Status.Restore = r.Manager, objects.LastSnapshot.Lookup(cp), objects.RestoreAnswer(cp)
 	for _, condition := range r.progress() {
 		conditions.Set(cp, condition)
 	}

@@ -7,8 +7,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/bucket"
-	"github.com/drover-capi/drover/controlplane/internal/window"
+	"github.com/drover-capi/drover/controlplane/internal/backup"
+	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
 // clockSkew is how far a user's clock may be ahead of ours.
@@ -28,7 +28,7 @@ func (f *findings) maintenance(spec *controlplanev1.SharedSpec, at *field.Path) 
 		}
 		return
 	}
-	if err := bucket.Check(spec); err != nil && ptr.Deref(maintenance.Snapshots.BeforeUpgrade, false) {
+	if err := backup.Check(spec); err != nil && ptr.Deref(maintenance.Snapshots.BeforeUpgrade, false) {
 		f.refuse(field.Forbidden(at.Child("snapshots", "beforeUpgrade"), "would hold every upgrade, as "+err.Error()))
 	} else if err != nil && maintenance.Snapshots.Retention > 0 {
 		f.warn(at.Child("snapshots", "retention"), "has no effect, as %v", err)
@@ -36,12 +36,12 @@ func (f *findings) maintenance(spec *controlplanev1.SharedSpec, at *field.Path) 
 }
 
 func (f *findings) window(w controlplanev1.MaintenanceWindow, at *field.Path) {
-	if schedule, err := window.Schedule(w.Schedule); err != nil {
+	if schedule, err := state.WindowSchedule(w.Schedule); err != nil {
 		f.refuse(field.Invalid(at.Child("schedule"), w.Schedule, err.Error()))
 	} else if schedule.Next(time.Now()).IsZero() {
 		f.refuse(field.Invalid(at.Child("schedule"), w.Schedule, "names a day that never comes"))
 	}
-	if _, err := window.Zone(w.TimeZone); err != nil {
+	if _, err := state.WindowZone(w.TimeZone); err != nil {
 		f.refuse(field.Invalid(at.Child("timeZone"), w.TimeZone, err.Error()))
 	}
 	if w.Duration.Duration < time.Minute {
@@ -76,7 +76,7 @@ func (f *findings) restoreRequest(old controlplanev1.RestoreRequest, spec *contr
 	case spec.ServerConfig.ExternalDatastoreSecret != nil:
 		f.warn(at, "has no effect with an external datastore")
 	default:
-		if err := bucket.Check(&spec.SharedSpec); err != nil {
+		if err := backup.Check(&spec.SharedSpec); err != nil {
 			f.refuse(field.Forbidden(at, "cannot be served, as "+err.Error()))
 		}
 	}

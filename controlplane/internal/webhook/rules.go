@@ -14,7 +14,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
@@ -78,7 +78,7 @@ func (f *findings) machineNames(naming controlplanev1.MachineNaming, controlPlan
 		return
 	}
 	// Neither name need be known yet, and any real one is a valid part of a name.
-	if _, err := desired.MachineName(naming.Template, "cluster", cmp.Or(controlPlane, "control-plane")); err != nil {
+	if _, err := objects.MachineName(naming.Template, "cluster", cmp.Or(controlPlane, "control-plane")); err != nil {
 		f.refuse(field.Invalid(at.Child("machineNaming", "template"), naming.Template, err.Error()))
 	}
 }

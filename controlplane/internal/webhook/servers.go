@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // checkAgainstServers refuses a change after which no new server could join. It goes by the servers and not by the
@@ -43,7 +43,7 @@ func (h controlPlaneHook) checkAgainstServers(ctx context.Context, f *findings, 
 // running returns the Machines of the servers that have joined. Until one has, a mistake in the spec can still be corrected.
 func (h controlPlaneHook) running(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) ([]clusterv1.Machine, error) {
 	options := []client.ListOption{client.InNamespace(cp.Namespace), client.HasLabels{clusterv1.MachineControlPlaneLabel}}
-	if cluster := inventory.OwnerCluster(cp); cluster != "" {
+	if cluster := objects.OwnerCluster(cp); cluster != "" {
 		options = append(options, client.MatchingLabels{clusterv1.ClusterNameLabel: cluster})
 	}
 	var machines clusterv1.MachineList

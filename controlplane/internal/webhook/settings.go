@@ -11,9 +11,8 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/critical"
-	"github.com/drover-capi/drover/controlplane/internal/desired"
-	"github.com/drover-capi/drover/controlplane/internal/inventory"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // checkSettings refuses each edited critical setting that some server has another value for.
@@ -22,22 +21,22 @@ func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, c
 	if err != nil {
 		return err
 	}
-	wanted := critical.Settings(&cp.Spec.RKE2ConfigSpec, &cp.Spec.ServerConfig, network)
-	edits := critical.Changes(critical.Settings(&old.Spec.RKE2ConfigSpec, &old.Spec.ServerConfig, network), wanted)
+	wanted := rke2.CriticalSettingsOf(&cp.Spec.RKE2ConfigSpec, &cp.Spec.ServerConfig, network)
+	edits := rke2.CriticalChanges(rke2.CriticalSettingsOf(&old.Spec.RKE2ConfigSpec, &old.Spec.ServerConfig, network), wanted)
 	if len(edits) == 0 {
 		return nil
 	}
 
-	var conflicts []critical.Change
+	var conflicts []rke2.CriticalChange
 	for i := range servers {
 		spec, err := h.configOf(ctx, old, &servers[i])
 		if err != nil {
 			return err
 		}
-		conflicts = append(conflicts, critical.Changes(critical.Settings(spec, desired.ServerConfigOf(old, &servers[i]), network), wanted)...)
+		conflicts = append(conflicts, rke2.CriticalChanges(rke2.CriticalSettingsOf(spec, objects.ServerConfigOf(old, &servers[i]), network), wanted)...)
 	}
 	for _, edit := range edits {
-		if i := slices.IndexFunc(conflicts, func(c critical.Change) bool { return c.Key == edit.Key }); i >= 0 {
+		if i := slices.IndexFunc(conflicts, func(c rke2.CriticalChange) bool { return c.Key == edit.Key }); i >= 0 {
 			f.refuse(field.Forbidden(field.NewPath(edit.Field), fmt.Sprintf(
 				"%s cannot change from %q to %q: a new server could not join the running ones", edit.Key, conflicts[i].From, edit.To)))
 		}
@@ -48,7 +47,7 @@ func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, c
 // network matters because the default of cluster-dns follows the Cluster's service range.
 func (h controlPlaneHook) network(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (clusterv1.ClusterNetwork, error) {
 	var cluster clusterv1.Cluster
-	if name := inventory.OwnerCluster(cp); name != "" {
+	if name := objects.OwnerCluster(cp); name != "" {
 		if err := h.live.Get(ctx, client.ObjectKey{Namespace: cp.Namespace, Name: name}, &cluster); client.IgnoreNotFound(err) != nil {
 			return clusterv1.ClusterNetwork{}, fmt.Errorf("reading the Cluster: %w", err)
 		}

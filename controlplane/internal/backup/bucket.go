@@ -1,0 +1,143 @@
+// Package backup keeps a cluster's etcd snapshots in its S3 store, where and as RKE2 looks for them.
+package backup
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificate store.
+	"k8s.io/client-go/util/cert"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+const (
+	s3Field = "spec.serverConfig.etcd.backupConfig.s3"
+	// attempts is low because the controller tries again, and says why meanwhile.
+	attempts = 3
+	// mostListed bounds the memory that a listing takes.
+	mostListed = 100_000
+)
+
+// Bucket is the folder of one cluster's snapshots.
+type Bucket struct {
+	client    *minio.Client
+	transport *http.Transport
+	name      string
+	folder    string
+	// namespace and cluster name the Cluster.
+	namespace, cluster string
+}
+
+// Check says what a spec lacks for Drover itself to reach its store.
+func Check(spec *controlplanev1.SharedSpec) error {
+	for _, option := range []string{"etcd-s3", "etcd-s3-endpoint", "etcd-s3-bucket", "etcd-s3-folder"} {
+		_, onServers := spec.ServerConfig.ExtraConfig[option]
+		if _, onAgents := spec.AgentConfig.ExtraConfig[option]; onServers || onAgents {
+			return fmt.Errorf("extraConfig sets %s, so RKE2 would not look where %s says", option, s3Field)
+		}
+	}
+	switch s3 := spec.ServerConfig.Etcd.BackupConfig.S3; {
+	case s3 == nil:
+		return errors.New(s3Field + " is not set")
+	case s3.Bucket == "":
+		return errors.New(s3Field + ".bucket is not set")
+	case s3.S3CredentialSecret == nil || s3.S3CredentialSecret.Name == "":
+		// The manager's own identity would let every tenant into whatever it may reach.
+		return errors.New(s3Field + ".s3CredentialSecret is not set, and Drover cannot use the servers' own identity")
+	}
+	return nil
+}
+
+// Open reads the Secrets of a control plane's store. It does not contact the store.
+func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster string, anyNamespace bool, lookup render.Lookup) (*Bucket, error) {
+	s3 := cp.Spec.ServerConfig.Etcd.BackupConfig.S3
+	if err := Check(&cp.Spec.SharedSpec); err != nil {
+		return nil, err
+	}
+	access, err := render.ReadS3Access(ctx, s3, cp.Namespace, anyNamespace, lookup)
+	if err != nil {
+		return nil, err
+	}
+	b := &Bucket{name: s3.Bucket, folder: strings.Trim(s3.Folder, "/"), namespace: cp.Namespace, cluster: cluster}
+	if b.transport, err = newTransport(s3, access.CA); err != nil {
+		return nil, err
+	}
+	option := func(name string) string { return strings.Trim(string(cp.Spec.ServerConfig.ExtraConfig[name].Raw), `"`) }
+	b.client, err = minio.New(cmp.Or(s3.Endpoint, "s3.amazonaws.com"), &minio.Options{
+		Creds:        credentials.NewStaticV4(access.AccessKey, access.SecretKey, option("etcd-s3-session-token")),
+		Secure:       option("etcd-s3-insecure") != "true",
+		Region:       cmp.Or(s3.Region, "us-east-1"),
+		BucketLookup: map[string]minio.BucketLookupType{"dns": minio.BucketLookupDNS, "path": minio.BucketLookupPath}[option("etcd-s3-bucket-lookup-type")],
+		Transport:    b.transport,
+		MaxRetries:   attempts,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s.endpoint: %w", s3Field, err)
+	}
+	return b, nil
+}
+
+func newTransport(s3 *controlplanev1.EtcdS3, ca []byte) (*http.Transport, error) {
+	transport, err := minio.DefaultTransport(false)
+	if err != nil {
+		return nil, err
+	}
+	transport.TLSClientConfig = &tls.Config{
+		MinVersion:         tls.VersionTLS12,
+		InsecureSkipVerify: !s3.EnforceSSLVerify, //nolint:gosec // The servers do the same, and admission warns of it.
+	}
+	if ca != nil {
+		if transport.TLSClientConfig.RootCAs, err = cert.NewPoolFromBytes(ca); err != nil {
+			return nil, fmt.Errorf("%s.endpointCAsecret: %w", s3Field, err)
+		}
+	}
+	return transport, nil
+}
+
+// Close ends the connections to the store.
+func (b *Bucket) Close() {
+	b.transport.CloseIdleConnections()
+}
+
+func (b *Bucket) key(name string) string {
+	return path.Join(b.folder, name)
+}
+
+// Snapshot is an object in the folder.
+type Snapshot struct {
+	Name  string
+	Size  int64
+	Saved time.Time
+	// ByDrover goes by the name alone.
+	ByDrover bool
+}
+
+// List returns Drover's snapshots and RKE2's, the oldest first.
+func (b *Bucket) List(ctx context.Context) ([]Snapshot, error) {
+	prefix := strings.TrimPrefix(b.folder+"/", "/")
+	var snapshots []Snapshot
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
+		switch name := strings.TrimPrefix(object.Key, prefix); {
+		case object.Err != nil:
+			return nil, fmt.Errorf("listing bucket %s: %w", b.name, object.Err)
+		case len(snapshots) == mostListed:
+			return nil, fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, mostListed)
+		case name != "" && !strings.Contains(name, "/"):
+			snapshots = append(snapshots, Snapshot{Name: name, Size: object.Size, Saved: object.LastModified, ByDrover: b.hasOurName(name)})
+		}
+	}
+	slices.SortFunc(snapshots, func(a, b Snapshot) int { return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Name, b.Name)) })
+	return snapshots, ctx.Err()
+}

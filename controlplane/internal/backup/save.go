@@ -1,0 +1,88 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+const (
+	// partSize is all that an upload holds in memory.
+	partSize = 16 << 20
+
+	clusterMetadata   = "Drover-Cluster"
+	tokenHashMetadata = "Rke2-Token-Hash" //nolint:gosec // It is the name of a header.
+)
+
+// NameAt follows RKE2's own names, whose last part is a Unix time.
+func (b *Bucket) NameAt(now time.Time) string {
+	return b.namePrefix() + strconv.FormatInt(now.Unix(), 10)
+}
+
+func (b *Bucket) namePrefix() string {
+	return "drover-" + b.namespace + "-" + b.cluster + "-"
+}
+
+func (b *Bucket) hasOurName(name string) bool {
+	suffix, found := strings.CutPrefix(name, b.namePrefix())
+	_, err := strconv.ParseUint(suffix, 10, 64)
+	return found && err == nil
+}
+
+func (b *Bucket) owner() string {
+	return b.namespace + "/" + b.cluster
+}
+
+// Save uploads what etcd streams, and reads it back. A snapshot that could not be restored is not left there.
+func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token string) error {
+	_, err := b.client.PutObject(ctx, b.name, b.key(name), newJudge(stream, token), -1, minio.PutObjectOptions{
+		PartSize: partSize, ContentType: "application/octet-stream",
+		UserMetadata: map[string]string{clusterMetadata: b.owner(), tokenHashMetadata: rke2.TokenHash(token)},
+	})
+	if err != nil {
+		return fmt.Errorf("copying it to bucket %s: %w", b.name, err)
+	}
+	if err := b.verify(ctx, name, token); err != nil {
+		return errors.Join(fmt.Errorf("reading it back: %w", err), b.remove(ctx, name))
+	}
+	return nil
+}
+
+// Prune removes all but the newest snapshots of those whose name and metadata both say that we saved them.
+func (b *Bucket) Prune(ctx context.Context, keep int) error {
+	snapshots, err := b.List(ctx)
+	if err != nil {
+		return err
+	}
+	for _, snapshot := range slices.Backward(snapshots) {
+		if !snapshot.ByDrover {
+			continue
+		}
+		object, err := b.client.StatObject(ctx, b.name, b.key(snapshot.Name), minio.StatObjectOptions{})
+		switch {
+		case err != nil:
+		case object.UserMetadata[clusterMetadata] != b.owner():
+		case keep > 0:
+			keep--
+		default:
+			err = b.remove(ctx, snapshot.Name)
+		}
+		if err != nil {
+			return fmt.Errorf("pruning %s: %w", snapshot.Name, err)
+		}
+	}
+	return nil
+}
+
+func (b *Bucket) remove(ctx context.Context, name string) error {
+	return b.client.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{})
+}

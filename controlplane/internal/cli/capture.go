@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/cli/report"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/controlplane/internal/workload"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+// capture observes one control plane through a reader, as the controller would.
+func (m *management) capture(ctx context.Context, through client.Reader, key types.NamespacedName) (report.Capture, *objects.Inventory, error) {
+	reader := &secretless{Reader: through}
+	var capture report.Capture
+	var linkErr error
+	// A member that hangs leaves time to ask the leader about it.
+	pool := &workload.Pool{Timeouts: workload.Timeouts{Dial: m.workloadTimeout / 2, Call: m.workloadTimeout / 2}}
+	pool.Connect = func(ctx context.Context, cluster types.NamespacedName) (link workload.Link) {
+		link, linkErr = directLink(ctx, reader, cluster, m.workloadTimeout/2)
+		link.Attempted = true
+		return link
+	}
+	defer pool.Forget(key)
+	observer := &observe.Observer{
+		Cached: reader, Live: reader, Mapper: m.mapper, Workloads: pool, AnyNamespace: m.anyNamespace, WorkloadBudget: m.workloadTimeout,
+	}
+	seen, err := observer.Observe(ctx, key, observe.Live)
+	if err != nil {
+		return capture, nil, err
+	}
+
+	capture.Snapshot, capture.Controller = *seen.Snapshot, lastWord(seen.Inventory.ControlPlane)
+	for i, server := range seen.Inventory.Servers {
+		backdate(&capture.Snapshot.Machines[i], server)
+	}
+	if capture.Partial = reader.refused.Load(); capture.Partial {
+		capture.Snapshot.Secrets, capture.Snapshot.Spec.Unrenderable = state.Secrets{}, ""
+		capture.Unseen = []string{"Secrets and what they give access to: you may not read them, so the blockers are the controller's last word"}
+		return capture, seen.Inventory, nil
+	}
+	if linkErr != nil {
+		capture.Unseen = append(capture.Unseen, fmt.Sprintf("Nodes and etcd: %v", linkErr))
+	}
+	noteChangedReferences(ctx, through, seen.Inventory, &capture)
+	return capture, seen.Inventory, nil
+}
+
+// edited reads a management cluster as it would be with a control plane written.
+type edited struct {
+	client.Reader
+
+	controlPlane *controlplanev1.RKE2ControlPlane
+}
+
+func (e edited) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
+	if cp, ok := into.(*controlplanev1.RKE2ControlPlane); ok {
+		e.controlPlane.DeepCopyInto(cp)
+		return nil
+	}
+	return e.Reader.Get(ctx, key, into, opts...)
+}
+
+// secretless lets someone who may not read Secrets see the rest.
+type secretless struct {
+	client.Reader
+
+	refused atomic.Bool
+}
+
+func (s *secretless) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
+	err := s.Reader.Get(ctx, key, into, opts...)
+	if _, secret := into.(*corev1.Secret); secret && apierrors.IsForbidden(err) {
+		s.refused.Store(true)
+		return apierrors.NewNotFound(corev1.Resource("secrets"), key.Name)
+	}
+	return err
+}
+
+func lastWord(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
+	waiting := conditions.Get(cp, controlplanev1.WaitingCondition)
+	if waiting == nil {
+		return nil
+	}
+	return &report.Waiting{
+		Reason: waiting.Reason, Message: waiting.Message, Since: waiting.LastTransitionTime.Time,
+		Stale: waiting.ObservedGeneration < cp.Generation,
+	}
+}
+
+// backdate takes from the controller's records how long a member has failed, which a new process cannot know.
+func backdate(machine *state.Machine, server *objects.Server) {
+	if !machine.Etcd.FailingSince.IsZero() {
+		machine.Etcd.FailingSince = time.Time{}
+		if healthy := conditions.Get(server.Machine, controlplanev1.EtcdMemberHealthyCondition); healthy != nil && healthy.Status != metav1.ConditionTrue {
+			machine.Etcd.FailingSince = healthy.LastTransitionTime.Time
+		}
+	}
+}
+
+func noteChangedReferences(ctx context.Context, reader client.Reader, inv *objects.Inventory, capture *report.Capture) {
+	lookup := remembering(render.FromAPI(reader))
+	changed, errs := make([][]render.Ref, len(inv.Servers)), make([]error, len(inv.Servers))
+	var asking sync.WaitGroup
+	for i, server := range inv.Servers {
+		asking.Go(func() { changed[i], errs[i] = changedReferences(ctx, reader, server.Machine, lookup) })
+	}
+	asking.Wait()
+
+	capture.ChangedReferences = map[string][]string{}
+	for i, server := range inv.Servers {
+		name := server.Machine.Name
+		if errs[i] != nil {
+			capture.Unseen = append(capture.Unseen, fmt.Sprintf("what %s was rendered from: %v", name, errs[i]))
+		}
+		for _, ref := range changed[i] {
+			capture.ChangedReferences[name] = append(capture.ChangedReferences[name], ref.String())
+		}
+	}
+}
+
+func changedReferences(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, lookup render.Lookup) ([]render.Ref, error) {
+	name := machine.Spec.Bootstrap.DataSecretName
+	if name == nil || !machine.DeletionTimestamp.IsZero() {
+		return nil, nil
+	}
+	var data corev1.Secret
+	if err := reader.Get(ctx, types.NamespacedName{Namespace: machine.Namespace, Name: *name}, &data); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	changed, _, err := render.Changed(ctx, &data, lookup)
+	return changed, err
+}
+
+// remembering reads each object once, however many servers were rendered from it.
+func remembering(lookup render.Lookup) render.Lookup {
+	type answer struct {
+		data  map[string][]byte
+		found bool
+		err   error
+	}
+	var mu sync.Mutex
+	answers := map[render.Ref]answer{}
+	return func(ctx context.Context, ref render.Ref) (map[string][]byte, bool, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		a, known := answers[ref]
+		if !known {
+			a.data, a.found, a.err = lookup(ctx, ref)
+			answers[ref] = a
+		}
+		return a.data, a.found, a.err
+	}
+}

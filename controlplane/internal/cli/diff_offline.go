@@ -1,0 +1,151 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/webhook"
+)
+
+// offline takes the old files for a cluster at rest, and applies the new ones to it.
+func (d *diffCommand) offline(ctx context.Context, old, next *files) (forecast.Diff, error) {
+	diff := forecast.NewDiff()
+	diff.NotJudged = next.notJudged(old)
+	all := maps.Clone(old.controlPlanes)
+	maps.Copy(all, next.controlPlanes)
+	if len(all) == 0 && len(diff.NotJudged) == 0 {
+		return diff, errors.New("neither the old nor the new files hold an RKE2ControlPlane")
+	}
+	for _, key := range sortedKeys(all) {
+		if _, kept := next.controlPlanes[key]; !kept {
+			diff.NotJudged = append(diff.NotJudged, fmt.Sprintf("RKE2ControlPlane %s is not in the new files: a tool that prunes would delete it and its servers", key))
+		}
+		edit := forecast.Edit{AnyNamespace: d.anyNamespace}
+		edit.Before.Cluster = old.applyToCluster(readyCluster(key, cmp.Or(old.clusterNaming(key), next.clusterNaming(key))))
+		edit.Before.Lookup = old.lookup(nil)
+		if file, exists := old.controlPlanes[key]; exists {
+			edit.Before.ControlPlane = ownedBy(edit.Before.Cluster, file.parsed)
+			edit.Before.ControlPlane.Status.Initialization.ControlPlaneInitialized = new(true)
+		}
+		edit.After = forecast.Side{Cluster: next.applyToCluster(edit.Before.Cluster), Lookup: next.lookup(edit.Before.Lookup)}
+		edit.After.ControlPlane = ownedBy(edit.After.Cluster, all[key].parsed)
+
+		predicted, err := predictUnseen(ctx, edit)
+		if err != nil {
+			return diff, fmt.Errorf("RKE2ControlPlane %s: %w", key, err)
+		}
+		diff.ControlPlanes = append(diff.ControlPlanes, predicted)
+	}
+	return diff, nil
+}
+
+// readyCluster stands for the Cluster of a control plane, with nothing left to wait for.
+func readyCluster(controlPlane client.ObjectKey, name string) *clusterv1.Cluster {
+	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane.Namespace, Name: cmp.Or(name, controlPlane.Name)}}
+	cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "endpoint.invalid", Port: 6443}
+	cluster.Status.Initialization.InfrastructureProvisioned = new(true)
+	return cluster
+}
+
+// ownedBy returns the control plane as it would be stored, without whatever status or records the file has.
+func ownedBy(cluster *clusterv1.Cluster, written *controlplanev1.RKE2ControlPlane) *controlplanev1.RKE2ControlPlane {
+	cp := written.DeepCopy()
+	cp.Status = controlplanev1.RKE2ControlPlaneStatus{}
+	cp.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name}}
+	delete(cp.Annotations, controlplanev1.NextMachineAnnotation)
+	webhook.Default(cp)
+	return cp
+}
+
+// predictUnseen judges an edit of a control plane that exists only in files, or not yet.
+func predictUnseen(ctx context.Context, edit forecast.Edit) (forecast.ControlPlane, error) {
+	if err := admit(ctx, onlyCluster{edit.After.Cluster}, &edit); err != nil {
+		return forecast.ControlPlane{}, err
+	}
+	now := time.Now()
+	servers, err := serversOf(edit.Before, now)
+	if err != nil {
+		return forecast.ControlPlane{}, err
+	}
+	edit.Snapshot = observe.Describe(&objects.Inventory{
+		ControlPlane: edit.After.ControlPlane, Cluster: edit.After.Cluster, Template: &metav1.PartialObjectMetadata{}, Servers: servers,
+	}, now)
+	edit.Snapshot.Initialized = edit.Before.ControlPlane != nil
+	if before := edit.Before.ControlPlane; before != nil {
+		// At rest, the requests of the old files have been served.
+		edit.Snapshot.Intent.RestoreAnswered = before.Spec.Restore.RequestedAt.Time
+		if request := controlplanev1.SnapshotRequestAnnotation; before.Annotations[request] == edit.After.ControlPlane.Annotations[request] {
+			edit.Snapshot.Spec.Maintenance.SnapshotRequested = false
+		}
+	}
+	forecast.AssumeHealthy(edit.Snapshot)
+
+	predicted, err := forecast.Predict(ctx, edit)
+	if len(predicted.Steps) > 0 && len(servers) > 0 {
+		predicted.Assumptions = append(predicted.Assumptions, "the servers match the old files and are healthy, in one zone, and the oldest leads etcd")
+	}
+	return predicted, err
+}
+
+// serversOf builds the servers that the controller would have made.
+func serversOf(side forecast.Side, now time.Time) ([]*objects.Server, error) {
+	cp := side.ControlPlane
+	if cp == nil {
+		return nil, nil
+	}
+	const mostServers = 15
+	if replicas := *cp.Spec.Replicas; replicas < 0 || replicas > mostServers {
+		return nil, fmt.Errorf("spec.replicas is %d in the old files, not between 0 and %d", replicas, mostServers)
+	}
+	inv := &objects.Inventory{ControlPlane: cp, Cluster: side.Cluster}
+	template := cp.Spec.MachineTemplate.Spec.InfrastructureRef
+	// They are as old as the old spec allows.
+	created := cp.Spec.Rollout.After
+	if created.After(now) {
+		created = metav1.Time{}
+	}
+	var servers []*objects.Server
+	for i := range *cp.Spec.Replicas {
+		name := fmt.Sprintf("old-%d", i+1)
+		machine, err := objects.NewMachine(inv, &objects.Creation{Name: name}, "", nil)
+		if err != nil {
+			return nil, err
+		}
+		machine.CreationTimestamp, machine.Status.NodeRef.Name = metav1.NewTime(created.Add(time.Duration(i))), name
+		clone := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
+			clusterv1.TemplateClonedFromNameAnnotation: template.Name, clusterv1.TemplateClonedFromGroupKindAnnotation: template.GroupKind().String(),
+		}}}
+		servers = append(servers, &objects.Server{Machine: machine, Config: objects.NewConfig(inv, name), Infrastructure: clone})
+	}
+	return servers, nil
+}
+
+// onlyCluster is a management cluster with no Machines, in which admission judges a change by the stored spec.
+type onlyCluster struct {
+	cluster *clusterv1.Cluster
+}
+
+func (o onlyCluster) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	cluster, ok := into.(*clusterv1.Cluster)
+	if !ok {
+		return fmt.Errorf("%T %s cannot be read offline", into, key)
+	}
+	o.cluster.DeepCopyInto(cluster)
+	return nil
+}
+
+func (onlyCluster) List(context.Context, client.ObjectList, ...client.ListOption) error {
+	return nil
+}

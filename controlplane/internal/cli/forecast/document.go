@@ -1,0 +1,88 @@
+// Package forecast is the answer of `drover diff`: what the controller would make of an edit. It reads no cluster.
+package forecast
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drover-capi/drover/controlplane/internal/cli/report"
+)
+
+// Diff is what `-o json` prints. Programs rely on it, so it shares no type with the planner.
+type Diff struct {
+	metav1.TypeMeta `json:",inline"`
+
+	ControlPlanes []ControlPlane `json:"controlPlanes"`
+	// NotJudged names what is in the files and may change a cluster in ways that are not predicted.
+	NotJudged []string `json:"notJudged,omitempty"`
+}
+
+// NewDiff starts a document.
+func NewDiff() Diff {
+	return Diff{TypeMeta: metav1.TypeMeta{APIVersion: report.APIVersion, Kind: "Diff"}, ControlPlanes: []ControlPlane{}}
+}
+
+// ControlPlane is the forecast for one control plane.
+type ControlPlane struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	// Effect is the gravest of the changes' effects.
+	Effect   Effect   `json:"effect"`
+	Changes  []Change `json:"changes"`
+	Warnings []string `json:"warnings,omitempty"`
+	Files    []File   `json:"files,omitempty"`
+
+	Steps []Step `json:"steps,omitempty"`
+	// LeastFaultTolerance is nil if no step is taken, or if there is no etcd.
+	LeastFaultTolerance *int `json:"leastFaultTolerance,omitempty"`
+	// Blockers are what the controller would be left waiting for after the steps.
+	Blockers []report.Blocker `json:"blockers,omitempty"`
+
+	// ChangedReferences lists, by Machine, the objects that would differ from what it was rendered from.
+	ChangedReferences map[string][]string `json:"changedReferences,omitempty"`
+	Assumptions       []string            `json:"assumptions,omitempty"`
+}
+
+// Effect is what a change does to the servers.
+type Effect string
+
+// The effects.
+const (
+	Nothing  Effect = "Nothing"
+	InPlace  Effect = "InPlace"
+	Scales   Effect = "Scales"
+	Creates  Effect = "Creates"
+	Replaces Effect = "Replaces"
+	Restores Effect = "Restores"
+	Refused  Effect = "Refused"
+)
+
+func (e Effect) gravity() int {
+	return slices.Index([]Effect{Nothing, InPlace, Scales, Creates, Replaces, Restores, Refused}, e)
+}
+
+// Change is a field, or a Secret or ConfigMap, that differs.
+type Change struct {
+	Field string `json:"field"`
+	// From and To are given for short values only.
+	From   string `json:"from,omitempty"`
+	To     string `json:"to,omitempty"`
+	Effect Effect `json:"effect"`
+	Why    string `json:"why,omitempty"`
+}
+
+// File is how a new server's file differs.
+type File struct {
+	Path string `json:"path"`
+	// Diff is in the unified format, without its two file headers. Secret values are masked.
+	Diff string `json:"diff"`
+}
+
+// Step is a step, and the cluster once it has taken effect.
+type Step struct {
+	report.Step
+
+	Machines       int  `json:"machines"`
+	FaultTolerance *int `json:"faultTolerance,omitempty"`
+}

@@ -1,0 +1,258 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+const (
+	day = 24 * time.Hour
+	// soon is when a certificate's expiry turns red.
+	soon = 30 * day
+
+	// ChangedReferencesHeading stands above the Secrets and ConfigMaps that servers have an older copy of.
+	ChangedReferencesHeading = "Changed since these servers were rendered, which starts no rollout:"
+)
+
+func plain(text string) terminal.Span {
+	return terminal.Span{Text: text}
+}
+
+// PrintLines gives each control plane one line.
+func (s Status) PrintLines(page *terminal.Page) {
+	var rows [][]terminal.Span
+	for i := range s.ControlPlanes {
+		cp := &s.ControlPlanes[i]
+		_, ready, upToDate := cp.count()
+		row := []terminal.Span{
+			plain(cp.Namespace), plain(cmp.Or(cp.Cluster, cp.Name)), plain(cp.Version),
+			terminal.Plain.Text("%d/%d", ready, cp.Replicas), plain(strconv.Itoa(upToDate)), {}, {}, {}, {},
+		}
+		tolerance, next, waiting, lasted := &row[5], &row[6], &row[7], &row[8]
+		if cp.Quorum != nil {
+			*tolerance = cp.Quorum.style().Text("%d", cp.Quorum.FaultTolerance)
+		} else if cp.Datastore != string(state.External) {
+			*tolerance = terminal.Red.Text("unknown")
+		}
+		if cp.NextStep != nil {
+			*next = plain(cp.NextStep.Action)
+		}
+		if len(cp.Blockers) > 0 {
+			*waiting, *lasted = terminal.Yellow.Text("%s", reasons(cp.Blockers)), plain(cp.Blockers[0].lasted(cp.ObservedAt))
+		}
+		rows = append(rows, row)
+	}
+	page.Table([]string{"NAMESPACE", "CLUSTER", "VERSION", "READY", "UP TO DATE", "TOLERANCE", "NEXT", "WAITING", "FOR"}, rows)
+}
+
+func reasons(blockers []Blocker) string {
+	var distinct []string
+	for _, blocker := range blockers {
+		if !slices.Contains(distinct, blocker.Reason) {
+			distinct = append(distinct, blocker.Reason)
+		}
+	}
+	return strings.Join(distinct, ",")
+}
+
+func (cp *ControlPlane) count() (machines, ready, upToDate int) {
+	for _, s := range cp.Servers {
+		if s.Machine == "" {
+			continue
+		}
+		machines++
+		if s.State == Ready {
+			ready++
+		}
+		if len(s.OutdatedBy) == 0 {
+			upToDate++
+		}
+	}
+	return machines, ready, upToDate
+}
+
+// Print tells all about one control plane.
+func (cp *ControlPlane) Print(page *terminal.Page) {
+	machines, ready, upToDate := cp.count()
+	page.Line(terminal.Bold.Text("%s/%s", cp.Namespace, cmp.Or(cp.Cluster, cp.Name)), terminal.Plain.Text(
+		" wants %s at %s and has %d: %d ready, %d up to date", terminal.Count(cp.Replicas, "server"), cp.Version, machines, ready, upToDate))
+	cp.printServers(page)
+
+	page.Line()
+	page.Line(terminal.Bold.Text("Fault tolerance: "), cp.tolerance())
+	if last := cp.LastSnapshot; last != nil {
+		page.Line(terminal.Bold.Text("Last snapshot: "), terminal.Plain.Text("%s, at %s", last.Name, Ago(last.SavedAt, cp.ObservedAt)))
+	}
+	if restore := cp.Restore; restore != nil {
+		page.Line(terminal.Bold.Text("Restore: "), terminal.Plain.Text("%s since %s, from %s", restore.Phase, Ago(restore.Since, cp.ObservedAt), restore.Snapshot))
+	}
+	page.Line(terminal.Bold.Text("Next step: "), plain(cp.next()))
+	PrintBlockers(page, "Waiting for:", cp.Blockers, cp.ObservedAt)
+	page.Section("The controller says:", cp.dissent())
+	page.Section(ChangedReferencesHeading, cp.changedReferences())
+	page.Section("Could not see:", cp.Unseen)
+}
+
+func (cp *ControlPlane) printServers(page *terminal.Page) {
+	var rows [][]terminal.Span
+	for _, s := range cp.Servers {
+		machine, upToDate := plain(s.Machine), plain("yes")
+		switch {
+		case s.Machine == "" && s.Etcd != nil:
+			machine, upToDate = terminal.Red.Text("(member %s)", cmp.Or(s.Etcd.Name, s.Etcd.ID)), plain("")
+		case s.Machine == "":
+			upToDate = plain("")
+		case len(s.OutdatedBy) > 0:
+			upToDate = terminal.Yellow.Text("no: %s", strings.Join(s.OutdatedBy, ", "))
+		}
+		rows = append(rows, slices.Concat(
+			[]terminal.Span{machine, plain(s.Node), plain(s.Version), plain(s.Zone), {Style: stateStyles[s.State], Text: string(s.State)}},
+			s.Etcd.cells(),
+			[]terminal.Span{remaining(s.CertificatesExpire, cp.ObservedAt), upToDate},
+		))
+	}
+	if len(rows) > 0 {
+		page.Line()
+		page.Table([]string{"MACHINE", "NODE", "VERSION", "ZONE", "STATE", "ETCD", "LAG", "DB", "CERTS", "UP TO DATE"}, rows)
+	}
+}
+
+var (
+	stateStyles = map[State]terminal.Style{
+		Ready: terminal.Green, Provisioning: terminal.Yellow, Joining: terminal.Yellow,
+		Updating: terminal.Yellow, Draining: terminal.Yellow, Deleting: terminal.Yellow,
+		NotReady: terminal.Red, Unhealthy: terminal.Red, NoMachine: terminal.Red, UnknownState: terminal.Red,
+	}
+	roleStyles = map[Role]terminal.Style{
+		Leader: terminal.Green, Voter: terminal.Green, Learner: terminal.Yellow, Down: terminal.Red, UnknownRole: terminal.Red,
+	}
+)
+
+func (m *Member) cells() []terminal.Span {
+	var role, lag, size terminal.Span
+	if m != nil {
+		role = terminal.Span{Style: roleStyles[m.Role], Text: string(m.Role)}
+		if m.Alarm != "" {
+			role = terminal.Red.Text("%s,%s", m.Role, m.Alarm)
+		}
+		if m.Lag != nil {
+			lag = terminal.Plain.Text("%d", *m.Lag)
+		}
+		if m.DatabaseSize > 0 {
+			size = mebibytes(m.DatabaseSize)
+		}
+	}
+	return []terminal.Span{role, lag, size}
+}
+
+func remaining(expiry, now time.Time) terminal.Span {
+	switch left := expiry.Sub(now); {
+	case expiry.IsZero():
+		return terminal.Span{}
+	case left <= 0:
+		return terminal.Red.Text("expired")
+	case left < soon:
+		return terminal.Red.Text("%s", duration.HumanDuration(left))
+	default:
+		return terminal.Plain.Text("%dd", left/day)
+	}
+}
+
+func (q *Quorum) style() terminal.Style {
+	if q.FaultTolerance == 0 {
+		return terminal.Red
+	}
+	return terminal.Green
+}
+
+func (cp *ControlPlane) tolerance() terminal.Span {
+	q := cp.Quorum
+	switch {
+	case cp.Datastore == string(state.External):
+		return plain("that of the external datastore")
+	case q == nil:
+		return terminal.Red.Text("unknown, as no etcd member confirmed a quorum")
+	}
+	return q.style().Text("%s can fail (%d of %s healthy, quorum is %d)",
+		terminal.Count(q.FaultTolerance, "more server"), q.Healthy, terminal.Count(q.Voters, "voter"), q.Needed)
+}
+
+func (cp *ControlPlane) next() string {
+	switch {
+	case cp.NextStep != nil:
+		return cp.NextStep.Description
+	case len(cp.Blockers) > 0:
+		return "none yet"
+	}
+	return "none, and nothing is held back"
+}
+
+// PrintBlockers lists blockers under a heading, or prints nothing if there are none.
+func PrintBlockers(page *terminal.Page, heading string, blockers []Blocker, now time.Time) {
+	if len(blockers) == 0 {
+		return
+	}
+	page.Line()
+	page.Line(terminal.Bold.Text("%s", heading))
+	for _, b := range blockers {
+		title := []terminal.Span{terminal.Yellow.Text("  %s", b.Reason)}
+		if lasted := b.lasted(now); lasted != "" {
+			title = append(title, terminal.Plain.Text(" (%s)", lasted))
+		}
+		page.Line(title...)
+		page.Line(terminal.Plain.Text("    what:  %s", b.What))
+		if b.Until != "" {
+			page.Line(terminal.Plain.Text("    until: %s", b.Until))
+		}
+	}
+}
+
+func (b Blocker) lasted(now time.Time) string {
+	if b.Since.IsZero() {
+		return ""
+	}
+	text := duration.HumanDuration(max(0, now.Sub(b.Since)))
+	if b.SinceIsEarliest {
+		return "up to " + text
+	}
+	return text
+}
+
+// dissent is what the controller says beyond our own findings. It may reach a cluster that we cannot, or not run at all.
+func (cp *ControlPlane) dissent() []string {
+	c := cp.Controller
+	switch {
+	case c == nil:
+		return []string{"nothing yet. If that lasts, check that the control-plane manager runs."}
+	case c.Stale:
+		return []string{"nothing about the present spec yet. If that lasts, check that the control-plane manager runs."}
+	case !c.waits() && len(cp.Blockers) > 0:
+		return []string{fmt.Sprintf("%s: it has not noticed yet, or it reaches what this command cannot", c.Reason)}
+	case !c.waits():
+		return nil
+	}
+	// A sentence whose details have moved on is still the same wait.
+	ours := func(sentence string) bool {
+		return slices.ContainsFunc(cp.Blockers, func(b Blocker) bool { return strings.HasSuffix(sentence, b.Until) })
+	}
+	return slices.DeleteFunc(c.sentences(), ours)
+}
+
+func (cp *ControlPlane) changedReferences() []string {
+	var lines []string
+	for _, s := range cp.Servers {
+		if len(s.ChangedReferences) > 0 {
+			lines = append(lines, s.Machine+": "+strings.Join(s.ChangedReferences, ", "))
+		}
+	}
+	return lines
+}

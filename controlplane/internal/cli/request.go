@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/backup"
+	"github.com/drover-capi/drover/controlplane/internal/cli/report"
+	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/pkg/render"
+)
+
+// This file holds what the commands share that leave a request for the controller, and wait for its answer.
+
+const answerPoll = 500 * time.Millisecond
+
+// one finds the control plane that a CLUSTER argument means.
+func (m *management) one(ctx context.Context, cluster string) (*controlplanev1.RKE2ControlPlane, error) {
+	found, err := (&statusCommand{cluster: cluster}).choose(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) != 1 {
+		return nil, fmt.Errorf("%q names %d control planes in namespace %s, not one", cluster, len(found), m.namespace)
+	}
+	return &found[0], nil
+}
+
+func (m *management) snapshots(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) ([]backup.Snapshot, error) {
+	store, err := backup.Open(ctx, cp, clusterOf(cp), m.anyNamespace, render.FromAPI(m))
+	if err != nil {
+		return nil, err
+	}
+	defer store.Close()
+	return store.List(ctx)
+}
+
+// request writes what a change does to a control plane, and no more.
+func (m *management) request(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, change func()) error {
+	before := cp.DeepCopy()
+	// That puts the UID in the patch, which then fails on an object that was created anew while the user was thinking.
+	before.UID = ""
+	change()
+	return m.writer.Patch(ctx, cp, client.MergeFrom(before))
+}
+
+// await reads a control plane until done says so, and tells each new thing that the controller waits for.
+func (m *management) await(ctx context.Context, progress io.Writer, cp *controlplanev1.RKE2ControlPlane, done func(*report.Waiting) (bool, error)) error {
+	var told string
+	return wait.PollUntilContextCancel(ctx, answerPoll, false, func(ctx context.Context) (bool, error) {
+		fresh := &controlplanev1.RKE2ControlPlane{}
+		if err := m.Get(ctx, client.ObjectKeyFromObject(cp), fresh); err != nil {
+			return false, err
+		}
+		*cp = *fresh
+		waiting := lastWord(cp)
+		if ended, err := done(waiting); ended || err != nil {
+			return ended, err
+		}
+		if news := waiting.First(); news != "" && news != told {
+			told = news
+			fmt.Fprintln(progress, terminal.Escape(news))
+		}
+		return false, nil
+	})
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/backup"
+	"github.com/drover-capi/drover/controlplane/internal/cli/report"
+	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+)
+
+type restoreCommand struct {
+	access
+
+	request   controlplanev1.RestoreRequest
+	yes, wait bool
+}
+
+// Restore is `drover restore`.
+func Restore() *cobra.Command {
+	var r restoreCommand
+	cmd := &cobra.Command{
+		Use:   "restore CLUSTER --snapshot NAME",
+		Short: "Replace every server, and start the cluster again from a snapshot",
+		Long: "Restore shows what will be lost, asks, and then sets spec.restore. The controller verifies the snapshot before it touches\n" +
+			"a server. Once the request is made, the restore goes on whether or not this command does.",
+		Example: "  drover snapshot list prod\n  drover restore prod --snapshot drover-default-prod-1798192800",
+		Args:    cobra.ExactArgs(1),
+		RunE:    r.onControlPlane(r.run),
+	}
+	flags := cmd.Flags()
+	r.addKubectlFlags(flags)
+	r.addWorkloadFlag(flags)
+	r.addReferenceFlag(flags)
+	flags.StringVar(&r.request.Snapshot, "snapshot", "", "Name of the snapshot, as drover snapshot list shows it.")
+	flags.BoolVar(&r.request.Force, "force", false, "Restore even though etcd has quorum.")
+	flags.BoolVarP(&r.yes, "yes", "y", false, "Do not ask.")
+	flags.BoolVar(&r.wait, "wait", true, "Follow the restore until every server is ready.")
+	cobra.CheckErr(cmd.MarkFlagRequired("snapshot"))
+	return cmd
+}
+
+func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
+	ctx := cmd.Context()
+	if err := backup.Check(&cp.Spec.SharedSpec); err != nil {
+		return err
+	}
+	// Only with a request in view is the cluster's API asked about quorum, as the controller will ask it.
+	requested := cp.DeepCopy()
+	requested.Spec.Restore = r.requestNow(cp)
+	capture, _, err := m.capture(ctx, edited{Reader: m, controlPlane: requested}, client.ObjectKeyFromObject(cp))
+	if err != nil {
+		return err
+	}
+	seen := &capture.Snapshot
+	if why := plan.Assess(seen).ObjectionToRestore(); why != "" {
+		return refusal(why)
+	}
+	saved, err := r.savedAt(ctx, m, cp)
+	if err != nil {
+		return err
+	}
+	if err := r.confirm(cmd, seen, saved); err != nil {
+		return err
+	}
+
+	r.request = r.requestNow(cp)
+	if err := m.request(ctx, cp, func() { cp.Spec.Restore = r.request }); err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), "The restore is requested.")
+	if !r.wait {
+		return nil
+	}
+	return r.follow(cmd, m, cp)
+}
+
+// requestNow is dated after the last answered request, which may be from this very second, or from a clock that is ahead.
+func (r *restoreCommand) requestNow(cp *controlplanev1.RKE2ControlPlane) controlplanev1.RestoreRequest {
+	request := r.request
+	request.RequestedAt = metav1.Now().Rfc3339Copy()
+	if answer := objects.RestoreAnswer(cp); answer != nil && !request.RequestedAt.After(answer.RequestedAt.Time) {
+		request.RequestedAt = metav1.NewTime(answer.RequestedAt.Add(time.Second))
+	}
+	return request
+}
+
+// refusal names the flag that the user can give, whether the command or the controller objects.
+func refusal(why string) error {
+	return errors.New("nothing was changed: " + strings.Replace(why, "spec.restore.force", "--force", 1))
+}
+
+// savedAt makes do if this computer cannot reach the bucket: only the controller and the servers have to.
+func (r *restoreCommand) savedAt(ctx context.Context, m *management, cp *controlplanev1.RKE2ControlPlane) (string, error) {
+	const patience = 15 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	snapshots, err := m.snapshots(ctx, cp)
+	if err != nil {
+		return fmt.Sprintf("it was saved, at a time that is unknown here (%v)", err), nil
+	}
+	i := slices.IndexFunc(snapshots, func(s backup.Snapshot) bool { return s.Name == r.request.Snapshot })
+	if i < 0 {
+		return "", fmt.Errorf("nothing was changed: the bucket holds no snapshot %q", r.request.Snapshot)
+	}
+	return report.Ago(snapshots[i].Saved, time.Now()), nil
+}
+
+func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.Snapshot, saved string) error {
+	losses := []string{"every change to the cluster's objects since " + saved}
+	for _, machine := range seen.Machines {
+		losses = append(losses, "Machine "+machine.Name+", which is deleted without a drain")
+	}
+	page := terminal.NewPage(cmd.OutOrStdout())
+	page.Line(terminal.Bold.Text("%s/%s", seen.Namespace, seen.Cluster.Name), terminal.Plain.Text(
+		" will start again from %s, on %s at %s.", r.request.Snapshot, terminal.Count(seen.Spec.Replicas, "new server"), seen.Spec.Version))
+	page.Section("This is lost:", losses)
+	page.Line()
+	if plan.Assess(seen).EtcdWorks() {
+		page.Line(terminal.Red.Text("etcd has quorum: the cluster works, and will be down until the first new server runs."))
+	} else {
+		page.Line(terminal.Plain.Text("No member confirms a quorum. A cluster that works, but cannot be reached, looks the same: be sure that it is down."))
+	}
+	if !r.yes {
+		page.Line(terminal.Plain.Text("Type the cluster's name to go on:"))
+	}
+	if _, err := page.WriteTo(cmd.OutOrStdout()); err != nil || r.yes {
+		return err
+	}
+	typed := bufio.NewScanner(cmd.InOrStdin())
+	if !typed.Scan() || strings.TrimSpace(typed.Text()) != seen.Cluster.Name {
+		return errors.New("nothing was changed: that is not the cluster's name")
+	}
+	return nil
+}
+
+func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
+	err := m.await(cmd.Context(), cmd.OutOrStdout(), cp, func(waiting *report.Waiting) (bool, error) {
+		answer := ptr.Deref(cp.Status.Restore, controlplanev1.RestoreStatus{})
+		switch {
+		case !answer.RequestedAt.Equal(&r.request.RequestedAt) && !cp.Spec.Restore.RequestedAt.Equal(&r.request.RequestedAt):
+			return false, errors.New("spec.restore has been changed by someone else")
+		case !answer.RequestedAt.Equal(&r.request.RequestedAt):
+			return false, nil
+		case answer.Phase == controlplanev1.RestoreRefused:
+			return false, refusal(answer.Message)
+		}
+		ready := ptr.Deref(cp.Status.ReadyReplicas, 0) == ptr.Deref(cp.Spec.Replicas, 1)
+		return answer.Phase == controlplanev1.RestoreCompleted && ready && waiting.First() == "", nil
+	})
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored, with %s ready.\n", terminal.Count(int(*cp.Status.ReadyReplicas), "server"))
+	return err
+}

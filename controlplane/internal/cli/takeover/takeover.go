@@ -1,0 +1,150 @@
+// Package takeover judges what would happen if Drover took over a cluster from CAPRKE2. It does no I/O.
+package takeover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"sigs.k8s.io/cluster-api/util/secret"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/cli/report"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/nodespec"
+	"github.com/drover-capi/drover/pkg/pki"
+)
+
+// Topic is a kind of finding.
+type Topic string
+
+// The topics. All but Note and Legacy need attention before the switch.
+const (
+	MachineRolls      Topic = "MachineRolls"
+	OtherNamespace    Topic = "OtherNamespace"
+	AuthorityMismatch Topic = "AuthorityMismatch"
+	StrayMember       Topic = "StrayMember"
+	Unrenderable      Topic = "Unrenderable"
+	Blocked           Topic = "Blocked"
+	NotSeen           Topic = "NotSeen"
+	Legacy            Topic = "Legacy"
+	Note              Topic = "Note"
+)
+
+// Finding is one thing to know about a cluster.
+type Finding struct {
+	Topic   Topic  `json:"topic"`
+	Message string `json:"message"`
+}
+
+// NeedsAttention reports whether the finding should be dealt with before the switch.
+func (f Finding) NeedsAttention() bool {
+	return f.Topic != Note && f.Topic != Legacy
+}
+
+// Cluster is the verdict on one cluster.
+type Cluster struct {
+	Namespace    string    `json:"namespace"`
+	Name         string    `json:"name"`
+	ControlPlane string    `json:"controlPlane"`
+	Ready        bool      `json:"ready"`
+	Findings     []Finding `json:"findings,omitempty"`
+}
+
+// Input is what was read of one cluster.
+type Input struct {
+	Capture report.Capture
+	// Inventory is nil if the cluster's objects could not be read.
+	Inventory *objects.Inventory
+	// WorkerTemplates are the templates from which the cluster's workers are made.
+	WorkerTemplates []bootstrapv1.RKE2ConfigTemplate
+	// AnyNamespace says that the managers will allow references to other namespaces.
+	AnyNamespace bool
+}
+
+// Judge lists the findings about a cluster.
+func Judge(in Input) Cluster {
+	snapshot := &in.Capture.Snapshot
+	c := Cluster{Namespace: snapshot.Namespace, Name: snapshot.Cluster.Name, ControlPlane: snapshot.Name}
+	for _, unseen := range in.Capture.Unseen {
+		c.add(NotSeen, "could not read %s", unseen)
+	}
+	if in.Inventory != nil {
+		decision := plan.Decide(snapshot)
+		c.servers(decision.View)
+		if !in.Capture.Partial {
+			c.authorities(in.Inventory, decision.View)
+			for _, blocker := range decision.Blockers {
+				c.add(Blocked, "%s", blocker)
+			}
+		}
+		c.specs(in)
+	}
+	c.Ready = !slices.ContainsFunc(c.Findings, Finding.NeedsAttention)
+	return c
+}
+
+func (c *Cluster) add(topic Topic, format string, args ...any) {
+	c.Findings = append(c.Findings, Finding{Topic: topic, Message: fmt.Sprintf(format, args...)})
+}
+
+func (c *Cluster) servers(view *plan.View) {
+	for _, s := range view.Servers {
+		if len(s.Outdated) > 0 && !s.Deleting() {
+			c.add(MachineRolls, "Machine %s would be replaced: it differs in %s", s.Name, strings.Join(s.Outdated, ", "))
+		}
+	}
+	for _, m := range view.Members {
+		if m.Server == nil {
+			c.add(StrayMember, "etcd member %s at %s matches no Machine, and would be removed", m, strings.Join(m.PeerHosts, ", "))
+		}
+	}
+	if view.Spec.Datastore == state.EtcdWithoutCredentials {
+		c.add(Legacy, "there are no etcd credentials: members would be judged by their Nodes, and strays cannot be seen")
+	}
+}
+
+func (c *Cluster) authorities(inv *objects.Inventory, view *plan.View) {
+	if slices.ContainsFunc(view.Servers, func(s *plan.Server) bool { return s.Etcd.Untrusted }) {
+		c.add(AuthorityMismatch, "Secret %s did not sign the certificates of the running etcd", pki.EtcdServerCA.SecretName(c.Name))
+	}
+	// A kubeconfig that works is a sample of what the servers trust.
+	if !view.Workload.Connected || inv.Kubeconfig == nil {
+		return
+	}
+	for _, purpose := range []pki.Purpose{pki.ServerCA, pki.ClientCA} {
+		authority, usable := inv.Authority(purpose)
+		if usable && !pki.KubeconfigUses(inv.Kubeconfig.Data[secret.KubeconfigDataName], purpose, authority) {
+			c.add(AuthorityMismatch, "Secret %s is not the authority of the working kubeconfig, so a renewed one would fail", purpose.SecretName(c.Name))
+		}
+	}
+}
+
+func (c *Cluster) specs(in Input) {
+	cp, at := in.Inventory.ControlPlane, field.NewPath("spec")
+	owner := "RKE2ControlPlane " + cp.Name
+	check := func(warnings []string, errs field.ErrorList) {
+		for _, warning := range warnings {
+			topic := Note
+			if !in.AnyNamespace && strings.Contains(warning, nodespec.OtherNamespace) {
+				topic = OtherNamespace
+			}
+			c.add(topic, "%s: %s", owner, warning)
+		}
+		for _, err := range errs {
+			// Without the value, which may be a secret.
+			c.add(Unrenderable, "%s: %s: %s", owner, err.Field, err.Detail)
+		}
+	}
+	check(nodespec.Validate(&cp.Spec.RKE2ConfigSpec, cp.Namespace, at))
+	check(nodespec.ValidateServer(&cp.Spec.ServerConfig, cp.Namespace, at.Child("serverConfig")))
+	check(nodespec.ValidateReference(&cp.Spec.ManifestsConfigMapReference, "ConfigMap", cp.Namespace, at.Child("manifestsConfigMapReference")), nil)
+	for i := range in.WorkerTemplates {
+		template := &in.WorkerTemplates[i]
+		owner = "RKE2ConfigTemplate " + template.Name
+		check(nodespec.Validate(&template.Spec.Template.Spec, cp.Namespace, at.Child("template", "spec")))
+	}
+}

@@ -1,0 +1,150 @@
+package objects
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/nodespec"
+	"github.com/drover-capi/drover/pkg/rke2"
+)
+
+const (
+	serverConfigField = "spec.serverConfig"
+	manifestsField    = "spec.manifestsConfigMapReference"
+)
+
+// Differences lists the fields of the spec that a server was not made from. Values are compared by meaning, and what
+// a server does not record counts as equal, so that nothing but an edit of the spec can start a rollout.
+func Differences(cp *controlplanev1.RKE2ControlPlane, server *Server) []string {
+	var fields []string
+	if server.Machine.Spec.Version != Version(cp) {
+		fields = append(fields, "spec.version")
+	}
+	if !SameTemplate(cp, server) {
+		fields = append(fields, "spec.machineTemplate.spec.infrastructureRef")
+	}
+	if recorded, ok := server.Machine.Annotations[controlplanev1.ManifestsAnnotation]; ok && recorded != manifests(cp) {
+		fields = append(fields, manifestsField)
+	}
+	if UpdateBegun(server.Machine) {
+		fields = append(fields, unfinishedUpdate)
+	}
+	return slices.Concat(fields, serverConfigDifferences(cp, server.Machine), configDifferences(cp, server.Config))
+}
+
+// SameTemplate reports whether a server was made from the infrastructure template that the spec names.
+func SameTemplate(cp *controlplanev1.RKE2ControlPlane, server *Server) bool {
+	if server.Infrastructure == nil {
+		return true
+	}
+	name, hasName := server.Infrastructure.Annotations[clusterv1.TemplateClonedFromNameAnnotation]
+	kind, hasKind := server.Infrastructure.Annotations[clusterv1.TemplateClonedFromGroupKindAnnotation]
+	template := cp.Spec.MachineTemplate.Spec.InfrastructureRef
+	return !hasName || !hasKind || name == template.Name && schema.ParseGroupKind(kind) == template.GroupKind()
+}
+
+func manifests(cp *controlplanev1.RKE2ControlPlane) string {
+	// The control plane's own namespace is left out, because a move may change it.
+	reference := cp.Spec.ManifestsConfigMapReference
+	if reference.Name == "" || cmp.Or(reference.Namespace, cp.Namespace) == cp.Namespace {
+		return reference.Name
+	}
+	return reference.Namespace + "/" + reference.Name
+}
+
+func serverConfigDifferences(cp *controlplanev1.RKE2ControlPlane, machine *clusterv1.Machine) []string {
+	recorded, err := ServerConfig.Read(machine)
+	switch {
+	case err != nil:
+		return []string{serverConfigField}
+	case recorded == nil:
+		return nil
+	}
+	return Fields(serverConfigField, nodespec.NormalizeServer(*recorded), nodespec.NormalizeServer(cp.Spec.ServerConfig))
+}
+
+func configDifferences(cp *controlplanev1.RKE2ControlPlane, config *bootstrapv1.RKE2Config) []string {
+	if config == nil {
+		return nil
+	}
+	wanted := &cp.Spec.RKE2ConfigSpec
+	fields := Fields("spec", nodespec.Normalize(withoutTurtles(config)), nodespec.Normalize(*wanted))
+	// A webhook that edits every new RKE2Config would otherwise make each one outdated at birth.
+	if len(fields) > 0 && config.Annotations[controlplanev1.ConfigDigestAnnotation] == digest(wanted) {
+		return nil
+	}
+	return fields
+}
+
+// digest is a stored format: a spec must give the same one in every release.
+func digest(spec *bootstrapv1.RKE2ConfigSpec) string {
+	// The spec was decoded from JSON, so it encodes.
+	text, _ := json.Marshal(nodespec.Normalize(*spec))
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:])
+}
+
+// withoutTurtles leaves out what Rancher Turtles injects, for configs that have no digest.
+func withoutTurtles(config *bootstrapv1.RKE2Config) bootstrapv1.RKE2ConfigSpec {
+	if _, injected := config.Annotations["cluster-api.cattle.io/turtles-system-agent"]; !injected {
+		return config.Spec
+	}
+	const installer = "/opt/system-agent-install.sh"
+	paths := []string{"/etc/rancher/agent/connect-info-config.json", "/etc/rancher/agent/config.yaml", installer}
+	spec := *config.Spec.DeepCopy()
+	spec.Files = slices.DeleteFunc(spec.Files, func(f bootstrapv1.File) bool { return slices.Contains(paths, f.Path) })
+	spec.PostRKE2Commands = slices.DeleteFunc(spec.PostRKE2Commands, func(command string) bool { return command == "sh "+installer })
+	return spec
+}
+
+// Fields lists the JSON paths at which two API structs differ. A list or a map counts as one field.
+func Fields[T any](path string, a, b T) []string {
+	return differingFields(path, reflect.ValueOf(a), reflect.ValueOf(b))
+}
+
+func differingFields(path string, a, b reflect.Value) []string {
+	if equality.Semantic.DeepEqual(a.Interface(), b.Interface()) {
+		return nil
+	}
+	a, b = reflect.Indirect(a), reflect.Indirect(b)
+	if a.Kind() != reflect.Struct || b.Kind() != reflect.Struct || reflect.PointerTo(a.Type()).Implements(reflect.TypeFor[json.Marshaler]()) {
+		return []string{path}
+	}
+	var fields []string
+	for i := range a.NumField() {
+		name, _, _ := strings.Cut(a.Type().Field(i).Tag.Get("json"), ",")
+		fields = append(fields, differingFields(strings.TrimSuffix(path+"."+name, "."), a.Field(i), b.Field(i))...)
+	}
+	return fields
+}
+
+// Conflicts lists the changes for which RKE2 would refuse to let a server made from the spec join this one.
+func Conflicts(inv *Inventory, server *Server) []string {
+	cp, network := inv.ControlPlane, inv.Cluster.Spec.ClusterNetwork
+	wanted := rke2.CriticalSettingsOf(&cp.Spec.RKE2ConfigSpec, &cp.Spec.ServerConfig, network)
+
+	config := &cp.Spec.RKE2ConfigSpec
+	if server.Config != nil {
+		config = &server.Config.Spec
+	}
+	if recorded := ClusterNetwork.Lookup(server.Machine); recorded != nil {
+		network = *recorded
+	}
+	var conflicts []string
+	for _, change := range rke2.CriticalChanges(rke2.CriticalSettingsOf(config, ServerConfigOf(cp, server.Machine), network), wanted) {
+		conflicts = append(conflicts, fmt.Sprintf("%s changes %s from %q to %q", change.Field, change.Key, change.From, change.To))
+	}
+	return conflicts
+}

@@ -1,0 +1,113 @@
+// Package objects holds the API objects of one control plane: those that exist, those that the spec asks for, and how
+// they differ.
+package objects
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/pki"
+)
+
+// Inventory is the objects behind a snapshot. All but ControlPlane are nil where they do not exist.
+type Inventory struct {
+	ControlPlane *controlplanev1.RKE2ControlPlane
+	Cluster      *clusterv1.Cluster
+	Template     *metav1.PartialObjectMetadata
+	// Authorities has an entry for each authority that the cluster needs.
+	Authorities map[pki.Purpose]*corev1.Secret
+	Kubeconfig  *corev1.Secret
+	Servers     []*Server
+	// Manager is nil outside a manager.
+	Manager *Manager
+}
+
+// Server is a Machine and what it refers to.
+type Server struct {
+	Machine        *clusterv1.Machine
+	Config         *bootstrapv1.RKE2Config
+	Infrastructure *metav1.PartialObjectMetadata
+	Node           *corev1.Node
+	// CertificatesExpire is zero unless it was read from the server in this pass.
+	CertificatesExpire time.Time
+}
+
+// OwnerCluster names the Cluster that owns a control plane, if one does yet. Other API groups have a kind Cluster too.
+func OwnerCluster(cp *controlplanev1.RKE2ControlPlane) string {
+	for _, owner := range cp.OwnerReferences {
+		if owner.Kind == clusterv1.ClusterKind && strings.HasPrefix(owner.APIVersion, clusterv1.GroupVersion.Group+"/") {
+			return owner.Name
+		}
+	}
+	return ""
+}
+
+// ClusterKey names the Cluster, which must exist.
+func (i *Inventory) ClusterKey() types.NamespacedName {
+	return types.NamespacedName{Namespace: i.Cluster.Namespace, Name: i.Cluster.Name}
+}
+
+// Server finds a server by its Machine's name. Plans name only Machines of the inventory that they were made from.
+func (i *Inventory) Server(name string) *Server {
+	for _, server := range i.Servers {
+		if server.Machine.Name == name {
+			return server
+		}
+	}
+	return nil
+}
+
+// Ours reports whether the control plane controls an object.
+func (i *Inventory) Ours(object metav1.Object) bool {
+	// Not by UID, which changes when a backup is restored.
+	owner := metav1.GetControllerOfNoCopy(object)
+	return owner != nil && owner.Kind == controlPlaneKind && owner.Name == i.ControlPlane.Name
+}
+
+// ControllerReference makes the control plane an object's controller.
+func (i *Inventory) ControllerReference() metav1.OwnerReference {
+	return *metav1.NewControllerRef(i.ControlPlane, controlplanev1.GroupVersion.WithKind(controlPlaneKind))
+}
+
+const controlPlaneKind = "RKE2ControlPlane"
+
+// Authority parses one of the cluster's authorities, and reports whether it is usable.
+func (i *Inventory) Authority(purpose pki.Purpose) (pki.KeyPair, bool) {
+	secret := i.Authorities[purpose]
+	if secret == nil {
+		return pki.KeyPair{}, false
+	}
+	pair, err := pki.FromSecret(secret)
+	return pair, err == nil
+}
+
+// Versions changes with any object of the management cluster that has been read so far.
+func (i *Inventory) Versions() []string {
+	versions := []string{versionOf(i.ControlPlane), versionOf(i.Cluster), versionOf(i.Template), versionOf(i.Kubeconfig)}
+	for _, purpose := range slices.Sorted(maps.Keys(i.Authorities)) {
+		versions = append(versions, versionOf(i.Authorities[purpose]))
+	}
+	for _, server := range i.Servers {
+		versions = append(versions, versionOf(server.Machine), versionOf(server.Config), versionOf(server.Infrastructure))
+	}
+	return versions
+}
+
+func versionOf[T any, Object interface {
+	*T
+	metav1.Object
+}](object Object) string {
+	if object == nil {
+		return ""
+	}
+	return object.GetResourceVersion()
+}
