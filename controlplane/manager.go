@@ -93,7 +93,7 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 		Observer: &observe.Observer{
 			Cached:       cached,
 			Live:         mgr.GetAPIReader(),
-			Turns:        observe.NewTurns(f.liveReads, controller.Patience),
+			Limiter:      observe.NewReadLimiter(f.liveReads, controller.LiveReadTimeout),
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
 			Manager: &objects.Manager{

@@ -36,7 +36,7 @@ type Actor struct {
 	Shared *Shared
 
 	*objects.Inventory
-	Snapshot *state.Snapshot
+	State    *state.ControlPlane
 	Workload *workload.Cluster
 }
 
@@ -58,11 +58,11 @@ func (s *Shared) Forget(controlPlane client.ObjectKey) {
 	s.inOrderAt.Delete(controlPlane)
 }
 
-// Take makes a step.
-func (a *Actor) Take(ctx context.Context, step plan.Step) error {
+// Execute makes a step.
+func (a *Actor) Execute(ctx context.Context, step plan.Step) error {
 	switch step.Action {
-	case plan.MintAuthorities:
-		return a.mintAuthorities(ctx)
+	case plan.GenerateCAs:
+		return a.generateCAs(ctx)
 	case plan.AdoptMachine:
 		return a.claim(ctx, a.Server(step.Machine).Machine)
 	case plan.CreateMachine:

@@ -16,12 +16,12 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
-func (a *Actor) mintAuthorities(ctx context.Context) error {
-	for purpose, existing := range a.Authorities {
+func (a *Actor) generateCAs(ctx context.Context) error {
+	for purpose, existing := range a.CAs {
 		if existing != nil {
 			continue
 		}
-		authority, err := pki.NewCA(purpose, a.Snapshot.Now)
+		authority, err := pki.NewCA(purpose, a.State.Now)
 		if err != nil {
 			return err
 		}
@@ -34,10 +34,10 @@ func (a *Actor) mintAuthorities(ctx context.Context) error {
 
 // issueKubeconfig renews in place: a Secret's type cannot change, and its readers must never find it missing.
 func (a *Actor) issueKubeconfig(ctx context.Context) error {
-	serverCA, _ := a.Authority(pki.ServerCA)
-	clientCA, _ := a.Authority(pki.ClientCA)
+	serverCA, _ := a.CA(pki.ServerCA)
+	clientCA, _ := a.CA(pki.ClientCA)
 	url := "https://" + a.Cluster.Spec.ControlPlaneEndpoint.String()
-	kubeconfig, err := pki.Kubeconfig(a.Cluster.Name, url, serverCA, clientCA, a.Snapshot.Now)
+	kubeconfig, err := pki.Kubeconfig(a.Cluster.Name, url, serverCA, clientCA, a.State.Now)
 	if err != nil {
 		return fmt.Errorf("signing a kubeconfig: %w", err)
 	}
@@ -53,7 +53,7 @@ func (a *Actor) issueKubeconfig(ctx context.Context) error {
 // A Secret of another type is the user's own.
 func (a *Actor) adoptSecrets(ctx context.Context) error {
 	secrets := []*corev1.Secret{a.Kubeconfig}
-	for _, authority := range a.Authorities {
+	for _, authority := range a.CAs {
 		secrets = append(secrets, authority)
 	}
 	var errs []error

@@ -22,7 +22,7 @@ import (
 
 func (a *Actor) excludeNode(ctx context.Context, server *objects.Server) error {
 	machine := server.Machine
-	if node := machine.Status.NodeRef.Name; node != "" && a.Snapshot.Initialized && a.Snapshot.Spec.ExcludeFromLoadBalancers {
+	if node := machine.Status.NodeRef.Name; node != "" && a.State.Initialized && a.State.Spec.ExcludeFromLoadBalancers {
 		if err := a.patchNode(ctx, node, nodeMetadata{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: "true"}}); err != nil {
 			return fmt.Errorf("labelling Node %s: %w", node, err)
 		}
@@ -53,7 +53,7 @@ func (a *Actor) retireNode(ctx context.Context, node string, deleteNode bool) er
 			return nodes.Delete(ctx, node, metav1.DeleteOptions{})
 		})
 	}
-	if a.Snapshot.Spec.Datastore != state.ManagedEtcd {
+	if a.State.Spec.Datastore != state.ManagedEtcd {
 		return nil
 	}
 	return a.patchNode(ctx, node, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})

@@ -26,7 +26,7 @@ func (a *Actor) takeSlot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if taken >= a.Snapshot.Fleet.Slots {
+	if taken >= a.State.Fleet.Slots {
 		return ErrStale
 	}
 	return a.edit(ctx, a.ControlPlane, func() { metav1.SetMetaDataLabel(&a.ControlPlane.ObjectMeta, controlplanev1.RolloutSlotLabel, "") })
@@ -54,7 +54,7 @@ func (a *Actor) withBucket(work func(context.Context, *backup.Bucket, string) (s
 }
 
 func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) error {
-	saved := &controlplanev1.SnapshotStatus{Version: a.Snapshot.Spec.Version, Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation]}
+	saved := &controlplanev1.SnapshotStatus{Version: a.State.Spec.Version, Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation]}
 	node, keep := a.machine(step.Via[0]).Node.Name, int(a.ControlPlane.Spec.Maintenance.Snapshots.Retention)
 	save := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		name := store.NameAt(time.Now())
@@ -78,7 +78,7 @@ func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) error {
 	if saved.Name, err = a.Shared.Jobs.run(ctx, a.job(saving), saved.Version+" "+saved.Request, save); err != nil {
 		return err
 	}
-	saved.Time = metav1.NewTime(a.Snapshot.Now)
+	saved.Time = metav1.NewTime(a.State.Now)
 	if err := record(ctx, a, objects.LastSnapshot, saved); err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 func (a *Actor) machine(name string) *state.Machine {
-	i := slices.IndexFunc(a.Snapshot.Machines, func(m state.Machine) bool { return m.Name == name })
-	return &a.Snapshot.Machines[i]
+	i := slices.IndexFunc(a.State.Machines, func(m state.Machine) bool { return m.Name == name })
+	return &a.State.Machines[i]
 }
 
 // moveLeader offers leadership to each successor in turn.
@@ -36,7 +36,7 @@ func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 
 // removeMember asks only the best survivor. If that fails, the next attempt starts from new probes.
 func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
-	if a.Snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
+	if a.State.Spec.Datastore == state.EtcdWithoutCredentials {
 		return a.askRKE2ToRemove(ctx, step)
 	}
 	if len(step.Via) == 0 {
@@ -60,8 +60,8 @@ func (a *Actor) askRKE2ToRemove(ctx context.Context, step plan.Step) error {
 }
 
 func (a *Actor) disarm(ctx context.Context, alarm state.Alarm) error {
-	i := slices.IndexFunc(a.Snapshot.Machines, func(m state.Machine) bool { return m.Etcd.Quorate() })
-	return a.Workload.WithEtcd(ctx, a.Snapshot.Machines[i].Node.Name, func(ctx context.Context, member *etcd.Client) error {
+	i := slices.IndexFunc(a.State.Machines, func(m state.Machine) bool { return m.Etcd.Quorate() })
+	return a.Workload.WithEtcd(ctx, a.State.Machines[i].Node.Name, func(ctx context.Context, member *etcd.Client) error {
 		return member.Disarm(ctx, uint64(alarm.Member), etcdserverpb.AlarmType(etcdserverpb.AlarmType_value[alarm.Kind]))
 	})
 }

@@ -14,16 +14,16 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-func (a *Actor) answer(phase controlplanev1.RestorePhase, message string) *controlplanev1.RestoreStatus {
+func (a *Actor) restoreStatus(phase controlplanev1.RestorePhase, message string) *controlplanev1.RestoreStatus {
 	request := a.ControlPlane.Spec.Restore
 	return &controlplanev1.RestoreStatus{
-		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt, Phase: phase, Since: metav1.NewTime(a.Snapshot.Now), Message: message,
+		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt, Phase: phase, Since: metav1.NewTime(a.State.Now), Message: message,
 	}
 }
 
 // refuseRestore has a record of its own, so that a restore which is under way goes on.
 func (a *Actor) refuseRestore(ctx context.Context, why string) error {
-	return record(ctx, a, objects.RestoreRefused, a.answer(controlplanev1.RestoreRefused, why))
+	return record(ctx, a, objects.RestoreRefused, a.restoreStatus(controlplanev1.RestoreRefused, why))
 }
 
 // beginRestore makes the one write after which servers are deleted, and only once the snapshot has been read through.
@@ -40,14 +40,14 @@ func (a *Actor) beginRestore(ctx context.Context, step plan.Step) error {
 	} else if err != nil {
 		return err
 	}
-	begun := a.answer(step.Phase, "")
+	begun := a.restoreStatus(step.Phase, "")
 	begun.Snapshot = name
 	return record(ctx, a, objects.Restore, begun)
 }
 
 func (a *Actor) advanceRestore(ctx context.Context, step plan.Step) error {
 	restore := a.ControlPlane.BegunRestore()
-	restore.Phase, restore.Since = step.Phase, metav1.NewTime(a.Snapshot.Now)
+	restore.Phase, restore.Since = step.Phase, metav1.NewTime(a.State.Now)
 	return record(ctx, a, objects.Restore, restore)
 }
 

@@ -11,8 +11,8 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-// Keep does a decision's upkeep, and returns an error for each chore that failed. None holds up another.
-func (a *Actor) Keep(ctx context.Context, upkeep plan.Upkeep) []error {
+// ApplyUpkeep does a decision's upkeep, and returns an error for each chore that failed. None holds up another.
+func (a *Actor) ApplyUpkeep(ctx context.Context, upkeep plan.Upkeep) []error {
 	var errs []error
 	do := func(chore string, err error) {
 		if err != nil {

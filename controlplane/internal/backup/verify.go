@@ -128,9 +128,9 @@ func (c *chunks) fetch(start int64) error {
 // mostBytes is far beyond any etcd, and keeps an archive that unpacks without end from running for ever.
 const mostBytes = 128 << 30
 
-// judge passes a snapshot on, and ends with an error in place of io.EOF unless it was whole and is this cluster's.
+// verifyingReader passes a snapshot on, and ends with an error in place of io.EOF unless it was whole and is this cluster's.
 // A snapshot is a database followed by its SHA-256.
-type judge struct {
+type verifyingReader struct {
 	source io.Reader
 	size   int64
 	sum    hash.Hash
@@ -142,11 +142,11 @@ type judge struct {
 	found bool
 }
 
-func newJudge(source io.Reader, token string) *judge {
-	return &judge{source: source, sum: sha256.New(), key: []byte("/bootstrap/" + rke2.TokenHash(token))}
+func newJudge(source io.Reader, token string) *verifyingReader {
+	return &verifyingReader{source: source, sum: sha256.New(), key: []byte("/bootstrap/" + rke2.TokenHash(token))}
 }
 
-func (j *judge) Read(into []byte) (int, error) {
+func (j *verifyingReader) Read(into []byte) (int, error) {
 	const mostAtOnce = 1 << 20
 	n, err := j.source.Read(into[:min(len(into), mostAtOnce)])
 	j.size += int64(n)

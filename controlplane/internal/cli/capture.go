@@ -45,7 +45,7 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 		return capture, nil, err
 	}
 
-	capture.Snapshot, capture.Controller = *seen.Snapshot, lastWord(seen.Inventory.ControlPlane)
+	capture.Snapshot, capture.Controller = *seen.State, lastWord(seen.Inventory.ControlPlane)
 	for i, server := range seen.Inventory.Servers {
 		backdate(&capture.Snapshot.Machines[i], server)
 	}

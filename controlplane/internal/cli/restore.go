@@ -67,7 +67,7 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 		return err
 	}
 	seen := &capture.Snapshot
-	if why := plan.Assess(seen).ObjectionToRestore(); why != "" {
+	if why := plan.Assess(seen).RestoreRefusal(); why != "" {
 		return refusal(why)
 	}
 	saved, err := r.savedAt(ctx, m, cp)
@@ -120,7 +120,7 @@ func (r *restoreCommand) savedAt(ctx context.Context, m *management, cp *control
 	return report.Ago(snapshots[i].Saved, time.Now()), nil
 }
 
-func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.Snapshot, saved string) error {
+func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.ControlPlane, saved string) error {
 	losses := []string{"every change to the cluster's objects since " + saved}
 	for _, machine := range seen.Machines {
 		losses = append(losses, "Machine "+machine.Name+", which is deleted without a drain")

@@ -125,12 +125,12 @@ func (s *statusCommand) look(ctx context.Context, m *management) ([]report.Captu
 }
 
 func unreadable(cp *controlplanev1.RKE2ControlPlane, err error) report.Capture {
-	snapshot := state.Snapshot{Now: time.Now(), Namespace: cp.Namespace, Name: cp.Name, Cluster: state.Cluster{Name: clusterOf(cp)}}
-	snapshot.Spec.Version = cp.Spec.Version
+	observed := state.ControlPlane{Now: time.Now(), Namespace: cp.Namespace, Name: cp.Name, Cluster: state.Cluster{Name: clusterOf(cp)}}
+	observed.Spec.Version = cp.Spec.Version
 	if cp.Spec.Replicas != nil {
-		snapshot.Spec.Replicas = int(*cp.Spec.Replicas)
+		observed.Spec.Replicas = int(*cp.Spec.Replicas)
 	}
-	return report.Capture{Snapshot: snapshot, Controller: lastWord(cp), Partial: true, Unseen: []string{"its objects: " + err.Error()}}
+	return report.Capture{Snapshot: observed, Controller: lastWord(cp), Partial: true, Unseen: []string{"its objects: " + err.Error()}}
 }
 
 // choose takes CLUSTER for the name of a Cluster or, failing that, of a control plane.

@@ -244,16 +244,16 @@ var _ = Describe("A failed write", func() {
 
 	It("is told apart from a step that gets no turn", func(ctx SpecContext) {
 		s := newSite(ctx, replicas(1)).settle()
-		s.reconciler.Observer.Turns = observe.NewTurns(1, 100*time.Millisecond)
+		s.reconciler.Observer.Limiter = observe.NewReadLimiter(1, 100*time.Millisecond)
 		update(s, s.controlPlane(), replicas(2))
-		Expect(s.reconciler.Observer.Turns.Take(ctx, func(context.Context) error {
+		Expect(s.reconciler.Observer.Limiter.Do(ctx, func(context.Context) error {
 			s.reconcile()
 			return nil
 		})).To(Succeed())
 		Expect(s.waiting()).To(waitFor(controlplanev1.WaitStepQueued, "its turn to create a Machine"))
 		Expect(s.machines()).To(HaveLen(1))
 
-		s.reconciler.Observer.Turns = observe.NewTurns(1, time.Minute)
+		s.reconciler.Observer.Limiter = observe.NewReadLimiter(1, time.Minute)
 		Expect(s.settle().machines()).To(HaveLen(2))
 	})
 

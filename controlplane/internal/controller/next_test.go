@@ -22,8 +22,8 @@ func TestAMemberThatHangsIsAskedAgainAtOnce(t *testing.T) {
 		"it has begun to refuse":     {now, time.Millisecond, poll - time.Millisecond},
 		"it hung before":             {now.Add(-timeouts), timeouts, poll},
 	} {
-		view := plan.Assess(&state.Snapshot{Now: now, Machines: []state.Machine{{Name: "a", Etcd: state.Answer{FailingSince: c.failingSince}}}})
-		NewWithT(t).Expect(untilNext(plan.Decision{View: view, LookAgain: poll}, c.lasted)).To(Equal(c.want), name)
+		view := plan.Assess(&state.ControlPlane{Now: now, Machines: []state.Machine{{Name: "a", Etcd: state.MemberStatus{FailingSince: c.failingSince}}}})
+		NewWithT(t).Expect(untilNext(plan.Decision{View: view, RequeueAfter: poll}, c.lasted)).To(Equal(c.want), name)
 	}
 }
 

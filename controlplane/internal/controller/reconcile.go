@@ -28,9 +28,9 @@ const (
 	afterStep = 50 * time.Millisecond
 	// afterRemoval is as good as no pause: members are never read from a cache.
 	afterRemoval = time.Millisecond
-	// afterSetback is short because etcd refuses changes for only five seconds after a peer connects. Where the
+	// retryDelay is short because etcd refuses changes for only five seconds after a peer connects. Where the
 	// setback was a stale cache, its watch may wake us sooner.
-	afterSetback = 500 * time.Millisecond
+	retryDelay = 500 * time.Millisecond
 	// whileRunning is how often a step in the background is asked after.
 	whileRunning = 2 * time.Second
 	// longestBackoff is no longer than the poll at rest, because a pass also reports health.
@@ -65,16 +65,16 @@ type pass struct {
 // Reconcile makes at most one step, and only one that a second look from live reads asks for too.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	began := time.Now()
-	p, err := r.look(ctx, req, observe.FromCache)
+	p, err := r.observeAndPlan(ctx, req, observe.FromCache)
 	if p == nil {
 		return ctrl.Result{}, err
 	}
-	failures := p.Keep(ctx, p.Upkeep)
+	failures := p.ApplyUpkeep(ctx, p.Upkeep)
 
 	overtaken := false
 	if planned := p.Step; planned.Action != "" {
-		switch live, err := r.look(ctx, req, observe.Live); {
-		case errors.Is(err, observe.ErrNoTurn):
+		switch live, err := r.observeAndPlan(ctx, req, observe.Live); {
+		case errors.Is(err, observe.ErrThrottled):
 			failures = append(failures, err)
 		case live == nil:
 			return ctrl.Result{}, err
@@ -91,7 +91,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 				return ctrl.Result{RequeueAfter: pauseAfter(p.Step)}, nil
 			}
 		}
-		p.LookAgain = afterSetback
+		p.RequeueAfter = retryDelay
 	}
 
 	for _, failure := range failures {
@@ -104,7 +104,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	if overtaken && !slices.ContainsFunc(failures, isFault) {
 		// The write that got in first may have been of status, for which no watch wakes us at once.
-		p.LookAgain = afterStep
+		p.RequeueAfter = afterStep
 	}
 	return ctrl.Result{RequeueAfter: untilNext(p.Decision, time.Since(began))}, nil
 }
@@ -121,17 +121,17 @@ func pauseAfter(step plan.Step) time.Duration {
 func untilNext(d plan.Decision, lasted time.Duration) time.Duration {
 	justFailed := func(s *plan.Server) bool { return !s.Etcd.FailingSince.Before(d.View.Now) }
 	if slices.ContainsFunc(d.View.Servers, justFailed) {
-		return max(d.LookAgain-lasted, afterStep)
+		return max(d.RequeueAfter-lasted, afterStep)
 	}
-	return d.LookAgain
+	return d.RequeueAfter
 }
 
 func isFault(failure error) bool {
 	return !errors.Is(failure, act.ErrStale)
 }
 
-// look returns no pass if the control plane is gone or could not be read.
-func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness observe.Freshness) (*pass, error) {
+// observeAndPlan returns no pass if the control plane is gone or could not be read.
+func (r *Reconciler) observeAndPlan(ctx context.Context, req ctrl.Request, freshness observe.Freshness) (*pass, error) {
 	seen, err := r.Observer.Observe(ctx, req.NamespacedName, freshness)
 	if apierrors.IsNotFound(err) || err == nil && seen.Workload == nil {
 		r.Observer.Workloads.Forget(req.NamespacedName)
@@ -143,17 +143,17 @@ func (r *Reconciler) look(ctx context.Context, req ctrl.Request, freshness obser
 		r.failingSince.Delete(req)
 		r.pauses.Delete(req)
 		return nil, nil
-	case errors.Is(err, context.Canceled), errors.Is(err, observe.ErrNoTurn):
+	case errors.Is(err, context.Canceled), errors.Is(err, observe.ErrThrottled):
 		return nil, err
 	case err != nil:
 		r.Metrics.Pass(req.NamespacedName, plan.Decision{Blockers: []plan.Blocker{blockedBy(err)}})
-		return nil, errors.Join(err, r.reportBlind(ctx, req, err))
+		return nil, errors.Join(err, r.reportObserveError(ctx, req, err))
 	}
 	return &pass{
-		Decision: plan.Decide(seen.Snapshot),
+		Decision: plan.Decide(seen.State),
 		Actor: &act.Actor{
 			Client: r.Client, Live: r.Observer.Live, Shared: &r.Shared,
-			Inventory: seen.Inventory, Snapshot: seen.Snapshot, Workload: seen.Workload,
+			Inventory: seen.Inventory, State: seen.State, Workload: seen.Workload,
 		},
 	}, nil
 }
@@ -165,7 +165,7 @@ func (r *Reconciler) take(ctx context.Context, p *pass) error {
 		return act.ErrRunning
 	}
 	began := time.Now()
-	err := p.Take(ctx, p.Step)
+	err := p.Execute(ctx, p.Step)
 	if errors.Is(err, act.ErrTooManySaves) {
 		return err
 	}
@@ -196,22 +196,22 @@ func (r *Reconciler) announce(ctx context.Context, p *pass) {
 
 // explain makes a failed write a blocker like any other, so that a control plane never waits without a reason.
 func (p *pass) explain(ctx context.Context, failure error) {
-	p.LookAgain = afterSetback
+	p.RequeueAfter = retryDelay
 	var blocker plan.Blocker
 	switch {
 	case errors.Is(failure, act.ErrStale):
 		return
 	case errors.Is(failure, act.ErrRunning):
-		p.LookAgain = whileRunning
+		p.RequeueAfter = whileRunning
 		blocker = plan.Blocker{Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + p.Step.What(), Until: "that has ended"}
-	case errors.Is(failure, observe.ErrNoTurn):
+	case errors.Is(failure, observe.ErrThrottled):
 		blocker = plan.Blocker{
 			Reason: controlplanev1.WaitStepQueued, What: "the management cluster is busy with the steps of other control planes",
 			Until: "this one has its turn to " + p.Step.What(),
 		}
 	case errors.Is(failure, act.ErrTooManySaves):
 		// Each attempt costs a live read, and hundreds may be waiting.
-		p.LookAgain = longestBackoff
+		p.RequeueAfter = longestBackoff
 		blocker = plan.Blocker{Reason: controlplanev1.WaitStepQueued, What: failure.Error(), Until: "one of them has ended"}
 	default:
 		ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
@@ -228,7 +228,7 @@ func (r *Reconciler) backOff(req ctrl.Request, p *pass) {
 	}
 	stored, _ := r.failingSince.LoadOrStore(req, time.Now())
 	since, _ := stored.(time.Time)
-	p.LookAgain = min(max(time.Since(since)/10, afterSetback), longestBackoff)
+	p.RequeueAfter = min(max(time.Since(since)/10, retryDelay), longestBackoff)
 }
 
 func blockedBy(failure error) plan.Blocker {

@@ -16,7 +16,7 @@ func TestAStepThatIsNotDoneSaysWhy(t *testing.T) {
 	for failure, reason := range map[error]controlplanev1.WaitReason{
 		act.ErrRunning:          controlplanev1.WaitStepRunning,
 		act.ErrTooManySaves:     controlplanev1.WaitStepQueued,
-		observe.ErrNoTurn:       controlplanev1.WaitStepQueued,
+		observe.ErrThrottled:    controlplanev1.WaitStepQueued,
 		errors.New("no bucket"): controlplanev1.WaitStepFailed,
 	} {
 		p := pass{Decision: plan.Decision{Step: plan.Step{Action: plan.SaveSnapshot}}}

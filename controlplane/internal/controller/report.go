@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	lastWordTimeout = 5 * time.Second
+	reportErrorTimeout = 5 * time.Second
 	// slowestReport bounds how far a backlog of steps slows status down.
 	slowestReport = 30 * time.Second
 )
@@ -52,8 +52,8 @@ func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) erro
 	for _, err := range errs {
 		switch {
 		case errors.Is(err, act.ErrStale):
-			p.LookAgain = afterSetback
-			r.pauses.Store(req, pause{time.Now(), min(r.ReportEvery, afterSetback)})
+			p.RequeueAfter = retryDelay
+			r.pauses.Store(req, pause{time.Now(), min(r.ReportEvery, retryDelay)})
 		case err != nil:
 			r.pauses.Delete(req)
 			return fmt.Errorf("writing status: %w", err)
@@ -64,14 +64,14 @@ func (r *Reconciler) report(ctx context.Context, req ctrl.Request, p *pass) erro
 
 // due reports whether status is to be written now. If not, it has the pass come back when it is.
 func (r *Reconciler) due(req ctrl.Request, p *pass, report *status.Report) bool {
-	if len(p.Blockers) == 0 || p.LookAgain == 0 {
+	if len(p.Blockers) == 0 || p.RequeueAfter == 0 {
 		r.pauses.Delete(req)
 		return true
 	}
 	stored, _ := r.pauses.Load(req)
 	last, _ := stored.(pause)
-	if left := last.left(r.Observer.Turns.Backlog()); left > 0 && !awaited(p.ControlPlane, report) {
-		p.LookAgain = min(p.LookAgain, left)
+	if left := last.left(r.Observer.Limiter.Backlog()); left > 0 && !awaited(p.ControlPlane, report) {
+		p.RequeueAfter = min(p.RequeueAfter, left)
 		return false
 	}
 	r.pauses.Store(req, pause{time.Now(), r.ReportEvery})
@@ -90,10 +90,10 @@ func awaited(cp *controlplanev1.RKE2ControlPlane, report *status.Report) bool {
 	return !reflect.DeepEqual(news(cp), news(next))
 }
 
-// reportBlind says why there is no snapshot, such as a kind that the manager may not read.
-func (r *Reconciler) reportBlind(ctx context.Context, req ctrl.Request, failure error) error {
+// reportObserveError says why there is no snapshot, such as a kind that the manager may not read.
+func (r *Reconciler) reportObserveError(ctx context.Context, req ctrl.Request, failure error) error {
 	// The failure may be that the pass ran out of time.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastWordTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportErrorTimeout)
 	defer cancel()
 	cp := &controlplanev1.RKE2ControlPlane{}
 	if err := r.Client.Get(ctx, req.NamespacedName, cp); err != nil {

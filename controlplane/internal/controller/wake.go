@@ -19,8 +19,8 @@ import (
 
 // Most updates in a management cluster are of status that no step depends on, and each pass costs a probe of etcd.
 
-// unhurried is how long such updates are gathered into one pass. In mid-change, the next poll comes first.
-const unhurried = plan.PollDuringChange
+// debounce is how long such updates are gathered into one pass. In mid-change, the next poll comes first.
+const debounce = plan.PollDuringChange
 
 // facts is what a step may be waiting for in an object.
 func facts(object client.Object) []any {
@@ -73,4 +73,4 @@ type delayed struct {
 	queue
 }
 
-func (d delayed) Add(req ctrl.Request) { d.AddAfter(req, unhurried) }
+func (d delayed) Add(req ctrl.Request) { d.AddAfter(req, debounce) }

@@ -40,11 +40,11 @@ func TestWhenAMachineWakesUs(t *testing.T) {
 		},
 		"its parts go one by one": {
 			from: deleting(clusterv1.MachineDeletingWaitingForInfrastructureDeletionReason), change: deleting(clusterv1.MachineDeletingWaitingForBootstrapDeletionReason),
-			after: unhurried,
+			after: debounce,
 		},
 		"a repair is asked for": {change: condition(clusterv1.MachineOwnerRemediatedCondition, metav1.ConditionFalse, "")},
-		"its host has started":  {change: func(m *clusterv1.Machine) { m.Generation, m.Spec.ProviderID = 2, "host" }, after: unhurried},
-		"it is ready":           {change: condition(clusterv1.MachineReadyCondition, metav1.ConditionTrue, ""), after: unhurried},
+		"its host has started":  {change: func(m *clusterv1.Machine) { m.Generation, m.Spec.ProviderID = 2, "host" }, after: debounce},
+		"it is ready":           {change: condition(clusterv1.MachineReadyCondition, metav1.ConditionTrue, ""), after: debounce},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -83,7 +83,7 @@ func TestWhenASecretWakesUs(t *testing.T) {
 				began := time.Now()
 				send(t.Context(), q)
 				q.Get()
-				NewWithT(t).Expect(time.Since(began)).To(Equal(unhurried))
+				NewWithT(t).Expect(time.Since(began)).To(Equal(debounce))
 			})
 		})
 	}

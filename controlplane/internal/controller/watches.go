@@ -34,8 +34,8 @@ import (
 const (
 	// passTimeout bounds a pass whose management cluster hangs. Every call to a workload cluster has a shorter deadline.
 	passTimeout = 2 * time.Minute
-	// Patience bounds the wait for a live read, and the read, so that half of a pass is left for its step.
-	Patience = passTimeout / 4
+	// LiveReadTimeout bounds the wait for a live read, and the read, so that half of a pass is left for its step.
+	LiveReadTimeout = passTimeout / 4
 )
 
 // Register adds the controller to a manager, watching everything in the management cluster that a plan depends on.

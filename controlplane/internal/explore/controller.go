@@ -25,11 +25,11 @@ func (m *model) decide(w *world) decision {
 	if d, known := m.decisions[seen]; known {
 		return d
 	}
-	snapshot := m.observe(w)
-	live := m.planner(snapshot)
+	observed := m.observe(w)
+	live := m.planner(observed)
 	first := live
 	if w.has(func(s *server) bool { return s.cacheLags }) {
-		first = m.planner(w.cached(snapshot))
+		first = m.planner(w.cached(observed))
 	}
 	d := decision{
 		subject: -1, via: -1, blocked: len(live.Blockers) > 0,
@@ -117,7 +117,7 @@ func (m *model) step(w *world, d decision) {
 		m.next(w, due, "Drover deletes every Machine").world.deleteAll()
 	case plan.RemoveFinalizers:
 		m.next(w, due, "Drover removes its finalizer").world.gone = true
-	case plan.MintAuthorities, plan.AdoptMachine:
+	case plan.GenerateCAs, plan.AdoptMachine:
 		m.next(w, due, "Drover mints authorities or adopts a Machine").breach = "stability: the step has no cause"
 	default:
 		m.maintain(w, d)

@@ -53,28 +53,28 @@ func (w *world) started() bool { return w.initialized || w.restore != notRestori
 // dismantled reports whether every server is going, so that nothing but their departure matters.
 func (w *world) dismantled() bool { return w.tornDown || w.restore == clearing }
 
-func (b Bounds) observeMaintenance(w *world, snapshot *state.Snapshot) {
+func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 	if b.Gated {
-		snapshot.Spec.Maintenance = state.Maintenance{Closed: w.closed, Opens: now.Add(time.Hour), SnapshotBeforeUpgrade: true}
-		snapshot.Fleet = state.Fleet{Slots: 1, Holding: w.slot}
+		observed.Spec.Maintenance = state.Maintenance{Closed: w.closed, Opens: now.Add(time.Hour), SnapshotBeforeUpgrade: true}
+		observed.Fleet = state.Fleet{Slots: 1, Holding: w.slot}
 	}
 	if b.Bloated {
-		snapshot.Spec.Maintenance.MinUnusedPercent = 50
+		observed.Spec.Maintenance.MinUnusedPercent = 50
 	}
 	if w.fleetFull {
-		snapshot.Fleet.Taken = 1
+		observed.Fleet.Taken = 1
 	}
 	if w.snapshotSaved {
-		snapshot.Intent.LastSnapshot = state.SavedSnapshot{Time: now, Version: version}
+		observed.Intent.LastSnapshot = state.SavedSnapshot{Time: now, Version: version}
 	}
 	if w.request != noRequest {
-		snapshot.Spec.Restore = state.RestoreRequest{RequestedAt: now.Add(-time.Minute), Force: w.request == forcibly}
+		observed.Spec.Restore = state.RestoreRequest{RequestedAt: now.Add(-time.Minute), Force: w.request == forcibly}
 	}
-	snapshot.Intent.Restore.Phase = restorePhases[w.restore]
-	if snapshot.Workload.Connected && w.restore >= littered {
-		snapshot.Workload.Leftovers = &state.Leftovers{}
+	observed.Intent.Restore.Phase = restorePhases[w.restore]
+	if observed.Workload.Connected && w.restore >= littered {
+		observed.Workload.Leftovers = &state.Leftovers{}
 		if w.restore == littered {
-			snapshot.Workload.Leftovers.Nodes = []string{absent}
+			observed.Workload.Leftovers.Nodes = []string{absent}
 		}
 	}
 }

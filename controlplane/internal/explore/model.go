@@ -6,7 +6,7 @@ import (
 )
 
 // Planner is the function under test.
-type Planner func(*state.Snapshot) plan.Decision
+type Planner func(*state.ControlPlane) plan.Decision
 
 // model lists what can happen next in a world.
 type model struct {

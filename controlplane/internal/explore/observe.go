@@ -46,9 +46,9 @@ var (
 )
 
 // observe is what live reads and probes tell of a world.
-func (b Bounds) observe(w *world) *state.Snapshot {
+func (b Bounds) observe(w *world) *state.ControlPlane {
 	connected := w.commits() || w.has((*server).isReset)
-	snapshot := &state.Snapshot{
+	observed := &state.ControlPlane{
 		Now: now, Deleting: w.tornDown, Initialized: w.started(),
 		Spec: state.Spec{
 			Replicas: int(w.replicas), MaxSurge: int(w.surge), Version: version,
@@ -59,7 +59,7 @@ func (b Bounds) observe(w *world) *state.Snapshot {
 		Workload: state.Workload{Connected: connected, Attempted: true, Serving: connected},
 		Machines: make([]state.Machine, 0, w.size()),
 	}
-	b.observeMaintenance(w, snapshot)
+	b.observeMaintenance(w, observed)
 	members := w.members()
 	for i := range w.size() {
 		if s := &w.servers[i]; s.exists() {
@@ -71,10 +71,10 @@ func (b Bounds) observe(w *world) *state.Snapshot {
 					machine.Etcd.DBSize, machine.Etcd.DBUnused = 1<<30, 1<<29
 				}
 			}
-			snapshot.Machines = append(snapshot.Machines, machine)
+			observed.Machines = append(observed.Machines, machine)
 		}
 	}
-	return snapshot
+	return observed
 }
 
 // appearance is the same for worlds that differ only in what observe cannot tell.
@@ -182,34 +182,34 @@ func (s *server) asMember() state.Member {
 	return listed
 }
 
-func (w *world) probe(s *server, members []state.Member) state.Answer {
+func (w *world) probe(s *server, members []state.Member) state.MemberStatus {
 	if !s.answers() {
-		return state.Answer{Problem: "does not answer"}
+		return state.MemberStatus{Problem: "does not answer"}
 	}
 	// A reset keeps the IDs of the member and the cluster.
-	answer := state.Answer{Member: s.id(), Cluster: 1, Term: 1}
+	status := state.MemberStatus{Member: s.id(), Cluster: 1, Term: 1}
 	switch {
 	case s.isReset():
-		answer.Leader, answer.Term, answer.Members = s.id(), 2, []state.Member{s.asMember()}
+		status.Leader, status.Term, status.Members = s.id(), 2, []state.Member{s.asMember()}
 	case !w.commits():
-		answer.Problem = "has no leader"
+		status.Problem = "has no leader"
 	default:
-		answer.Members = members
+		status.Members = members
 		for i := range w.size() {
 			other := &w.servers[i]
 			if other.leads {
-				answer.Leader = other.id()
+				status.Leader = other.id()
 			}
 			if s.leads && other.listed() && !other.runs() {
-				answer.Disconnected = append(answer.Disconnected, other.id())
+				status.Disconnected = append(status.Disconnected, other.id())
 			}
 		}
 	}
-	return answer
+	return status
 }
 
 // cached lets a snapshot's Machines lag as the controller's cache does. Probes are always live.
-func (w *world) cached(live *state.Snapshot) *state.Snapshot {
+func (w *world) cached(live *state.ControlPlane) *state.ControlPlane {
 	stale := *live
 	stale.Machines = nil
 	for _, machine := range live.Machines {

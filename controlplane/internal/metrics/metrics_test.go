@@ -25,19 +25,19 @@ var (
 )
 
 // oneDown has three servers, of which the leader has lost the last.
-func oneDown() *state.Snapshot {
+func oneDown() *state.ControlPlane {
 	members := []state.Member{{ID: 1}, {ID: 2}, {ID: 3, Name: "c-0123abcd"}}
-	return &state.Snapshot{
+	return &state.ControlPlane{
 		Now: start, Initialized: true, Spec: state.Spec{Replicas: 3, Version: "v1.34.3+rke2r1"},
 		Cluster:  state.Cluster{Name: "prod", InfrastructureReady: true, HasEndpoint: true},
 		Secrets:  state.Secrets{Kubeconfig: state.Kubeconfig{Expires: time.Unix(9000, 0)}},
 		Workload: state.Workload{Connected: true, Attempted: true},
 		Machines: []state.Machine{
 			{Name: "a", CertificatesExpire: time.Unix(7000, 0), Node: state.Node{Name: "a", Exists: state.Yes},
-				Etcd: state.Answer{Member: 1, Leader: 1, Members: members, Disconnected: []state.ID{3}}},
+				Etcd: state.MemberStatus{Member: 1, Leader: 1, Members: members, Disconnected: []state.ID{3}}},
 			{Name: "b", CertificatesExpire: time.Unix(6000, 0), Node: state.Node{Name: "b", Exists: state.Yes},
-				Etcd: state.Answer{Member: 2, Leader: 1, Members: members}},
-			{Name: "c", Node: state.Node{Name: "c", Exists: state.Yes}, Etcd: state.Answer{FailingSince: start.Add(-time.Minute)}},
+				Etcd: state.MemberStatus{Member: 2, Leader: 1, Members: members}},
+			{Name: "c", Node: state.Node{Name: "c", Exists: state.Yes}, Etcd: state.MemberStatus{FailingSince: start.Add(-time.Minute)}},
 		},
 	}
 }
@@ -86,23 +86,23 @@ func TestADeadMember(t *testing.T) {
 
 func TestWhatIsUnknownHasNoSeries(t *testing.T) {
 	for name, c := range map[string]struct {
-		edit   func(*state.Snapshot)
+		edit   func(*state.ControlPlane)
 		quorum []string
 	}{
-		"lost quorum":          {func(*state.Snapshot) {}, []string{"etcd_quorum{} 0"}},
-		"not asked yet":        {func(s *state.Snapshot) { s.Workload = state.Workload{} }, nil},
-		"not started":          {func(s *state.Snapshot) { s.Initialized = false }, nil},
-		"an external database": {func(s *state.Snapshot) { s.Spec.Datastore = state.External }, nil},
-		"being deleted":        {func(s *state.Snapshot) { s.Deleting = true }, nil},
+		"lost quorum":          {func(*state.ControlPlane) {}, []string{"etcd_quorum{} 0"}},
+		"not asked yet":        {func(s *state.ControlPlane) { s.Workload = state.Workload{} }, nil},
+		"not started":          {func(s *state.ControlPlane) { s.Initialized = false }, nil},
+		"an external database": {func(s *state.ControlPlane) { s.Spec.Datastore = state.External }, nil},
+		"being deleted":        {func(s *state.ControlPlane) { s.Deleting = true }, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b, snapshot := newBench(t), oneDown()
-			b.Pass(key, plan.Decide(snapshot))
-			for i := range snapshot.Machines {
-				snapshot.Machines[i].Etcd = state.Answer{}
+			b, observed := newBench(t), oneDown()
+			b.Pass(key, plan.Decide(observed))
+			for i := range observed.Machines {
+				observed.Machines[i].Etcd = state.MemberStatus{}
 			}
-			c.edit(snapshot)
-			b.Pass(key, plan.Decide(snapshot))
+			c.edit(observed)
+			b.Pass(key, plan.Decide(observed))
 			b.Expect(regexp.MustCompile(`(etcd|fault)_.*`).FindAllString(strings.Join(b.scrape(), "\n"), -1)).To(Equal(c.quorum))
 		})
 	}

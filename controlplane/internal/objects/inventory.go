@@ -23,10 +23,10 @@ type Inventory struct {
 	ControlPlane *controlplanev1.RKE2ControlPlane
 	Cluster      *clusterv1.Cluster
 	Template     *metav1.PartialObjectMetadata
-	// Authorities has an entry for each authority that the cluster needs.
-	Authorities map[pki.Purpose]*corev1.Secret
-	Kubeconfig  *corev1.Secret
-	Servers     []*Server
+	// CAs has an entry for each authority that the cluster needs.
+	CAs        map[pki.Purpose]*corev1.Secret
+	Kubeconfig *corev1.Secret
+	Servers    []*Server
 	// Manager is nil outside a manager.
 	Manager *Manager
 }
@@ -80,9 +80,9 @@ func (i *Inventory) ControllerReference() metav1.OwnerReference {
 
 const controlPlaneKind = "RKE2ControlPlane"
 
-// Authority parses one of the cluster's authorities, and reports whether it is usable.
-func (i *Inventory) Authority(purpose pki.Purpose) (pki.KeyPair, bool) {
-	secret := i.Authorities[purpose]
+// CA parses one of the cluster's authorities, and reports whether it is usable.
+func (i *Inventory) CA(purpose pki.Purpose) (pki.KeyPair, bool) {
+	secret := i.CAs[purpose]
 	if secret == nil {
 		return pki.KeyPair{}, false
 	}
@@ -93,8 +93,8 @@ func (i *Inventory) Authority(purpose pki.Purpose) (pki.KeyPair, bool) {
 // Versions changes with any object of the management cluster that has been read so far.
 func (i *Inventory) Versions() []string {
 	versions := []string{versionOf(i.ControlPlane), versionOf(i.Cluster), versionOf(i.Template), versionOf(i.Kubeconfig)}
-	for _, purpose := range slices.Sorted(maps.Keys(i.Authorities)) {
-		versions = append(versions, versionOf(i.Authorities[purpose]))
+	for _, purpose := range slices.Sorted(maps.Keys(i.CAs)) {
+		versions = append(versions, versionOf(i.CAs[purpose]))
 	}
 	for _, server := range i.Servers {
 		versions = append(versions, versionOf(server.Machine), versionOf(server.Config), versionOf(server.Infrastructure))

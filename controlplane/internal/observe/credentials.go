@@ -13,20 +13,20 @@ import (
 	"github.com/drover-capi/drover/pkg/render"
 )
 
-func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, snapshot *state.Snapshot) error {
-	if err := o.readAuthorities(ctx, inv, snapshot); err != nil {
+func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, observed *state.ControlPlane) error {
+	if err := o.readCAs(ctx, inv, observed); err != nil {
 		return err
 	}
-	if snapshot.Initialized {
+	if observed.Initialized {
 		name := render.TokenSecretName(inv.Cluster.Name)
 		token, err := o.findSecret(ctx, inv, name)
 		switch {
 		case err != nil:
 			return err
 		case token == nil:
-			snapshot.Secrets.Token = &state.SecretFault{Name: name}
+			observed.Secrets.Token = &state.SecretFault{Name: name}
 		case len(token.Data[render.ServerTokenKey]) == 0:
-			snapshot.Secrets.Token = &state.SecretFault{Name: name, Cause: fmt.Sprintf("the Secret %s has no key %s", name, render.ServerTokenKey)}
+			observed.Secrets.Token = &state.SecretFault{Name: name, Cause: fmt.Sprintf("the Secret %s has no key %s", name, render.ServerTokenKey)}
 		}
 	}
 
@@ -34,7 +34,7 @@ func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, 
 	if inv.Kubeconfig, err = o.findSecret(ctx, inv, secret.Name(inv.Cluster.Name, secret.Kubeconfig)); err != nil {
 		return err
 	}
-	kubeconfig := &snapshot.Secrets.Kubeconfig
+	kubeconfig := &observed.Secrets.Kubeconfig
 	if kubeconfig.Missing = inv.Kubeconfig == nil; !kubeconfig.Missing {
 		kubeconfig.Ours = inv.Ours(inv.Kubeconfig)
 		// One that cannot be read counts as expired.
@@ -43,31 +43,31 @@ func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, 
 	return nil
 }
 
-func (o *Observer) readAuthorities(ctx context.Context, inv *objects.Inventory, snapshot *state.Snapshot) error {
-	secrets := &snapshot.Secrets
+func (o *Observer) readCAs(ctx context.Context, inv *objects.Inventory, observed *state.ControlPlane) error {
+	secrets := &observed.Secrets
 	secrets.Kubeconfig.Signable = true
-	inv.Authorities = map[pki.Purpose]*corev1.Secret{}
+	inv.CAs = map[pki.Purpose]*corev1.Secret{}
 
 	// A legacy cluster that has not started yet is as any other: its first server gets all four.
-	withEtcd := snapshot.Spec.Datastore == state.ManagedEtcd || snapshot.Spec.Datastore != state.External && !snapshot.Initialized
+	withEtcd := observed.Spec.Datastore == state.ManagedEtcd || observed.Spec.Datastore != state.External && !observed.Initialized
 	for _, purpose := range pki.Purposes(withEtcd) {
 		fault := state.SecretFault{Name: purpose.SecretName(inv.Cluster.Name)}
 		found, err := o.findSecret(ctx, inv, fault.Name)
 		if err != nil {
 			return err
 		}
-		if inv.Authorities[purpose] = found; found != nil {
+		if inv.CAs[purpose] = found; found != nil {
 			if _, err = pki.FromSecret(found); err == nil {
 				continue
 			}
 			fault.Cause = err.Error()
 		}
-		secrets.Authorities = append(secrets.Authorities, fault)
+		secrets.CAs = append(secrets.CAs, fault)
 		switch purpose {
 		case pki.ServerCA, pki.ClientCA:
 			secrets.Kubeconfig.Signable = false
 		case pki.EtcdServerCA:
-			secrets.EtcdAuthorityUnusable = true
+			secrets.EtcdCAUnusable = true
 		case pki.EtcdPeerCA:
 		}
 	}

@@ -19,13 +19,13 @@ import (
 const defaultMinHealthyPeriod = time.Hour
 
 // Describe turns the management cluster's objects into a snapshot in which the workload cluster is unknown.
-func Describe(inv *objects.Inventory, now time.Time) *state.Snapshot {
+func Describe(inv *objects.Inventory, now time.Time) *state.ControlPlane {
 	return describe(inv, compare(inv), now)
 }
 
-func describe(inv *objects.Inventory, compared []comparison, now time.Time) *state.Snapshot {
+func describe(inv *objects.Inventory, compared []comparison, now time.Time) *state.ControlPlane {
 	cp := inv.ControlPlane
-	snapshot := &state.Snapshot{
+	observed := &state.ControlPlane{
 		Now:       now,
 		Namespace: cp.Namespace,
 		Name:      cp.Name,
@@ -34,28 +34,28 @@ func describe(inv *objects.Inventory, compared []comparison, now time.Time) *sta
 		Spec:      describeSpec(inv),
 		Intent:    describeIntent(cp),
 	}
-	if snapshot.Deleting {
-		snapshot.Orphaning = slices.Contains(cp.Finalizers, metav1.FinalizerOrphanDependents)
-		snapshot.Finalized = !slices.Contains(cp.Finalizers, controlplanev1.Finalizer) && !slices.Contains(cp.Finalizers, controlplanev1.LegacyFinalizer)
+	if observed.Deleting {
+		observed.Orphaning = slices.Contains(cp.Finalizers, metav1.FinalizerOrphanDependents)
+		observed.Finalized = !slices.Contains(cp.Finalizers, controlplanev1.Finalizer) && !slices.Contains(cp.Finalizers, controlplanev1.LegacyFinalizer)
 	}
-	describeMaintenance(inv, snapshot)
+	describeMaintenance(inv, observed)
 	bootstrapped := 0
 	for i, server := range inv.Servers {
 		machine := describeMachine(inv, server, compared[i])
-		snapshot.Machines = append(snapshot.Machines, machine)
+		observed.Machines = append(observed.Machines, machine)
 		if machine.Bootstrapped {
 			bootstrapped++
 		}
 	}
 	// Only a cluster that has started gives a second server its data, so that tells even if a move took all records.
-	snapshot.Initialized = snapshot.Intent.Initialized || ptr.Deref(cp.Status.Initialization.ControlPlaneInitialized, false) || bootstrapped > 1
+	observed.Initialized = observed.Intent.Initialized || ptr.Deref(cp.Status.Initialization.ControlPlaneInitialized, false) || bootstrapped > 1
 
 	if cluster := inv.Cluster; cluster != nil {
-		snapshot.Cluster = describeCluster(cluster, cp)
-		snapshot.Paused = annotations.IsPaused(cluster, cp)
-		snapshot.Initialized = snapshot.Initialized || ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false)
+		observed.Cluster = describeCluster(cluster, cp)
+		observed.Paused = annotations.IsPaused(cluster, cp)
+		observed.Initialized = observed.Initialized || ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false)
 	}
-	return snapshot
+	return observed
 }
 
 func describeSpec(inv *objects.Inventory) state.Spec {

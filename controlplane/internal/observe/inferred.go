@@ -17,10 +17,10 @@ import (
 func inferMembers(servers []*objects.Server, machines []state.Machine) {
 	var members []state.Member
 	var down []state.ID
-	var working []*state.Answer
+	var working []*state.MemberStatus
 
 	for i, server := range servers {
-		machine, answer := &machines[i], &machines[i].Etcd
+		machine, status := &machines[i], &machines[i].Etcd
 		if machine.Node.Name != "" && machine.Node.Exists == state.Unknown {
 			// A list without this server would say that its member is gone.
 			return
@@ -32,24 +32,24 @@ func inferMembers(servers []*objects.Server, machines []state.Machine) {
 		if report == "NotAMember" || metav1.HasAnnotation(server.Node.ObjectMeta, rke2.RemovedMemberAnnotation) {
 			continue
 		}
-		answer.Member = madeUpID(server.Node.Name)
+		status.Member = madeUpID(server.Node.Name)
 		learner := report == "MemberIsLearner"
-		members = append(members, state.Member{ID: answer.Member, Name: server.Node.Annotations[rke2.MemberNameAnnotation], Learner: learner})
+		members = append(members, state.Member{ID: status.Member, Name: server.Node.Annotations[rke2.MemberNameAnnotation], Learner: learner})
 
 		podReady := slices.Contains(machine.Node.Pods, state.Pod{Component: state.Etcd, Ready: state.Yes})
 		if podReady && !learner && report != "Unhealthy" {
-			working = append(working, answer)
+			working = append(working, status)
 			continue
 		}
-		answer.Problem = "is not healthy according to its Node"
+		status.Problem = "is not healthy according to its Node"
 		if !podReady && report == "Unhealthy" {
-			down = append(down, answer.Member)
+			down = append(down, status.Member)
 		}
 	}
 
 	slices.SortFunc(members, byID)
-	for _, answer := range working {
-		answer.Members, answer.Disconnected = members, down
+	for _, status := range working {
+		status.Members, status.Disconnected = members, down
 	}
 }
 

@@ -37,17 +37,17 @@ func TestInferMembers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.node.Name = "b"
-			snapshot := &state.Snapshot{Machines: []state.Machine{machineWithEtcdPod("a", state.Yes), machineWithEtcdPod("b", tc.pod)}}
-			inferMembers([]*objects.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {Node: &tc.node}}, snapshot.Machines)
-			NewWithT(t).Expect(plan.Assess(snapshot).Servers[1].Member).To(tc.member)
+			observed := &state.ControlPlane{Machines: []state.Machine{machineWithEtcdPod("a", state.Yes), machineWithEtcdPod("b", tc.pod)}}
+			inferMembers([]*objects.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {Node: &tc.node}}, observed.Machines)
+			NewWithT(t).Expect(plan.Assess(observed).Servers[1].Member).To(tc.member)
 		})
 	}
 }
 
 func TestANodeThatCannotBeReadLeavesTheMembersUnknown(t *testing.T) {
-	snapshot := &state.Snapshot{Machines: []state.Machine{machineWithEtcdPod("a", state.Yes), {Name: "b", Node: state.Node{Name: "b"}}}}
-	inferMembers([]*objects.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {}}, snapshot.Machines)
-	NewWithT(t).Expect(plan.Assess(snapshot).Members).To(BeEmpty())
+	observed := &state.ControlPlane{Machines: []state.Machine{machineWithEtcdPod("a", state.Yes), {Name: "b", Node: state.Node{Name: "b"}}}}
+	inferMembers([]*objects.Server{{Node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, {}}, observed.Machines)
+	NewWithT(t).Expect(plan.Assess(observed).Members).To(BeEmpty())
 }
 
 func machineWithEtcdPod(name string, ready state.Truth) state.Machine {

@@ -18,7 +18,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 )
 
-var inherited = flag.String("inherited", "testdata/caprke2.yaml", "The documents of one cluster at rest, as CAPRKE2 stored them.")
+var inherited = flag.String("inherited", "testdata/caprke2.yaml", "The objects of one cluster at rest, as CAPRKE2 stored them.")
 
 func TestInheritedMachinesAreOursAndUpToDate(t *testing.T) {
 	g := NewWithT(t)
@@ -51,10 +51,10 @@ func TestInheritedMachinesAreOursAndUpToDate(t *testing.T) {
 		inv.Servers = append(inv.Servers, server)
 	}
 
-	snapshot := observe.Describe(inv, time.Now())
-	g.Expect(snapshot.Initialized).To(BeTrue())
-	g.Expect(snapshot.Machines).To(HaveLen(snapshot.Spec.Replicas))
-	g.Expect(snapshot.Machines).To(HaveEach(And(
+	observed := observe.Describe(inv, time.Now())
+	g.Expect(observed.Initialized).To(BeTrue())
+	g.Expect(observed.Machines).To(HaveLen(observed.Spec.Replicas))
+	g.Expect(observed.Machines).To(HaveEach(And(
 		HaveField("Orphan", false), HaveField("Foreign", ""), HaveField("Hooks.Member", true),
 		HaveField("Differences", BeEmpty()), HaveField("Conflicts", BeEmpty()),
 	)))

@@ -11,7 +11,7 @@ import (
 
 func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, turns := NewWithT(t), NewTurns(2, time.Minute)
+		g, limiter := NewWithT(t), NewReadLimiter(2, time.Minute)
 		served := make(chan int, 8)
 		finish := make([]chan struct{}, cap(served))
 		impatient, giveUp := context.WithCancel(t.Context())
@@ -22,7 +22,7 @@ func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 			}
 			finish[i] = make(chan struct{})
 			go func() {
-				_ = turns.Take(ctx, func(context.Context) error {
+				_ = limiter.Do(ctx, func(context.Context) error {
 					served <- i
 					<-finish[i]
 					return nil
@@ -31,7 +31,7 @@ func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 			synctest.Wait()
 		}
 		g.Expect(served).To(HaveLen(2))
-		g.Expect(turns.Backlog()).To(Equal(3))
+		g.Expect(limiter.Backlog()).To(Equal(3))
 
 		giveUp()
 		synctest.Wait()
@@ -40,19 +40,19 @@ func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 			close(finish[next])
 			synctest.Wait()
 		}
-		g.Expect(turns.Backlog()).To(BeZero())
+		g.Expect(limiter.Backlog()).To(BeZero())
 	})
 }
 
 func TestNoReaderKeepsATurnOrWaitsForOneForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g, turns := NewWithT(t), NewTurns(1, time.Minute)
-		g.Expect(func() { _ = turns.Take(t.Context(), func(context.Context) error { panic("a bug") }) }).To(Panic())
+		g, limiter := NewWithT(t), NewReadLimiter(1, time.Minute)
+		g.Expect(func() { _ = limiter.Do(t.Context(), func(context.Context) error { panic("a bug") }) }).To(Panic())
 
 		outcomes := make([]error, 3)
 		for i := range outcomes {
 			go func() {
-				outcomes[i] = turns.Take(t.Context(), func(ctx context.Context) error {
+				outcomes[i] = limiter.Do(t.Context(), func(ctx context.Context) error {
 					<-ctx.Done()
 					return ctx.Err()
 				})
@@ -61,6 +61,6 @@ func TestNoReaderKeepsATurnOrWaitsForOneForEver(t *testing.T) {
 		}
 		time.Sleep(2 * time.Minute)
 		synctest.Wait()
-		g.Expect(outcomes).To(Equal([]error{context.DeadlineExceeded, context.DeadlineExceeded, ErrNoTurn}))
+		g.Expect(outcomes).To(Equal([]error{context.DeadlineExceeded, context.DeadlineExceeded, ErrThrottled}))
 	})
 }

@@ -24,14 +24,14 @@ import (
 )
 
 // describeMaintenance adds what the spec and the records say of windows, slots, snapshots and restores.
-func describeMaintenance(inv *objects.Inventory, snapshot *state.Snapshot) {
-	cp, wanted := inv.ControlPlane, &snapshot.Spec.Maintenance
-	wanted.Closed, wanted.Opens = state.WindowsClosed(cp.Spec.Maintenance.Windows, snapshot.Now)
-	snapshot.Fleet = state.Fleet{Slots: int(inv.Flags().MaxConcurrentRollouts), Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel)}
+func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
+	cp, wanted := inv.ControlPlane, &observed.Spec.Maintenance
+	wanted.Closed, wanted.Opens = state.WindowsClosed(cp.Spec.Maintenance.Windows, observed.Now)
+	observed.Fleet = state.Fleet{Slots: int(inv.Flags().MaxConcurrentRollouts), Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel)}
 
 	last := ptr.Deref(objects.LastSnapshot.Lookup(cp), controlplanev1.SnapshotStatus{})
-	snapshot.Intent.LastSnapshot = state.SavedSnapshot{Name: last.Name, Time: last.Time.Time, Version: last.Version}
-	if snapshot.Spec.Datastore != state.External {
+	observed.Intent.LastSnapshot = state.SavedSnapshot{Name: last.Name, Time: last.Time.Time, Version: last.Version}
+	if observed.Spec.Datastore != state.External {
 		request := cp.Annotations[controlplanev1.SnapshotRequestAnnotation]
 		wanted.SnapshotRequested = request != "" && request != last.Request
 		wanted.SnapshotBeforeUpgrade = ptr.Deref(cp.Spec.Maintenance.Snapshots.BeforeUpgrade, false)
@@ -39,12 +39,12 @@ func describeMaintenance(inv *objects.Inventory, snapshot *state.Snapshot) {
 	}
 
 	request := cp.Spec.Restore
-	snapshot.Spec.Restore = state.RestoreRequest{Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time, Force: request.Force}
+	observed.Spec.Restore = state.RestoreRequest{Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time, Force: request.Force}
 	if begun := cp.BegunRestore(); begun != nil {
-		snapshot.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
+		observed.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
 	}
 	if answer := objects.RestoreAnswer(cp); answer != nil {
-		snapshot.Intent.RestoreAnswered = answer.RequestedAt.Time
+		observed.Intent.RestoreAnswered = answer.RequestedAt.Time
 	}
 }
 
@@ -72,12 +72,12 @@ func describeUpdate(inv *objects.Inventory, server *objects.Server, differences 
 	return state.Update{Stage: state.UpdateUnasked}
 }
 
-func (o *Observer) readFleet(ctx context.Context, snapshot *state.Snapshot) (err error) {
-	if o.Manager == nil || snapshot.Fleet.Slots == 0 || snapshot.Fleet.Holding {
+func (o *Observer) readFleet(ctx context.Context, observed *state.ControlPlane) (err error) {
+	if o.Manager == nil || observed.Fleet.Slots == 0 || observed.Fleet.Holding {
 		return nil
 	}
-	if slices.ContainsFunc(plan.Assess(snapshot).Servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
-		snapshot.Fleet.Taken, err = o.Manager.SlotsTaken(ctx, o.Cached)
+	if slices.ContainsFunc(plan.Assess(observed).Servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
+		observed.Fleet.Taken, err = o.Manager.SlotsTaken(ctx, o.Cached)
 	}
 	return err
 }
@@ -86,24 +86,24 @@ func (o *Observer) readFleet(ctx context.Context, snapshot *state.Snapshot) (err
 func fillInQuotas(seen *Observation) {
 	const defaultQuota = 2 << 30
 	for i, server := range seen.Inventory.Servers {
-		answer := &seen.Snapshot.Machines[i].Etcd
-		if answer.Member == 0 || answer.DBQuota > 0 {
+		status := &seen.State.Machines[i].Etcd
+		if status.Member == 0 || status.DBQuota > 0 {
 			continue
 		}
 		if custom := objects.ServerConfigOf(seen.Inventory.ControlPlane, server.Machine).Etcd.CustomConfig; custom != nil {
 			for _, arg := range custom.ExtraArgs {
 				if value, found := strings.CutPrefix(strings.TrimLeft(arg, "-"), "quota-backend-bytes="); found {
-					answer.DBQuota, _ = strconv.ParseInt(value, 10, 64)
+					status.DBQuota, _ = strconv.ParseInt(value, 10, 64)
 				}
 			}
 		}
-		answer.DBQuota = cmp.Or(answer.DBQuota, defaultQuota)
+		status.DBQuota = cmp.Or(status.DBQuota, defaultQuota)
 	}
 }
 
 // readLeftovers finds the restored Nodes whose Machines are gone. Nodes that Cluster API never knew are left alone.
 func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
-	if seen.Snapshot.Intent.Restore.Phase != controlplanev1.RestoreTidying || !seen.Workload.Connected() {
+	if seen.State.Intent.Restore.Phase != controlplanev1.RestoreTidying || !seen.Workload.Connected() {
 		return nil
 	}
 	const patience = 15 * time.Second
@@ -132,6 +132,6 @@ func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
 			leftovers.Going = append(leftovers.Going, node.Name)
 		}
 	}
-	seen.Snapshot.Workload.Leftovers = leftovers
+	seen.State.Workload.Leftovers = leftovers
 	return nil
 }

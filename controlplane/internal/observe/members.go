@@ -71,45 +71,45 @@ func agree(machines []state.Machine) bool {
 }
 
 // probe gives one of a few fixed problems, so that conditions do not change with each error's text.
-func probe(ctx context.Context, cluster *workload.Cluster, node string) state.Answer {
-	var answer state.Answer
+func probe(ctx context.Context, cluster *workload.Cluster, node string) state.MemberStatus {
+	var status state.MemberStatus
 	var listErr error
 	err := cluster.WithEtcd(ctx, node, func(ctx context.Context, member *etcd.Client) error {
-		status, err := member.Status(ctx)
+		reply, err := member.Status(ctx)
 		if err != nil {
 			return err
 		}
-		answer = state.Answer{
-			Member: state.ID(status.Header.GetMemberId()), Cluster: state.ID(status.Header.GetClusterId()), Leader: state.ID(status.Leader),
-			Term: status.RaftTerm, RaftIndex: status.RaftAppliedIndex,
-			DBSize: status.DbSize, DBUnused: status.DbSize - status.DbSizeInUse, DBQuota: status.DbSizeQuota,
+		status = state.MemberStatus{
+			Member: state.ID(reply.Header.GetMemberId()), Cluster: state.ID(reply.Header.GetClusterId()), Leader: state.ID(reply.Leader),
+			Term: reply.RaftTerm, RaftIndex: reply.RaftAppliedIndex,
+			DBSize: reply.DbSize, DBUnused: reply.DbSize - reply.DbSizeInUse, DBQuota: reply.DbSizeQuota,
 		}
 		switch {
-		case status.IsLearner:
-			answer.Problem = "is a learner that does not vote yet"
-		case status.Leader == 0:
-			answer.Problem = "has no leader"
+		case reply.IsLearner:
+			status.Problem = "is a learner that does not vote yet"
+		case reply.Leader == 0:
+			status.Problem = "has no leader"
 		default:
 			// A member that answers but has no quorum keeps its connection: without quorum no new one could be made.
-			if listErr = readLists(ctx, member, len(status.Errors) > 0, &answer); listErr != nil {
-				answer.Problem = "answers, but cannot reach a quorum or has not caught up"
+			if listErr = readLists(ctx, member, len(reply.Errors) > 0, &status); listErr != nil {
+				status.Problem = "answers, but cannot reach a quorum or has not caught up"
 			}
 		}
 		return nil
 	})
 	switch {
 	case etcd.Untrusted(err):
-		answer.Problem, answer.Untrusted = "has a certificate from another authority", true
+		status.Problem, status.Untrusted = "has a certificate from another authority", true
 	case err != nil:
-		answer.Problem = "does not answer"
+		status.Problem = "does not answer"
 	}
 	if err = errors.Join(err, listErr); err != nil {
 		ctrl.LoggerFrom(ctx).V(2).Info("An etcd probe failed", "Node", node, "err", err)
 	}
-	return answer
+	return status
 }
 
-func readLists(ctx context.Context, member *etcd.Client, mayHaveAlarms bool, answer *state.Answer) error {
+func readLists(ctx context.Context, member *etcd.Client, mayHaveAlarms bool, status *state.MemberStatus) error {
 	// Listing alarms is a write to the raft log, so it is not done at rest.
 	if mayHaveAlarms {
 		alarms, err := member.Alarms(ctx)
@@ -117,7 +117,7 @@ func readLists(ctx context.Context, member *etcd.Client, mayHaveAlarms bool, ans
 			return err
 		}
 		for _, alarm := range alarms {
-			answer.Alarms = append(answer.Alarms, state.Alarm{Member: state.ID(alarm.MemberID), Kind: alarm.Alarm.String()})
+			status.Alarms = append(status.Alarms, state.Alarm{Member: state.ID(alarm.MemberID), Kind: alarm.Alarm.String()})
 		}
 	}
 	members, err := member.Members(ctx)
@@ -125,9 +125,9 @@ func readLists(ctx context.Context, member *etcd.Client, mayHaveAlarms bool, ans
 		return err
 	}
 	for _, listed := range members {
-		answer.Members = append(answer.Members, describeMember(listed))
+		status.Members = append(status.Members, describeMember(listed))
 	}
-	slices.SortFunc(answer.Members, byID)
+	slices.SortFunc(status.Members, byID)
 	return nil
 }
 
@@ -150,9 +150,9 @@ func askLeaderAboutSilence(ctx context.Context, cluster *workload.Cluster, machi
 	var leader *state.Machine
 	proven := map[state.ID]bool{}
 	for i := range machines {
-		if answer := &machines[i].Etcd; answer.Quorate() {
-			proven[answer.Member] = true
-			if answer.Member == answer.Leader {
+		if status := &machines[i].Etcd; status.Quorate() {
+			proven[status.Member] = true
+			if status.Member == status.Leader {
 				leader = &machines[i]
 			}
 		}
@@ -165,12 +165,12 @@ func askLeaderAboutSilence(ctx context.Context, cluster *workload.Cluster, machi
 		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the etcd leader's peers", "Node", leader.Node.Name, "err", err)
 		return
 	}
-	leader.Etcd.Disconnected = unheard(&leader.Etcd, heard, proven)
+	leader.Etcd.Disconnected = inactivePeers(&leader.Etcd, heard, proven)
 }
 
-// unheard lists the members that the leader does not hear from. A report that is at odds with what has just been
+// inactivePeers lists the members that the leader does not hear from. A report that is at odds with what has just been
 // proved, that a member runs or that the leader has a quorum, is no evidence against anyone.
-func unheard(leader *state.Answer, heard []state.ID, proven map[state.ID]bool) []state.ID {
+func inactivePeers(leader *state.MemberStatus, heard []state.ID, proven map[state.ID]bool) []state.ID {
 	var lost []state.ID
 	margin := 0
 	for _, member := range leader.Members {

@@ -9,7 +9,7 @@ import (
 )
 
 func TestUnheard(t *testing.T) {
-	leader := &state.Answer{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4, Learner: true}}}
+	leader := &state.MemberStatus{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4, Learner: true}}}
 	for name, test := range map[string]struct {
 		heard, unheard []state.ID
 		proven         map[state.ID]bool
@@ -21,14 +21,14 @@ func TestUnheard(t *testing.T) {
 		"the report leaves the leader no quorum": {heard: []state.ID{4}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			NewWithT(t).Expect(unheard(leader, test.heard, test.proven)).To(Equal(test.unheard))
+			NewWithT(t).Expect(inactivePeers(leader, test.heard, test.proven)).To(Equal(test.unheard))
 		})
 	}
 }
 
 func TestHalfTheVotersAreNoQuorum(t *testing.T) {
 	g := NewWithT(t)
-	leader := &state.Answer{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}}}
-	g.Expect(unheard(leader, []state.ID{2, 3}, nil)).To(Equal([]state.ID{4}))
-	g.Expect(unheard(leader, []state.ID{2}, nil)).To(BeEmpty())
+	leader := &state.MemberStatus{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}, {ID: 2}, {ID: 3}, {ID: 4}}}
+	g.Expect(inactivePeers(leader, []state.ID{2, 3}, nil)).To(Equal([]state.ID{4}))
+	g.Expect(inactivePeers(leader, []state.ID{2}, nil)).To(BeEmpty())
 }

@@ -25,26 +25,26 @@ const servingSecret = "rke2-serving"
 
 // readWorkload asks every server at once, each under its own deadline.
 func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
-	snapshot, cluster := seen.Snapshot, seen.Workload
-	snapshot.Workload = state.Workload{Connected: cluster.Connected(), Attempted: cluster.Attempted, LastContact: cluster.LastContact}
+	observed, cluster := seen.State, seen.Workload
+	observed.Workload = state.Workload{Connected: cluster.Connected(), Attempted: cluster.Attempted, LastContact: cluster.LastContact}
 
 	var asking sync.WaitGroup
 	for i, server := range seen.Inventory.Servers {
-		asking.Go(func() { readServer(ctx, seen, server, &snapshot.Machines[i]) })
+		asking.Go(func() { readServer(ctx, seen, server, &observed.Machines[i]) })
 	}
 	if cluster.Connected() {
 		asking.Go(func() { readClusterWide(ctx, seen) })
-		if snapshot.RestoreRequested() {
-			asking.Go(func() { snapshot.Workload.ReadsEtcd = readsEtcd(ctx, cluster) })
+		if observed.RestoreRequested() {
+			asking.Go(func() { observed.Workload.ReadsEtcd = readsEtcd(ctx, cluster) })
 		}
-		if snapshot.Spec.Datastore == state.ManagedEtcd && cluster.EtcdAuthority != nil {
-			asking.Go(func() { o.probeMembers(ctx, cluster, snapshot.Machines) })
+		if observed.Spec.Datastore == state.ManagedEtcd && cluster.EtcdAuthority != nil {
+			asking.Go(func() { o.probeMembers(ctx, cluster, observed.Machines) })
 		}
 	}
 	asking.Wait()
 	fillInQuotas(seen)
-	if snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
-		inferMembers(seen.Inventory.Servers, snapshot.Machines)
+	if observed.Spec.Datastore == state.EtcdWithoutCredentials {
+		inferMembers(seen.Inventory.Servers, observed.Machines)
 	}
 }
 
@@ -57,14 +57,14 @@ func readsEtcd(ctx context.Context, cluster *workload.Cluster) bool {
 }
 
 func readClusterWide(ctx context.Context, seen *Observation) {
-	snapshot, cluster := seen.Snapshot, seen.Workload
+	observed, cluster := seen.State, seen.Workload
 	ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
 
-	if !snapshot.Initialized || snapshot.Intent.Restore.Phase == controlplanev1.RestoreFounding {
+	if !observed.Initialized || observed.Intent.Restore.Phase == controlplanev1.RestoreFounding {
 		marker := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
 		found, _ := find(ctx, cluster.Live, metav1.NamespaceSystem, servingSecret, marker)
-		snapshot.Workload.Serving = found != nil
+		observed.Workload.Serving = found != nil
 		return
 	}
 	nodes, err := cluster.Recent.ServerNodes(ctx)
@@ -73,10 +73,10 @@ func readClusterWide(ctx context.Context, seen *Observation) {
 	}
 	for _, name := range nodes {
 		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *objects.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
-			snapshot.Workload.UnclaimedNodes = append(snapshot.Workload.UnclaimedNodes, name)
+			observed.Workload.UnclaimedNodes = append(observed.Workload.UnclaimedNodes, name)
 		}
 	}
-	slices.Sort(snapshot.Workload.UnclaimedNodes)
+	slices.Sort(observed.Workload.UnclaimedNodes)
 }
 
 func readServer(ctx context.Context, seen *Observation, server *objects.Server, machine *state.Machine) {
@@ -85,7 +85,7 @@ func readServer(ctx context.Context, seen *Observation, server *objects.Server, 
 	defer cancel()
 	// Without credentials the Nodes are our only word on etcd, and must be as fresh as a probe would be.
 	reader := cluster.Recent
-	if seen.Snapshot.Spec.Datastore == state.EtcdWithoutCredentials {
+	if seen.State.Spec.Datastore == state.EtcdWithoutCredentials {
 		reader = cluster.Fresh()
 	}
 
@@ -111,13 +111,13 @@ func readServer(ctx context.Context, seen *Observation, server *objects.Server, 
 // does at any start within 120 days of their end.
 func expiryInDoubt(seen *Observation, server *objects.Server, machine *state.Machine) bool {
 	const renewalWindow = 120 * 24 * time.Hour
-	now := seen.Snapshot.Now
+	now := seen.State.Now
 	switch left := machine.CertificatesExpire.Sub(now); {
 	case !metav1.HasAnnotation(server.Config.ObjectMeta, clusterv1.MachineCertificatesExpiryDateAnnotation):
 		return true
 	case machine.CertificatesExpire.IsZero() || left > renewalWindow:
 		return false
-	case left < seen.Snapshot.Spec.RolloutBeforeExpiry:
+	case left < seen.State.Spec.RolloutBeforeExpiry:
 		// It is about to be replaced for that.
 		return true
 	}
@@ -163,7 +163,7 @@ func readPod(ctx context.Context, reader workload.Objects, node *state.Node, com
 }
 
 func readCertificateExpiry(ctx context.Context, seen *Observation, server *objects.Server, machine *state.Machine) {
-	serverCA, usable := seen.Inventory.Authority(pki.ServerCA)
+	serverCA, usable := seen.Inventory.CA(pki.ServerCA)
 	if !usable {
 		return
 	}

@@ -25,7 +25,7 @@ type Observer struct {
 	Cached, Live client.Reader
 	Mapper       meta.RESTMapper
 	Workloads    *workload.Pool
-	Turns        *Turns
+	Limiter      *ReadLimiter
 	// Manager is nil outside a manager.
 	Manager *objects.Manager
 	// AnyNamespace says that the bootstrap controller follows references out of their namespace.
@@ -42,7 +42,7 @@ type Observer struct {
 
 // Observation is a snapshot, with the objects and the connection that it came from.
 type Observation struct {
-	Snapshot  *state.Snapshot
+	State     *state.ControlPlane
 	Inventory *objects.Inventory
 	// Workload is nil where there was nothing to ask: while paused or deleting, or without a Cluster.
 	Workload *workload.Cluster
@@ -59,13 +59,13 @@ const (
 
 // Observe takes a snapshot. If the control plane does not exist, its error is the API's NotFound.
 func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshness Freshness) (*Observation, error) {
-	reader, turns := o.Cached, (*Turns)(nil)
+	reader, limiter := o.Cached, (*ReadLimiter)(nil)
 	if freshness == Live {
-		reader, turns = o.Live, o.Turns
+		reader, limiter = o.Live, o.Limiter
 	}
 	// The wait comes before every read, so it makes nothing in the snapshot older.
 	var inv *objects.Inventory
-	err := turns.Take(ctx, func(ctx context.Context) (err error) {
+	err := limiter.Do(ctx, func(ctx context.Context) (err error) {
 		inv, err = o.readInventory(ctx, reader, key)
 		return err
 	})
@@ -73,19 +73,19 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 		o.comparisons.forget(key)
 		return nil, err
 	}
-	seen := &Observation{Inventory: inv, Snapshot: describe(inv, o.comparisons.of(key, inv, freshness), o.now())}
-	snapshot := seen.Snapshot
+	seen := &Observation{Inventory: inv, State: describe(inv, o.comparisons.of(key, inv, freshness), o.now())}
+	observed := seen.State
 
 	switch {
-	case inv.Cluster == nil || snapshot.Paused:
-	case snapshot.Deleting:
-		snapshot.Cluster.Workers, err = readWorkers(ctx, reader, inv.Cluster)
-	case !snapshot.Cluster.Deleting:
-		if err = o.readCredentials(ctx, inv, snapshot); err != nil {
+	case inv.Cluster == nil || observed.Paused:
+	case observed.Deleting:
+		observed.Cluster.Workers, err = readWorkers(ctx, reader, inv.Cluster)
+	case !observed.Cluster.Deleting:
+		if err = o.readCredentials(ctx, inv, observed); err != nil {
 			return nil, err
 		}
 		o.askWorkload(ctx, key, seen)
-		err = errors.Join(o.readReferences(ctx, inv, snapshot), o.readFleet(ctx, snapshot), o.readLeftovers(ctx, seen))
+		err = errors.Join(o.readReferences(ctx, inv, observed), o.readFleet(ctx, observed), o.readLeftovers(ctx, seen))
 	}
 	if err != nil {
 		return nil, err
@@ -105,11 +105,11 @@ func (o *Observer) askWorkload(ctx context.Context, key types.NamespacedName, se
 
 func (o *Observer) open(ctx context.Context, key types.NamespacedName, seen *Observation) *workload.Cluster {
 	var nodes []string
-	for _, machine := range seen.Snapshot.Machines {
+	for _, machine := range seen.State.Machines {
 		nodes = append(nodes, machine.Node.Name)
 	}
 	var etcdAuthority *pki.KeyPair
-	if pair, usable := seen.Inventory.Authority(pki.EtcdServerCA); usable {
+	if pair, usable := seen.Inventory.CA(pki.EtcdServerCA); usable {
 		etcdAuthority = &pair
 	}
 	return o.Workloads.Open(ctx, key, seen.Inventory.ClusterKey(), nodes, etcdAuthority)

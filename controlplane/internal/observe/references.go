@@ -13,17 +13,17 @@ import (
 
 // readReferences renders a server from the spec, to learn whether that can be done. The Secrets and ConfigMaps that
 // it takes are in no cache, so this is left out unless a new server may be next.
-func (o *Observer) readReferences(ctx context.Context, inv *objects.Inventory, snapshot *state.Snapshot) error {
-	v := plan.Assess(snapshot)
+func (o *Observer) readReferences(ctx context.Context, inv *objects.Inventory, observed *state.ControlPlane) error {
+	v := plan.Assess(observed)
 	staying := slices.DeleteFunc(v.Servers, func(s *plan.Server) bool { return s.Deleting() })
 	joining := slices.ContainsFunc(staying, func(s *plan.Server) bool { return s.Node.Name == "" && !s.Unhealthy })
 	replacing := slices.ContainsFunc(staying, func(s *plan.Server) bool { return len(s.Outdated) > 0 || s.Unhealthy })
-	if !v.RestoreRequested() && (joining || !replacing && len(staying) >= snapshot.Spec.Replicas) {
+	if !v.RestoreRequested() && (joining || !replacing && len(staying) >= observed.Spec.Replicas) {
 		return nil
 	}
 	err := render.CheckJoiner(ctx, inv.ControlPlane, o.AnyNamespace, render.FromAPI(o.Live))
 	if faults := (render.Faults{}); errors.As(err, &faults) {
-		snapshot.Spec.Unrenderable = faults.Error()
+		observed.Spec.Unrenderable = faults.Error()
 		return nil
 	}
 	return err

@@ -7,7 +7,7 @@ import (
 )
 
 // converge adds or retires one Machine to bring the control plane nearer to its spec.
-func (p planner) converge() verdict {
+func (p planner) converge() result {
 	staying := p.servers(active)
 	old := filter(staying, isOutdated)
 	replicas := p.Spec.Replicas
@@ -18,19 +18,19 @@ func (p planner) converge() verdict {
 	case len(staying) < replicas:
 		return p.afterSnapshot(p.add(fmt.Sprintf("there are %d of %d replicas", len(staying), replicas)))
 	case len(staying) > replicas:
-		return p.retire(p.victim())
+		return p.scaleDown(p.nextToDelete())
 	case len(old) > 0 && p.Spec.MaxSurge > 0 && replicas+1 >= p.votersNeededToLeave():
-		return p.begin(p.add("it replaces " + p.victim().Name))
+		return p.beginRollout(p.add("it replaces " + p.nextToDelete().Name))
 	case len(old) > 0:
-		return p.begin(p.retire(p.victim()))
+		return p.beginRollout(p.scaleDown(p.nextToDelete()))
 	}
 	// Nothing is left to start, but the spec is not met until every server is in good order.
 	return wait(slices.Concat(membersKnown(p.View, nil), othersHealthy(p.View, nil), secretsUsable(p.View))...)
 }
 
-// begin stands before the first step of each replacement. Once that is taken, the rest follows at any hour.
-func (p planner) begin(first verdict) verdict {
-	if held := p.check(p.toBegin, nil); len(held) > 0 || !first.acts() {
+// beginRollout stands before the first step of each replacement. Once that is taken, the rest follows at any hour.
+func (p planner) beginRollout(first result) result {
+	if held := p.check(p.beforeRolloutStep, nil); len(held) > 0 || !first.acts() {
 		return wait(append(first.blockers, held...)...)
 	}
 	if p.needsSlot() {
@@ -40,20 +40,20 @@ func (p planner) begin(first verdict) verdict {
 }
 
 // afterSnapshot stands before any step that may bring a new version into the cluster, but a repair.
-func (p planner) afterSnapshot(next verdict) verdict {
+func (p planner) afterSnapshot(next result) result {
 	if next.acts() && p.needsSnapshot() && !p.repairing() {
 		return p.saveSnapshot("an upgrade to " + p.Spec.Version + " begins")
 	}
 	return next
 }
 
-func (p planner) add(why string) verdict {
+func (p planner) add(why string) result {
 	// Demanding full health of a damaged cluster would keep it from healing.
-	health := p.toGrow
+	health := p.beforeScaleUp
 	if p.repairing() {
-		health = p.toReplace
+		health = p.beforeReplacement
 	}
-	if blockers := append(p.check(p.toAdd, nil), p.check(health, nil)...); len(blockers) > 0 {
+	if blockers := append(p.check(p.beforeAddMachine, nil), p.check(health, nil)...); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.create(why)
@@ -66,7 +66,7 @@ func (v *View) repairing() bool {
 		(v.pendingRemediation() != nil || slices.ContainsFunc(staying, func(s *Server) bool { return s.Unhealthy }))
 }
 
-func (p planner) create(why string) verdict {
+func (p planner) create(why string) result {
 	step := Step{Action: CreateMachine, Why: why, FailureDomain: p.emptiestDomain(), Remediation: p.pendingRemediation()}
 	// Reusing the name means that a write which only seemed to fail cannot lead to a second Machine.
 	if p.halfCreated() && !p.Intent.NextMachineOutdated {
@@ -75,10 +75,10 @@ func (p planner) create(why string) verdict {
 	return take(step)
 }
 
-func (p planner) retire(victim *Server) verdict {
-	blockers := p.check(p.toRetire, victim)
-	if p.carries(victim) {
-		blockers = append(blockers, p.check(p.toLeave, victim)...)
+func (p planner) scaleDown(victim *Server) result {
+	blockers := p.check(p.beforeDeleteMachine, victim)
+	if p.mayBeServing(victim) {
+		blockers = append(blockers, p.check(p.beforeLoseVoter, victim)...)
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)
@@ -98,8 +98,8 @@ func outdatedBy(s *Server) string {
 }
 
 // delete moves leadership first, so that the drain cannot stall etcd.
-func (p planner) delete(victim *Server, step Step) verdict {
-	if handover := p.handOver(victim, "leave"); !handover.idle() {
+func (p planner) delete(victim *Server, step Step) result {
+	if handover := p.moveLeader(victim, "leave"); !handover.idle() {
 		return handover
 	}
 	step.Action, step.Machine = DeleteMachine, victim.Name

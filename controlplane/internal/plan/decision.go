@@ -16,8 +16,8 @@ type Decision struct {
 	Step Step `json:"step,omitzero"`
 	// Blockers is everything that holds a change back, the most urgent first.
 	Blockers []Blocker `json:"blockers,omitempty"`
-	// LookAgain is when to observe again if no watch fires first; zero is never.
-	LookAgain time.Duration `json:"lookAgain,omitempty"`
+	// RequeueAfter is when to observe again if no watch fires first; zero is never.
+	RequeueAfter time.Duration `json:"lookAgain,omitempty"`
 	// View is how the planner understood the snapshot.
 	View *View `json:"-"`
 }
@@ -49,7 +49,7 @@ type Action string
 
 // The actions.
 const (
-	MintAuthorities  Action = "MintAuthorities"
+	GenerateCAs      Action = "MintAuthorities"
 	AdoptMachine     Action = "AdoptMachine"
 	CreateMachine    Action = "CreateMachine"
 	SweepMachine     Action = "SweepMachine"
@@ -111,7 +111,7 @@ func (s Step) String() string {
 // What is the step without its cause.
 func (s Step) What() string {
 	switch s.Action {
-	case MintAuthorities:
+	case GenerateCAs:
 		return "create the certificate authorities"
 	case AdoptMachine:
 		return "adopt Machine " + s.Machine
@@ -180,31 +180,31 @@ func (b Blocker) String() string {
 	return fmt.Sprintf("%s; waiting until %s", b.What, b.Until)
 }
 
-// verdict is a rule's outcome: a step, the reasons why there is none, or neither if the rule has nothing to do.
-type verdict struct {
+// result is a rule's outcome: a step, the reasons why there is none, or neither if the rule has nothing to do.
+type result struct {
 	step     Step
 	blockers []Blocker
 }
 
-func take(step Step) verdict {
-	return verdict{step: step}
+func take(step Step) result {
+	return result{step: step}
 }
 
-func wait(blockers ...Blocker) verdict {
-	return verdict{blockers: blockers}
+func wait(blockers ...Blocker) result {
+	return result{blockers: blockers}
 }
 
-func (v verdict) acts() bool {
+func (v result) acts() bool {
 	return v.step.Action != ""
 }
 
 // idle is true of a rule that has nothing to do, and nothing to wait for.
-func (v verdict) idle() bool {
+func (v result) idle() bool {
 	return !v.acts() && len(v.blockers) == 0
 }
 
 // add keeps the first step and every distinct blocker.
-func (d *Decision) add(v verdict) {
+func (d *Decision) add(v result) {
 	if d.Step.Action == "" {
 		d.Step = v.step
 	}

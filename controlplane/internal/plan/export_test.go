@@ -8,9 +8,9 @@ import (
 
 func (pol *policy) lists() []*[]guard {
 	return []*[]guard{
-		&pol.toChange, &pol.toFound, &pol.toInitialize, &pol.toAdd, &pol.toGrow, &pol.toReplace, &pol.toRetire,
-		&pol.toDiagnose, &pol.toRepair, &pol.toLeave, &pol.toRemove, &pol.toBury, &pol.toStepDown, &pol.toPrune,
-		&pol.toRelease, &pol.toBegin, &pol.toPause, &pol.toRestore, &pol.toRefound,
+		&pol.beforeAnyStep, &pol.beforeFirstMachine, &pol.beforeInitialized, &pol.beforeAddMachine, &pol.beforeScaleUp, &pol.beforeReplacement, &pol.beforeDeleteMachine,
+		&pol.beforeRemediate, &pol.beforeRemediateVoter, &pol.beforeLoseVoter, &pol.beforeRemoveMember, &pol.beforeRemoveDeadMember, &pol.beforeLoseLeader, &pol.beforeRemoveStrayMember,
+		&pol.beforeRemoveHook, &pol.beforeRolloutStep, &pol.beforeStopMember, &pol.beforeRestore, &pol.beforeRestoredMachine,
 	}
 }
 
@@ -27,7 +27,7 @@ func GuardNames() []string {
 }
 
 // Without is Decide with the named guards taken out wherever they stand.
-func Without(names ...string) func(*state.Snapshot) Decision {
+func Without(names ...string) func(*state.ControlPlane) Decision {
 	weakened := *shipped
 	for _, list := range weakened.lists() {
 		*list = slices.DeleteFunc(slices.Clone(*list), func(g guard) bool { return slices.Contains(names, g.name) })

@@ -6,34 +6,34 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-func (p planner) adopt() verdict {
+func (p planner) adopt() result {
 	for _, s := range p.Servers {
 		if s.Orphan && !s.Deleting() {
 			return take(Step{Action: AdoptMachine, Machine: s.Name, Why: "nothing controls it"})
 		}
 	}
-	return verdict{}
+	return result{}
 }
 
-// mintAuthorities runs only while no server can have been given the old ones.
-func (p planner) mintAuthorities() verdict {
-	missing := slices.ContainsFunc(p.Secrets.Authorities, func(f state.SecretFault) bool { return f.Cause == "" })
+// generateCAs runs only while no server can have been given the old ones.
+func (p planner) generateCAs() result {
+	missing := slices.ContainsFunc(p.Secrets.CAs, func(f state.SecretFault) bool { return f.Cause == "" })
 	if !missing || len(p.Servers) > 0 {
-		return verdict{}
+		return result{}
 	}
-	return take(Step{Action: MintAuthorities})
+	return take(Step{Action: GenerateCAs})
 }
 
-func (p planner) markInitialized() verdict {
-	counts := func(s *Server) bool { return s.Bootstrapped && len(p.check(p.toInitialize, s)) == 0 }
+func (p planner) markInitialized() result {
+	counts := func(s *Server) bool { return s.Bootstrapped && len(p.check(p.beforeInitialized, s)) == 0 }
 	if !p.Workload.Serving || !slices.ContainsFunc(p.Servers, counts) {
-		return verdict{}
+		return result{}
 	}
 	return take(Step{Action: MarkInitialized, Why: "the first server has started"})
 }
 
-func (p planner) found() verdict {
-	if blockers := p.check(p.toFound, nil); len(blockers) > 0 {
+func (p planner) found() result {
+	if blockers := p.check(p.beforeFirstMachine, nil); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.create("it founds the cluster")

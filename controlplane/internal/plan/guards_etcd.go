@@ -17,12 +17,12 @@ func serversAgree(v *View, _ *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitServersDisagree,
-		What:   fmt.Sprintf("the servers disagree about etcd: %s, but %s", testimony(v.Split[0]), testimony(v.Split[1])),
+		What:   fmt.Sprintf("the servers disagree about etcd: %s, but %s", describeStatus(v.Split[0]), describeStatus(v.Split[1])),
 		Until:  "you stop RKE2 on the servers whose view is wrong, and delete their Machines",
 	}}
 }
 
-func testimony(s *Server) string {
+func describeStatus(s *Server) string {
 	text := fmt.Sprintf("%s is in cluster %s", s.Name, s.Etcd.Cluster)
 	if !s.Etcd.Quorate() {
 		return text
@@ -53,7 +53,7 @@ func (v *View) NoQuorum() []Blocker {
 		}}
 	case !v.Workload.Connected:
 		return []Blocker{unreachable(v)}
-	case v.Secrets.EtcdAuthorityUnusable:
+	case v.Secrets.EtcdCAUnusable:
 		return secretsUsable(v)
 	case len(v.Servers) == 1 && v.Servers[0].Node.Name == "" && active(v.Servers[0]) && !v.Servers[0].Unhealthy:
 		// Its etcd is reached only through its Node.
@@ -161,7 +161,7 @@ func (v *View) votersNeededToLeave() int {
 }
 
 func notTheLastVoter(v *View, leaver *Server) []Blocker {
-	remaining := len(v.servers(func(s *Server) bool { return s != leaver && v.carries(s) && (active(s) || s.Hooks.Member) }))
+	remaining := len(v.servers(func(s *Server) bool { return s != leaver && v.mayBeServing(s) && (active(s) || s.Hooks.Member) }))
 	if v.HasMembers() {
 		remaining, _ = v.votersWithout(leaver.Member)
 	}
@@ -169,7 +169,7 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	if active(leaver) && !leaver.Unhealthy {
 		remaining = min(remaining, v.Spec.Replicas)
 	}
-	if !v.carries(leaver) || remaining+1 >= v.votersNeededToLeave() {
+	if !v.mayBeServing(leaver) || remaining+1 >= v.votersNeededToLeave() {
 		return nil
 	}
 	blocker := Blocker{Reason: controlplanev1.WaitOnlyServer, Machine: leaver.Name, What: "Machine " + leaver.Name + " is the only server"}
@@ -213,7 +213,7 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 	if leaver.Server != nil {
 		blocker.Machine = leaver.Server.Name
 	}
-	return append([]Blocker{blocker}, v.unfitVoters(leaver)...)
+	return append([]Blocker{blocker}, v.unhealthyVoters(leaver)...)
 }
 
 // quorumWhilePaused demands a majority of the whole cluster without one server, which stays a member. An alarm does not
@@ -234,13 +234,13 @@ func quorumWhilePaused(v *View, paused *Server) []Blocker {
 	}}
 }
 
-// secondWitness wants more than the leader's word for a death, or a mere restart of etcd would cut a drain short.
-func secondWitness(_ *View, s *Server) []Blocker {
+// nodeConfirmsFailure wants more than the leader's word for a death, or a mere restart of etcd would cut a drain short.
+func nodeConfirmsFailure(_ *View, s *Server) []Blocker {
 	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
 	if s.Unhealthy || s.Node.Name == "" || nodeFailed {
 		return nil
 	}
-	return []Blocker{unfit(s.Member)}
+	return []Blocker{memberUnhealthy(s.Member)}
 }
 
 // notTheLeader spares etcd an election. It lets a leader go that is out of reach, as only the leader can hand over.
@@ -255,19 +255,19 @@ func notTheLeader(v *View, s *Server) []Blocker {
 	}}
 }
 
-// peersFit keeps a working server while any other voter is in doubt, even if quorum would just hold.
-func peersFit(v *View, leaver *Server) []Blocker {
-	if !leaver.Member.Fit() || leaver.Unhealthy {
+// peersHealthy keeps a working server while any other voter is in doubt, even if quorum would just hold.
+func peersHealthy(v *View, leaver *Server) []Blocker {
+	if !leaver.Member.HealthyVoter() || leaver.Unhealthy {
 		return nil
 	}
-	return v.unfitVoters(leaver.Member)
+	return v.unhealthyVoters(leaver.Member)
 }
 
-func (v *View) unfitVoters(except *Member) []Blocker {
+func (v *View) unhealthyVoters(except *Member) []Blocker {
 	var blockers []Blocker
 	for _, m := range v.Members {
-		if m != except && !m.Learner && !m.Fit() {
-			blockers = append(blockers, unfit(m))
+		if m != except && !m.Learner && !m.HealthyVoter() {
+			blockers = append(blockers, memberUnhealthy(m))
 		}
 	}
 	return blockers
@@ -280,10 +280,10 @@ func quorumWithNewcomer(v *View, _ *Server) []Blocker {
 	if fit == voters || fit >= quorum(voters+1) {
 		return nil
 	}
-	return v.unfitVoters(nil)
+	return v.unhealthyVoters(nil)
 }
 
-func unfit(m *Member) Blocker {
+func memberUnhealthy(m *Member) Blocker {
 	if m.updating() {
 		return updating(m.Server)
 	}

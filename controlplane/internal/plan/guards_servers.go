@@ -101,8 +101,8 @@ func othersHealthy(v *View, leaver *Server) []Blocker {
 		case s == leaver:
 		case v.joining(s):
 			blockers = append(blockers, v.notJoined(s))
-		case s.Member != nil && !s.Member.Fit():
-			blockers = append(blockers, unfit(s.Member))
+		case s.Member != nil && !s.Member.HealthyVoter():
+			blockers = append(blockers, memberUnhealthy(s.Member))
 		case !s.PodsReady() && v.Workload.Connected:
 			blockers = append(blockers, podsNotReady(s))
 		}
@@ -141,14 +141,14 @@ func (s *Server) PodProblem() string {
 }
 
 func aHealthyServerRemains(v *View, leaver *Server) []Blocker {
-	others := v.servers(func(s *Server) bool { return s != leaver && v.carries(s) && (active(s) || s.Hooks.Member) })
+	others := v.servers(func(s *Server) bool { return s != leaver && v.mayBeServing(s) && (active(s) || s.Hooks.Member) })
 	// With no others at all, notTheLastVoter has the better words.
 	if len(others) == 0 || slices.ContainsFunc(others, v.Healthy) {
 		return nil
 	}
 	return each(others, everyone, func(s *Server) Blocker {
-		if s.Member != nil && !s.Member.Fit() {
-			return unfit(s.Member)
+		if s.Member != nil && !s.Member.HealthyVoter() {
+			return memberUnhealthy(s.Member)
 		}
 		return podsNotReady(s)
 	})
@@ -157,9 +157,9 @@ func aHealthyServerRemains(v *View, leaver *Server) []Blocker {
 // deletionsFinished keeps the number of hosts in bounds. The exception is the last of the voters, which is held for a
 // successor and so must not hold that successor back.
 func deletionsFinished(v *View, leaver *Server) []Blocker {
-	carrying := v.servers(v.carries)
+	carrying := v.servers(v.mayBeServing)
 	awaitsSuccessor := func(s *Server) bool {
-		return leaver == nil && s.Hooks.Member && v.carries(s) && len(carrying) < v.votersNeededToLeave()
+		return leaver == nil && s.Hooks.Member && v.mayBeServing(s) && len(carrying) < v.votersNeededToLeave()
 	}
 	return each(v.Servers, func(s *Server) bool { return s.Deleting() && !awaitsSuccessor(s) }, stillDeleting)
 }
@@ -195,7 +195,7 @@ func drained(_ *View, s *Server) []Blocker {
 
 // noForeignHook makes our hook the last: the others may need the server.
 func noForeignHook(v *View, s *Server) []Blocker {
-	if len(s.Hooks.ForeignPreTerminate) > 0 || len(s.Hooks.ForeignPreDrain) > 0 && v.carries(s) {
+	if len(s.Hooks.ForeignPreTerminate) > 0 || len(s.Hooks.ForeignPreDrain) > 0 && v.mayBeServing(s) {
 		return []Blocker{stillDeleting(s)}
 	}
 	return nil
@@ -211,16 +211,16 @@ func previousLeaverGone(v *View, leaver *Server) []Blocker {
 
 // oneRepairAtATime makes a working server wait until the last one is gone and replaced. A silent one waits only for
 // other silent ones: those that work may need it gone before they can leave.
-func oneRepairAtATime(v *View, patient *Server) []Blocker {
-	working := v.live(patient)
+func oneRepairAtATime(v *View, unhealthy *Server) []Blocker {
+	working := v.live(unhealthy)
 	blockers := each(v.Servers, func(s *Server) bool { return s.Deleting() && (working || !v.live(s)) }, stillDeleting)
 	if !working {
 		return blockers
 	}
 	if len(v.servers(active)) < v.Spec.Replicas {
 		blockers = append(blockers, Blocker{
-			Reason: controlplanev1.WaitReplacement, Machine: patient.Name,
-			What:  fmt.Sprintf("Machine %s failed its health check, but still serves a control plane that is short of servers", patient.Name),
+			Reason: controlplanev1.WaitReplacement, Machine: unhealthy.Name,
+			What:  fmt.Sprintf("Machine %s failed its health check, but still serves a control plane that is short of servers", unhealthy.Name),
 			Until: "the missing servers have joined",
 		})
 	}

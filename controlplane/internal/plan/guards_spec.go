@@ -89,7 +89,7 @@ func buildable(v *View, _ *Server) []Blocker {
 }
 
 func secretsUsable(v *View) []Blocker {
-	faults := slices.Clip(v.Secrets.Authorities)
+	faults := slices.Clip(v.Secrets.CAs)
 	if v.Initialized && v.Secrets.Token != nil {
 		faults = append(faults, *v.Secrets.Token)
 	}

@@ -9,20 +9,20 @@ import (
 )
 
 // finishDeletions advances one deleted Machine, whoever deleted it. One that is stuck does not hold up the rest.
-func (p planner) finishDeletions() verdict {
+func (p planner) finishDeletions() result {
 	leavers := p.servers(deleting)
 	slices.SortStableFunc(leavers, func(a, b *Server) int {
-		return cmp.Or(preferring(!p.carries(a), !p.carries(b)), a.Deletion.Since.Compare(b.Deletion.Since))
+		return cmp.Or(preferring(!p.mayBeServing(a), !p.mayBeServing(b)), a.Deletion.Since.Compare(b.Deletion.Since))
 	})
 	var all Decision
 	for _, s := range leavers {
 		all.add(p.leave(s))
 	}
-	return verdict{all.Step, all.Blockers}
+	return result{all.Step, all.Blockers}
 }
 
 // leave is the one path by which a server goes.
-func (p planner) leave(s *Server) verdict {
+func (p planner) leave(s *Server) result {
 	switch {
 	case s.Hooks.LoadBalancer:
 		return p.excludeNode(s)
@@ -35,7 +35,7 @@ func (p planner) leave(s *Server) verdict {
 }
 
 // excludeNode comes before the drain, while the server can still see its own label.
-func (p planner) excludeNode(s *Server) verdict {
+func (p planner) excludeNode(s *Server) result {
 	if p.Initialized && s.Node.Name != "" && p.Spec.ExcludeFromLoadBalancers {
 		if !p.Workload.Connected {
 			return wait(unreachable(p.View))
@@ -43,7 +43,7 @@ func (p planner) excludeNode(s *Server) verdict {
 		balanced := func(other *Server) bool {
 			return other != s && p.Healthy(other) && (active(other) || other.Hooks.LoadBalancer)
 		}
-		if p.carries(s) && !slices.ContainsFunc(p.Servers, balanced) {
+		if p.mayBeServing(s) && !slices.ContainsFunc(p.Servers, balanced) {
 			return wait(Blocker{
 				Reason: controlplanev1.WaitOnlyServer, Machine: s.Name, Since: s.Deletion.Since,
 				What:  fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
@@ -54,18 +54,18 @@ func (p planner) excludeNode(s *Server) verdict {
 	return take(Step{Action: ExcludeNode, Machine: s.Name, Why: "it is about to be drained"})
 }
 
-func (p planner) removeMember(s *Server) verdict {
+func (p planner) removeMember(s *Server) result {
 	step := Step{Action: RemoveMember, Machine: s.Name, Member: s.Member.ID, Via: p.survivors(s.Member)}
 	switch {
 	case s.Member.Learner:
 		step.Why = "its Machine is deleted before it could vote"
-	case s.Member.Liveness == Down && len(p.check(p.toBury, s)) == 0:
+	case s.Member.Liveness == Down && len(p.check(p.beforeRemoveDeadMember, s)) == 0:
 		step.Why = "it is dead and its Machine is deleted"
 	default:
-		if blockers := append(p.check(p.toRemove, s), p.check(p.toLeave, s)...); len(blockers) > 0 {
+		if blockers := append(p.check(p.beforeRemoveMember, s), p.check(p.beforeLoseVoter, s)...); len(blockers) > 0 {
 			return wait(blockers...)
 		}
-		if handover := p.handOver(s, "leave"); !handover.idle() {
+		if handover := p.moveLeader(s, "leave"); !handover.idle() {
 			return handover
 		}
 		step.Why = "its Machine is drained"
@@ -73,13 +73,13 @@ func (p planner) removeMember(s *Server) verdict {
 	return take(step)
 }
 
-// handOver moves leadership away from a server that is about to leave or pause.
-func (p planner) handOver(s *Server, aboutTo string) verdict {
-	blockers := p.check(p.toStepDown, s)
+// moveLeader moves leadership away from a server that is about to leave or pause.
+func (p planner) moveLeader(s *Server, aboutTo string) result {
+	blockers := p.check(p.beforeLoseLeader, s)
 	if len(blockers) == 0 {
-		return verdict{}
+		return result{}
 	}
-	successors := p.servers(func(other *Server) bool { return other != s && other.Member.Fit() })
+	successors := p.servers(func(other *Server) bool { return other != s && other.Member.HealthyVoter() })
 	if staying := filter(successors, active); len(staying) > 0 {
 		successors = staying
 	}
@@ -109,15 +109,15 @@ func (v *View) survivors(leaver *Member) []string {
 	return names(list)
 }
 
-func (p planner) release(s *Server) verdict {
+func (p planner) release(s *Server) result {
 	var blockers []Blocker
 	switch {
 	case !p.Initialized || !s.Bootstrapped:
 		// There is no cluster for it to be a member of, or no way for it to have joined.
-	case !p.HasMembers() && p.carries(s):
-		blockers = slices.Concat(p.check(p.toRemove, s), p.check(p.toLeave, s))
+	case !p.HasMembers() && p.mayBeServing(s):
+		blockers = slices.Concat(p.check(p.beforeRemoveMember, s), p.check(p.beforeLoseVoter, s))
 	default:
-		blockers = p.check(p.toRelease, s)
+		blockers = p.check(p.beforeRemoveHook, s)
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)
@@ -129,18 +129,18 @@ func (p planner) release(s *Server) verdict {
 }
 
 // pruneStrays removes a member that belongs to no Machine. Left alone, it would cost quorum in a later change.
-func (p planner) pruneStrays() verdict {
+func (p planner) pruneStrays() result {
 	var all Decision
 	for _, m := range p.Members {
 		if m.Server == nil {
 			all.add(p.prune(m))
 		}
 	}
-	return verdict{all.Step, all.Blockers}
+	return result{all.Step, all.Blockers}
 }
 
-func (p planner) prune(stray *Member) verdict {
-	blockers := p.check(p.toPrune, nil)
+func (p planner) prune(stray *Member) result {
+	blockers := p.check(p.beforeRemoveStrayMember, nil)
 	if stray.mayVote() {
 		blockers = append(blockers, p.quorumWithout(stray)...)
 	}

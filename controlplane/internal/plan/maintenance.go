@@ -58,21 +58,21 @@ func (v *View) needsSnapshot() bool {
 	return len(behind) > 0 && (last.Version != v.Spec.Version || expired)
 }
 
-func (p planner) serveSnapshotRequest() verdict {
+func (p planner) serveSnapshotRequest() result {
 	if !p.Spec.Maintenance.SnapshotRequested {
-		return verdict{}
+		return result{}
 	}
 	return p.saveSnapshot("it was requested")
 }
 
 // saveSnapshot spares the leader the work if it can.
-func (p planner) saveSnapshot(why string) verdict {
+func (p planner) saveSnapshot(why string) result {
 	if !p.Quorate() {
 		return wait(p.NoQuorum()...)
 	}
 	sources := p.servers(p.live)
 	slices.SortFunc(sources, func(a, b *Server) int {
-		return cmp.Or(preferring(a.Member.Fit(), b.Member.Fit()), followersFirst(a, b), longestStayFirst(a, b))
+		return cmp.Or(preferring(a.Member.HealthyVoter(), b.Member.HealthyVoter()), followersFirst(a, b), longestStayFirst(a, b))
 	})
 	return take(Step{Action: SaveSnapshot, Via: names(sources), Why: why})
 }
@@ -86,37 +86,37 @@ func (v *View) outOfSpace() bool {
 }
 
 // makeRoom is the defragmentation that cannot wait, as etcd refuses all writes.
-func (p planner) makeRoom() verdict {
+func (p planner) makeRoom() result {
 	if !p.outOfSpace() {
-		return verdict{}
+		return result{}
 	}
 	return p.defragment()
 }
 
 // defragment gives no blocker: whatever holds it back is either reported by converge or no problem.
-func (p planner) defragment() verdict {
+func (p planner) defragment() result {
 	if p.Spec.Maintenance.MinUnusedPercent == 0 {
-		return verdict{}
+		return result{}
 	}
 	full := p.outOfSpace()
 	bloated := p.servers(func(s *Server) bool {
 		// etcd counts freed pages only after further writes, so under the alarm only a try shows what can be won.
-		return active(s) && p.live(s) && (p.bloated(s) || full && lacksRoom(s) && !s.Etcd.JustDefragmented)
+		return active(s) && p.live(s) && (p.fragmented(s) || full && lacksRoom(s) && !s.Etcd.JustDefragmented)
 	})
-	if len(bloated) == 0 || !full && (p.Spec.Maintenance.Closed || !p.calm()) {
-		return verdict{}
+	if len(bloated) == 0 || !full && (p.Spec.Maintenance.Closed || !p.allHealthy()) {
+		return result{}
 	}
 	s := slices.MinFunc(bloated, followersFirst)
 	// One or two members can never spare one, but while etcd refuses all writes a pause is the lesser harm.
 	lastResort := full && len(p.Members) < 3 && p.allMembersLive()
-	if len(p.check(p.toPause, s)) > 0 && !lastResort {
-		return verdict{}
+	if len(p.check(p.beforeStopMember, s)) > 0 && !lastResort {
+		return result{}
 	}
-	if handover := p.handOver(s, "be defragmented"); handover.acts() {
+	if handover := p.moveLeader(s, "be defragmented"); handover.acts() {
 		return handover
 	}
 	why := fmt.Sprintf("%d of its %d MiB are unused", s.Etcd.DBUnused>>20, s.Etcd.DBSize>>20)
-	if !p.bloated(s) {
+	if !p.fragmented(s) {
 		why = "it is out of space"
 	}
 	return take(Step{Action: Defragment, Machine: s.Name, Member: s.Member.ID, Why: why})
@@ -126,12 +126,12 @@ func lacksRoom(s *Server) bool {
 	return 100*s.Etcd.DBSize >= roomyPercent*s.Etcd.DBQuota
 }
 
-func (v *View) bloated(s *Server) bool {
+func (v *View) fragmented(s *Server) bool {
 	return s.Etcd.DBUnused >= leastGain && 100*s.Etcd.DBUnused >= v.Spec.Maintenance.MinUnusedPercent*s.Etcd.DBSize
 }
 
-// calm reports whether every server is in good order, and none is coming or going.
-func (v *View) calm() bool {
+// allHealthy reports whether every server is in good order, and none is coming or going.
+func (v *View) allHealthy() bool {
 	stirring := func(s *Server) bool { return s.Deleting() || s.Unhealthy || !v.Healthy(s) }
 	return v.allMembersLive() && !slices.ContainsFunc(v.Servers, stirring)
 }

@@ -20,7 +20,7 @@ var scenarioTime = time.Date(2026, time.January, 1, 12, 0, 0, 0, time.UTC)
 const runningVersion = "v1.34.3+rke2r1"
 
 type scene struct {
-	state.Snapshot
+	state.ControlPlane
 	servers  []*sketch
 	noQuorum bool
 	// alarms are those of members that are gone.
@@ -120,7 +120,7 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"leftovers": func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Nodes: strings.Fields(v)} },
 	"going":     func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Going: strings.Fields(v)} },
 
-	"no-ca":    func(c *scene, _ string) { c.Secrets.Authorities = []state.SecretFault{{Name: "demo-ca"}} },
+	"no-ca":    func(c *scene, _ string) { c.Secrets.CAs = []state.SecretFault{{Name: "demo-ca"}} },
 	"no-token": func(c *scene, _ string) { c.Secrets.Token = &state.SecretFault{Name: "demo-token"} },
 	"kubeconfig-expires": func(c *scene, v string) {
 		c.Secrets.Kubeconfig = state.Kubeconfig{Ours: true, Signable: true, Expires: scenarioTime.Add(duration(v))}
@@ -197,9 +197,9 @@ func (s *sketch) setPods(component string, ready state.Truth, problem string) {
 	}
 }
 
-func parseSnapshot(t *testing.T, text string) *state.Snapshot {
+func parseSnapshot(t *testing.T, text string) *state.ControlPlane {
 	t.Helper()
-	c := &scene{Snapshot: state.Snapshot{
+	c := &scene{ControlPlane: state.ControlPlane{
 		Now: scenarioTime, Initialized: true, Intent: state.Intent{Initialized: true},
 		Spec: state.Spec{
 			Replicas: 3, MaxSurge: 1, Version: runningVersion, Template: "MetalMachineTemplate servers",
@@ -223,7 +223,7 @@ func parseSnapshot(t *testing.T, text string) *state.Snapshot {
 			c.Machines = append(c.Machines, s.Machine)
 		}
 	}
-	return &c.Snapshot
+	return &c.ControlPlane
 }
 
 func apply[T any](t *testing.T, vocabulary map[string]func(T, string), to T, words []string) {
@@ -262,7 +262,7 @@ func (s *sketch) answers() bool {
 
 // probe gives each server its etcd's answer.
 func (c *scene) probe() {
-	shared := state.Answer{Cluster: 0xc1, Term: 1, Alarms: c.alarms}
+	shared := state.MemberStatus{Cluster: 0xc1, Term: 1, Alarms: c.alarms}
 	for _, s := range slices.Backward(c.servers) {
 		if s.answers() && !s.reset && !slices.ContainsFunc(c.servers, func(o *sketch) bool { return o.leader }) || s.leader {
 			shared.Leader = s.member.ID
@@ -285,7 +285,7 @@ func (c *scene) probe() {
 		case !s.answers() || c.noQuorum:
 			s.Etcd.Problem = "does not answer"
 		case s.reset:
-			s.Etcd = state.Answer{Member: id, Cluster: shared.Cluster, Leader: id, Term: 2, Members: []state.Member{s.member}}
+			s.Etcd = state.MemberStatus{Member: id, Cluster: shared.Cluster, Leader: id, Term: 2, Members: []state.Member{s.member}}
 		default:
 			s.Etcd = shared
 			s.Etcd.Member, s.Etcd.JustDefragmented = id, s.resting

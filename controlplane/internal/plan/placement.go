@@ -26,8 +26,8 @@ func inDomain(servers []*Server, domain string) int {
 	return len(filter(servers, func(s *Server) bool { return s.FailureDomain == domain }))
 }
 
-// victim chooses the Machine that a rollout or a scale-down retires next.
-func (v *View) victim() *Server {
+// nextToDelete chooses the Machine that a rollout or a scale-down retires next.
+func (v *View) nextToDelete() *Server {
 	staying := v.servers(active)
 	surplus := len(staying) > v.Spec.Replicas
 	if slices.ContainsFunc(staying, isOutdated) {
@@ -38,10 +38,10 @@ func (v *View) victim() *Server {
 		func(s *Server) bool { return s.DeleteFirst },
 		// A Machine too many that has no host yet costs nothing, and may be waiting for a host that will never be free.
 		func(s *Server) bool { return surplus && !s.Provisioned },
-		func(s *Server) bool { return isOutdated(s) && v.ailing(s) },
+		func(s *Server) bool { return isOutdated(s) && v.knownUnhealthy(s) },
 		isOutdated,
 		// Any other victim would have to wait for this one.
-		v.ailing,
+		v.knownUnhealthy,
 	}
 	pool := staying
 	for _, member := range pools {
@@ -63,8 +63,8 @@ func (v *View) misplaced(s *Server) bool {
 	return !slices.Contains(v.Cluster.FailureDomains, s.FailureDomain)
 }
 
-// ailing reports whether something is known to be wrong with a server that once joined. Silence is not enough.
-func (v *View) ailing(s *Server) bool {
+// knownUnhealthy reports whether something is known to be wrong with a server that once joined. Silence is not enough.
+func (v *View) knownUnhealthy(s *Server) bool {
 	switch {
 	case s.Node.Name == "" || s.Member != nil && s.Member.Learner:
 		return false

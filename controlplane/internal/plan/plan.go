@@ -21,8 +21,8 @@ const (
 )
 
 // Decide plans the next step for a control plane.
-func Decide(snapshot *state.Snapshot) Decision {
-	return shipped.decide(snapshot)
+func Decide(observed *state.ControlPlane) Decision {
+	return shipped.decide(observed)
 }
 
 // planner applies a policy to one view.
@@ -31,12 +31,12 @@ type planner struct {
 	*policy
 }
 
-type rule func(planner) verdict
+type rule func(planner) result
 
 var (
 	beforeInitialization = []rule{
 		planner.adopt,
-		planner.mintAuthorities,
+		planner.generateCAs,
 		planner.markInitialized,
 		planner.finishDeletions,
 		planner.remediate,
@@ -50,16 +50,16 @@ var (
 		planner.remediate,
 		planner.converge,
 	}
-	// chores get what time the rules above leave. Any of them may fail for long, and so keeps no rollout slot.
-	chores = []rule{
+	// maintenanceRules get what time the rules above leave. Any of them may fail for long, and so keeps no rollout slot.
+	maintenanceRules = []rule{
 		planner.makeRoom,
 		planner.serveSnapshotRequest,
 		planner.defragment,
 	}
 )
 
-func (pol *policy) decide(snapshot *state.Snapshot) Decision {
-	p := planner{Assess(snapshot), pol}
+func (pol *policy) decide(observed *state.ControlPlane) Decision {
+	p := planner{Assess(observed), pol}
 	switch {
 	case p.Paused:
 		return Decision{View: p.View, Blockers: []Blocker{paused()}}
@@ -67,23 +67,23 @@ func (pol *policy) decide(snapshot *state.Snapshot) Decision {
 		return p.tearDown()
 	}
 
-	d := Decision{View: p.View, Upkeep: p.upkeep(), LookAgain: pollAtRest}
+	d := Decision{View: p.View, Upkeep: p.upkeep(), RequeueAfter: pollAtRest}
 	// A request to restore is answered whatever state the servers are in: that state is why it was made.
 	d.add(p.answerRestoreRequest())
-	switch blockers := p.check(p.toChange, nil); {
+	switch blockers := p.check(p.beforeAnyStep, nil); {
 	case p.Intent.Restore.UnderWay():
 		p.restore(&d)
 	case len(blockers) > 0:
 		d.add(wait(blockers...))
 	case p.Initialized:
 		p.follow(afterInitialization, &d)
-		d.Upkeep.ReleaseSlot = p.Fleet.Holding && d.rests() && p.pendingRemediation() == nil
-		p.follow(chores, &d)
+		d.Upkeep.ReleaseSlot = p.Fleet.Holding && d.atRest() && p.pendingRemediation() == nil
+		p.follow(maintenanceRules, &d)
 	default:
 		p.follow(beforeInitialization, &d)
 	}
-	if !d.rests() {
-		d.LookAgain = PollDuringChange
+	if !d.atRest() {
+		d.RequeueAfter = PollDuringChange
 	}
 	return d
 }
@@ -92,11 +92,11 @@ func (p planner) follow(rules []rule, d *Decision) {
 	for _, rule := range rules {
 		d.add(rule(p))
 	}
-	p.tidyIntent(d)
+	p.clearStaleIntent(d)
 }
 
-// rests reports whether all is well, though a rollout may be waiting for its turn.
-func (d *Decision) rests() bool {
+// atRest reports whether all is well, though a rollout may be waiting for its turn.
+func (d *Decision) atRest() bool {
 	return d.Step.Action == "" && !slices.ContainsFunc(d.Blockers, func(b Blocker) bool {
 		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitQueued
 	})

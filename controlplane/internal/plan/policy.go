@@ -2,62 +2,62 @@ package plan
 
 // A guard gives every reason that it has against a step. The subject is the server that would leave, if one would.
 type guard struct {
-	name   string
-	object func(v *View, subject *Server) []Blocker
+	name  string
+	check func(v *View, subject *Server) []Blocker
 }
 
 // policy lists the guards that stand before each kind of step.
 type policy struct {
-	// toChange stands before every step but the teardown.
-	toChange []guard
-	// toFound stands before the first Machine.
-	toFound []guard
-	// toInitialize stands before counting the cluster as started by a server.
-	toInitialize []guard
-	// toAdd stands before each later Machine, with either toGrow or, while a repair is under way, toReplace.
-	toAdd, toGrow, toReplace []guard
-	// toRetire stands before deleting a Machine for a rollout or a scale-down.
-	toRetire []guard
-	// toDiagnose stands before deleting an unhealthy Machine, and toRepair too if the cluster may depend on it.
-	toDiagnose, toRepair []guard
-	// toLeave stands before giving up a server that the cluster may depend on: once before its Machine is deleted,
+	// beforeAnyStep stands before every step but the teardown.
+	beforeAnyStep []guard
+	// beforeFirstMachine stands before the first Machine.
+	beforeFirstMachine []guard
+	// beforeInitialized stands before counting the cluster as started by a server.
+	beforeInitialized []guard
+	// beforeAddMachine stands before each later Machine, with either toGrow or, while a repair is under way, toReplace.
+	beforeAddMachine, beforeScaleUp, beforeReplacement []guard
+	// beforeDeleteMachine stands before deleting a Machine for a rollout or a scale-down.
+	beforeDeleteMachine []guard
+	// beforeRemediate stands before deleting an unhealthy Machine, and toRepair too if the cluster may depend on it.
+	beforeRemediate, beforeRemediateVoter []guard
+	// beforeLoseVoter stands before giving up a server that the cluster may depend on: once before its Machine is deleted,
 	// and again before its member is removed.
-	toLeave []guard
-	// toRemove stands, with toLeave, before removing such a server's member.
-	toRemove []guard
-	// toBury stands before removing, without any of those, a member that the leader does not hear from.
-	toBury []guard
-	// toStepDown stands last before a deletion or a removal. Moving leadership answers it.
-	toStepDown []guard
-	// toPrune stands before removing a member that no Machine is known to own.
-	toPrune []guard
-	// toRelease stands before letting a deleted Machine be powered off.
-	toRelease []guard
-	// toBegin stands before a rollout turns to its next server.
-	toBegin []guard
-	// toPause stands before stopping a member that stays, for an update in place or a defragmentation.
-	toPause []guard
-	// toRestore stands before the first deletion of a restore, and toRefound before its first new Machine.
-	toRestore, toRefound []guard
+	beforeLoseVoter []guard
+	// beforeRemoveMember stands, with toLeave, before removing such a server's member.
+	beforeRemoveMember []guard
+	// beforeRemoveDeadMember stands before removing, without any of those, a member that the leader does not hear from.
+	beforeRemoveDeadMember []guard
+	// beforeLoseLeader stands last before a deletion or a removal. Moving leadership answers it.
+	beforeLoseLeader []guard
+	// beforeRemoveStrayMember stands before removing a member that no Machine is known to own.
+	beforeRemoveStrayMember []guard
+	// beforeRemoveHook stands before letting a deleted Machine be powered off.
+	beforeRemoveHook []guard
+	// beforeRolloutStep stands before a rollout turns to its next server.
+	beforeRolloutStep []guard
+	// beforeStopMember stands before stopping a member that stays, for an update in place or a defragmentation.
+	beforeStopMember []guard
+	// beforeRestore stands before the first deletion of a restore, and toRefound before its first new Machine.
+	beforeRestore, beforeRestoredMachine []guard
 }
 
 // shipped is the policy. Without any one guard the explorer finds a counterexample, but for those with a comment: they
 // serve the end that it states, and not an invariant of the model.
 var shipped = &policy{
-	toChange: []guard{
+	beforeAnyStep: []guard{
 		{"cluster-ready", clusterReady},          // Cluster API's contract
 		{"no-foreign-machine", noForeignMachine}, // parity with KCP
 		{"servers-agree", serversAgree},
 		{"most-servers-listed", mostServersListed},
 	},
-	toFound: []guard{
+	beforeFirstMachine: []guard{
 		{"sole-founder", soleFounder},
 		{"buildable", buildable},
 	},
-	toInitialize: []guard{
+	beforeInitialized: []guard{
 		{"founder-stays", founderStays},
 	},
-	toAdd: []guard{
+	beforeAddMachine: []guard{
 		{"buildable", buildable},
 		{"joinable", joinable},
 		{"topology-settled", topologySettled}, // parity with KCP
@@ -66,14 +66,14 @@ var shipped = &policy{
 		{"deletions-finished", deletionsFinished},
 		{"all-joined", allJoined},
 	},
-	toGrow: []guard{
+	beforeScaleUp: []guard{
 		{"others-healthy", othersHealthy},
 	},
-	toReplace: []guard{
+	beforeReplacement: []guard{
 		{"a-healthy-server-remains", aHealthyServerRemains}, // parity with KCP: the static pods
 		{"quorum-with-newcomer", quorumWithNewcomer},        // parity with KCP
 	},
-	toRetire: []guard{
+	beforeDeleteMachine: []guard{
 		{"joinable", joinable},
 		{"replaceable", replaceable},
 		{"topology-settled", topologySettled}, // parity with KCP
@@ -82,53 +82,53 @@ var shipped = &policy{
 		{"deletions-finished", deletionsFinished},
 		{"others-healthy", othersHealthy},
 	},
-	toDiagnose: []guard{
+	beforeRemediate: []guard{
 		{"members-known", membersKnown},
 	},
-	toRepair: []guard{
+	beforeRemediateVoter: []guard{
 		{"one-repair-at-a-time", oneRepairAtATime},
 	},
-	toLeave: []guard{
+	beforeLoseVoter: []guard{
 		{"nobody-joining", nobodyJoining},
 		{"not-the-last-voter", notTheLastVoter},
 		{"quorum-remains", quorumRemains},
-		{"peers-fit", peersFit},                             // a margin beyond quorum
+		{"peers-healthy", peersHealthy},                     // a margin beyond quorum
 		{"a-healthy-server-remains", aHealthyServerRemains}, // parity with KCP: the static pods
 	},
-	toRemove: []guard{
+	beforeRemoveMember: []guard{
 		{"drained", drained},
 		{"no-foreign-hook", noForeignHook},
 		{"previous-leaver-gone", previousLeaverGone},
 	},
-	toBury: []guard{
-		{"second-witness", secondWitness},
+	beforeRemoveDeadMember: []guard{
+		{"node-confirms-failure", nodeConfirmsFailure},
 	},
-	toStepDown: []guard{
+	beforeLoseLeader: []guard{
 		{"not-the-leader", notTheLeader},
 	},
-	toPrune: []guard{
+	beforeRemoveStrayMember: []guard{
 		{"nobody-could-own-it", nobodyCouldOwnIt},
 	},
-	toRelease: []guard{
+	beforeRemoveHook: []guard{
 		{"drained", drained},
 		{"no-foreign-hook", noForeignHook},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
 	},
-	toBegin: []guard{
+	beforeRolloutStep: []guard{
 		{"inside-window", insideWindow},
 		{"slot-free", slotFree},
 	},
-	toPause: []guard{
+	beforeStopMember: []guard{
 		{"quorum-while-paused", quorumWhilePaused},
 	},
-	toRestore: []guard{
+	beforeRestore: []guard{
 		{"cluster-ready", clusterReady},          // Cluster API's contract
 		{"no-foreign-machine", noForeignMachine}, // parity with KCP
 		{"buildable", buildable},
 		{"quorum-stays-lost", quorumStaysLost}, // a margin: an election looks like a loss
 	},
-	toRefound: []guard{
+	beforeRestoredMachine: []guard{
 		{"old-servers-gone", oldServersGone},
 	},
 }
@@ -137,7 +137,7 @@ var shipped = &policy{
 func (v *View) check(guards []guard, subject *Server) []Blocker {
 	var blockers []Blocker
 	for _, g := range guards {
-		blockers = append(blockers, g.object(v, subject)...)
+		blockers = append(blockers, g.check(v, subject)...)
 	}
 	return blockers
 }

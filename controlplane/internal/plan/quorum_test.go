@@ -51,7 +51,7 @@ func ballotWithout(members []*Member, leaver *Member) ballot {
 }
 
 func randomView(r *rand.Rand) *View {
-	v := &View{Snapshot: &state.Snapshot{}}
+	v := &View{ControlPlane: &state.ControlPlane{}}
 	for i := range 2 + r.IntN(7) {
 		m := &Member{Member: state.Member{ID: state.ID(i + 1), Learner: i > 1 && r.IntN(6) == 0}}
 		m.Liveness = []Liveness{Live, Live, Live, Live, Silent, Down}[r.IntN(6)]

@@ -11,17 +11,17 @@ import (
 )
 
 // remediate deletes one Machine that failed its health check. converge creates the replacement.
-func (p planner) remediate() verdict {
+func (p planner) remediate() result {
 	patients := p.servers(func(s *Server) bool { return s.Unhealthy && active(s) })
-	slices.SortFunc(patients, p.sickestFirst)
+	slices.SortFunc(patients, p.remediationOrder)
 	var all Decision
 	for _, s := range patients {
 		all.add(p.repair(s))
 	}
-	return verdict{all.Step, all.Blockers}
+	return result{all.Step, all.Blockers}
 }
 
-func (p planner) repair(s *Server) verdict {
+func (p planner) repair(s *Server) result {
 	record, blockers := p.nextAttempt(s)
 	blockers = append(blockers, topologySettled(p.View, s)...)
 	if p.Initialized {
@@ -35,19 +35,19 @@ func (p planner) repair(s *Server) verdict {
 
 // repairBlockers protects only what the cluster depends on: a dead or absent member must not block its own cure.
 func (p planner) repairBlockers(s *Server) []Blocker {
-	if blockers := p.check(p.toDiagnose, s); len(blockers) > 0 || !p.carries(s) {
+	if blockers := p.check(p.beforeRemediate, s); len(blockers) > 0 || !p.mayBeServing(s) {
 		return blockers
 	}
-	return append(p.check(p.toRepair, s), p.check(p.toLeave, s)...)
+	return append(p.check(p.beforeRemediateVoter, s), p.check(p.beforeLoseVoter, s)...)
 }
 
-func (v *View) sickestFirst(a, b *Server) int {
+func (v *View) remediationOrder(a, b *Server) int {
 	resumed := func(s *Server) bool { return v.Intent.Remediation != nil && v.Intent.Remediation.Machine == s.Name }
 	return cmp.Or(
 		preferring(resumed(a), resumed(b)),
 		preferring(a.RemediateFirst, b.RemediateFirst),
 		preferring(a.Node.Name == "", b.Node.Name == ""),
-		preferring(!a.Member.Fit(), !b.Member.Fit()),
+		preferring(!a.Member.HealthyVoter(), !b.Member.HealthyVoter()),
 		cmp.Compare(firstFailedPod(a), firstFailedPod(b)),
 		oldestFirst(a, b),
 	)

@@ -27,23 +27,23 @@ var refounding = []rule{
 	planner.foundFromSnapshot,
 }
 
-func (p planner) answerRestoreRequest() verdict {
+func (p planner) answerRestoreRequest() result {
 	if !p.RestoreRequested() || p.Cluster.Name == "" {
-		return verdict{}
+		return result{}
 	}
 	snapshot := p.Spec.Restore.Snapshot
-	if why := p.ObjectionToRestore(); why != "" {
+	if why := p.RestoreRefusal(); why != "" {
 		return take(Step{Action: RefuseRestore, Snapshot: snapshot, Why: why})
 	}
-	if blockers := p.check(p.toRestore, nil); len(blockers) > 0 {
+	if blockers := p.check(p.beforeRestore, nil); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return take(Step{Action: BeginRestore, Snapshot: snapshot, Phase: controlplanev1.RestoreClearing, Why: "it was requested"})
 }
 
-// ObjectionToRestore gives grounds for a final refusal. A request that merely waited would strike when quorum is next
+// RestoreRefusal gives grounds for a final refusal. A request that merely waited would strike when quorum is next
 // lost, at a time of nobody's choosing.
-func (v *View) ObjectionToRestore() string {
+func (v *View) RestoreRefusal() string {
 	request := v.Spec.Restore
 	switch {
 	case !v.HasMembers():
@@ -105,27 +105,27 @@ func (p planner) restore(d *Decision) {
 		d.add(p.clear())
 	case controlplanev1.RestoreFounding:
 		// Until the new server counts, there is no cluster to protect.
-		unfounded := *p.Snapshot
+		unfounded := *p.ControlPlane
 		unfounded.Initialized = false
 		planner{Assess(&unfounded), p.policy}.follow(refounding, d)
 	default:
-		d.add(p.tidyNodes())
+		d.add(p.deleteRestoredNodes())
 	}
 }
 
-func (p planner) clear() verdict {
+func (p planner) clear() result {
 	if slices.ContainsFunc(p.Servers, active) {
 		return take(Step{Action: DeleteMachines, Why: "a snapshot is restored"})
 	}
-	if blockers := p.check(p.toRefound, nil); len(blockers) > 0 {
+	if blockers := p.check(p.beforeRestoredMachine, nil); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.advance(controlplanev1.RestoreFounding, "the old servers are gone")
 }
 
-func (p planner) foundFromSnapshot() verdict {
+func (p planner) foundFromSnapshot() result {
 	restore := p.Intent.Restore
-	i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Bootstrapped && len(p.check(p.toInitialize, s)) == 0 })
+	i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Bootstrapped && len(p.check(p.beforeInitialized, s)) == 0 })
 	switch {
 	case i >= 0 && p.Workload.Serving && p.Servers[i].Node.Name == "":
 		// Without its NodeRef, its Node would pass for one of the snapshot's.
@@ -139,14 +139,14 @@ func (p planner) foundFromSnapshot() verdict {
 			Until: "it has dropped its connection, at " + stamp(restore.Since.Add(watchesDropped)),
 		})
 	}
-	if blockers := p.check(p.toFound, nil); len(blockers) > 0 {
+	if blockers := p.check(p.beforeFirstMachine, nil); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.create("it restores " + restore.Snapshot)
 }
 
-// tidyNodes comes before the scale-up, whose hosts may bear the old servers' names.
-func (p planner) tidyNodes() verdict {
+// deleteRestoredNodes comes before the scale-up, whose hosts may bear the old servers' names.
+func (p planner) deleteRestoredNodes() result {
 	switch leftovers := p.Workload.Leftovers; {
 	case leftovers == nil:
 		return wait(unreachable(p.View))
@@ -166,6 +166,6 @@ func goingNodes(leftovers *state.Leftovers) Blocker {
 	}
 }
 
-func (p planner) advance(to controlplanev1.RestorePhase, why string) verdict {
+func (p planner) advance(to controlplanev1.RestorePhase, why string) result {
 	return take(Step{Action: AdvanceRestore, Snapshot: p.Intent.Restore.Snapshot, Phase: to, Why: why})
 }

@@ -21,12 +21,12 @@ func TestScenarios(t *testing.T) {
 	var shown []string
 	datadriven.Walk(t, "testdata/scenarios", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			snapshot := parseSnapshot(t, d.Input)
-			decision := plan.Decide(snapshot)
+			observed := parseSnapshot(t, d.Input)
+			decision := plan.Decide(observed)
 			start := transcript.Len()
 			transcript.WriteString(describe(decision))
 			for _, guard := range removedGuards(t, d) {
-				weakened := plan.Without(guard)(snapshot)
+				weakened := plan.Without(guard)(observed)
 				if weakened.Step.Same(decision.Step) {
 					d.Fatalf(t, "the step is the same without %s", guard)
 				}

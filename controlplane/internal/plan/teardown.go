@@ -9,7 +9,7 @@ import (
 
 // tearDown leaves etcd alone: no member needs to outlive the others, and no hook may wait for a cluster that is going.
 func (p planner) tearDown() Decision {
-	d := Decision{View: p.View, LookAgain: PollDuringChange}
+	d := Decision{View: p.View, RequeueAfter: PollDuringChange}
 	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })
 	d.Upkeep.Unhook = names(p.servers(func(s *Server) bool {
 		// An orphan too: once the control plane is gone, nobody would release it.
@@ -30,7 +30,7 @@ func (p planner) tearDown() Decision {
 			Until:  "the garbage collector has orphaned them",
 		}))
 	case len(ours) == 0 && p.Finalized:
-		d.LookAgain = 0
+		d.RequeueAfter = 0
 	case len(ours) == 0:
 		d.add(take(Step{Action: RemoveFinalizers, Why: "no Machine is left"}))
 	case len(p.Cluster.Workers) > 0:

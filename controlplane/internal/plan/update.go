@@ -17,14 +17,14 @@ func (p planner) updatable(s *Server) bool {
 		// An update would be a new beginning, whereas the deletion finishes the replacement that the extra server began.
 		return false
 	}
-	return len(p.check(p.toPause, s)) == 0
+	return len(p.check(p.beforeStopMember, s)) == 0
 }
 
-func (p planner) update(s *Server) verdict {
+func (p planner) update(s *Server) result {
 	if s.Update.Stage == state.UpdateUnasked {
 		return take(Step{Action: AskExtension, Machine: s.Name, Why: outdatedBy(s)})
 	}
-	if handover := p.handOver(s, "be updated"); !handover.idle() {
+	if handover := p.moveLeader(s, "be updated"); !handover.idle() {
 		return handover
 	}
 	return take(Step{Action: UpdateMachine, Machine: s.Name, Why: outdatedBy(s)})

@@ -48,8 +48,8 @@ func (v *View) halfCreated() bool {
 	return name != "" && !slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Name == name })
 }
 
-// tidyIntent clears away what an earlier decision began and this one does not continue.
-func (p planner) tidyIntent(d *Decision) {
+// clearStaleIntent clears away what an earlier decision began and this one does not continue.
+func (p planner) clearStaleIntent(d *Decision) {
 	resumed := d.Step.Action == CreateMachine && d.Step.Machine != ""
 	if p.halfCreated() && !resumed && (d.Step.Action == "" || d.Step.Action == CreateMachine) {
 		d.Step = Step{Action: SweepMachine, Machine: p.Intent.NextMachine, Why: "its creation did not finish"}

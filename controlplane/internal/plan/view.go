@@ -10,7 +10,7 @@ import (
 
 // View is a snapshot with its etcd members matched to its Machines and judged.
 type View struct {
-	*state.Snapshot
+	*state.ControlPlane
 	// Servers has an entry for each Machine, the oldest first.
 	Servers []*Server
 	// Members is empty unless some server proved a quorum.
@@ -53,27 +53,27 @@ const (
 )
 
 // Assess matches members to Machines and judges them.
-func Assess(snapshot *state.Snapshot) *View {
-	v := &View{Snapshot: snapshot, Servers: make([]*Server, len(snapshot.Machines))}
-	for i := range snapshot.Machines {
-		machine := &snapshot.Machines[i]
-		v.Servers[i] = &Server{Machine: machine, Outdated: outdated(snapshot, machine)}
+func Assess(observed *state.ControlPlane) *View {
+	v := &View{ControlPlane: observed, Servers: make([]*Server, len(observed.Machines))}
+	for i := range observed.Machines {
+		machine := &observed.Machines[i]
+		v.Servers[i] = &Server{Machine: machine, Outdated: outdated(observed, machine)}
 	}
 	slices.SortFunc(v.Servers, oldestFirst)
 
 	v.Split = v.contradiction()
-	if witness := v.witness(); witness != nil {
-		v.Alarms = witness.Alarms
-		for _, member := range witness.Members {
-			v.Members = append(v.Members, v.judge(member, witness))
+	if best := v.bestStatus(); best != nil {
+		v.Alarms = best.Alarms
+		for _, member := range best.Members {
+			v.Members = append(v.Members, v.describeMember(member, best))
 		}
 	}
 	return v
 }
 
-func outdated(snapshot *state.Snapshot, machine *state.Machine) []string {
+func outdated(observed *state.ControlPlane, machine *state.Machine) []string {
 	reasons := slices.Clip(machine.Differences)
-	spec, now := &snapshot.Spec, snapshot.Now
+	spec, now := &observed.Spec, observed.Now
 	if machine.Created.Before(spec.RolloutAfter) && !now.Before(spec.RolloutAfter) {
 		reasons = append(reasons, "spec.rollout.after")
 	}
@@ -95,34 +95,34 @@ func (v *View) contradiction() []*Server {
 	return nil
 }
 
-// witness is the quorate answer to go by: one from the latest term, and the leader's own if possible.
-func (v *View) witness() *state.Answer {
-	var best *state.Answer
+// bestStatus is the quorate answer to go by: one from the latest term, and the leader's own if possible.
+func (v *View) bestStatus() *state.MemberStatus {
+	var best *state.MemberStatus
 	for _, s := range v.Servers {
-		answer := &s.Etcd
-		if !answer.Quorate() {
+		status := &s.Etcd
+		if !status.Quorate() {
 			continue
 		}
-		if best == nil || answer.Term > best.Term || answer.Term == best.Term && answer.Member == answer.Leader {
-			best = answer
+		if best == nil || status.Term > best.Term || status.Term == best.Term && status.Member == status.Leader {
+			best = status
 		}
 	}
 	return best
 }
 
-func (v *View) judge(listed state.Member, witness *state.Answer) *Member {
-	member := &Member{Member: listed, Server: v.owner(listed), Liveness: Silent, Leader: listed.ID == witness.Leader}
+func (v *View) describeMember(listed state.Member, best *state.MemberStatus) *Member {
+	member := &Member{Member: listed, Server: v.owner(listed), Liveness: Silent, Leader: listed.ID == best.Leader}
 	owner := member.Server
 	switch {
 	case owner != nil && owner.Etcd.Member == listed.ID && owner.Etcd.Quorate():
 		member.Liveness = Live
-	case slices.Contains(witness.Disconnected, listed.ID):
+	case slices.Contains(best.Disconnected, listed.ID):
 		member.Liveness = Down
 	}
 	if owner != nil && (owner.Member == nil || owner.Etcd.Member == listed.ID) {
 		owner.Member = member
 	}
-	for _, alarm := range witness.Alarms {
+	for _, alarm := range best.Alarms {
 		if alarm.Concerns(listed.ID) {
 			member.Alarm = alarm.Kind
 		}
@@ -174,7 +174,7 @@ func (v *View) votersWithout(leaver *Member) (voters, fit int) {
 	for _, m := range v.Members {
 		if m != leaver && !m.Learner {
 			voters++
-			if m.Fit() {
+			if m.HealthyVoter() {
 				fit++
 			}
 		}
@@ -182,8 +182,8 @@ func (v *View) votersWithout(leaver *Member) (voters, fit int) {
 	return voters, fit
 }
 
-// Fit reports whether the member is a voter that can be counted on.
-func (m *Member) Fit() bool {
+// HealthyVoter reports whether the member is a voter that can be counted on.
+func (m *Member) HealthyVoter() bool {
 	return m != nil && !m.Learner && m.Liveness == Live && m.Alarm == "" && !m.updating()
 }
 
@@ -203,7 +203,7 @@ func (s *Server) PodsReady() bool {
 
 // Healthy reports whether the server could carry the cluster's API alone.
 func (v *View) Healthy(s *Server) bool {
-	return s.PodsReady() && !s.Updating() && (!v.HasMembers() || s.Member.Fit())
+	return s.PodsReady() && !s.Updating() && (!v.HasMembers() || s.Member.HealthyVoter())
 }
 
 // joined reports whether the server has a Node and, where there are members, a vote.
@@ -211,8 +211,8 @@ func (v *View) joined(s *Server) bool {
 	return s.Node.Name != "" && (!v.HasMembers() || s.Member != nil && !s.Member.Learner)
 }
 
-// carries reports whether the cluster may depend on the server, so that losing it costs something.
-func (v *View) carries(s *Server) bool {
+// mayBeServing reports whether the cluster may depend on the server, so that losing it costs something.
+func (v *View) mayBeServing(s *Server) bool {
 	if v.HasMembers() {
 		return s.Member.mayVote()
 	}

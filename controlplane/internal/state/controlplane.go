@@ -5,8 +5,8 @@ package state
 
 import "time"
 
-// Snapshot is everything that the planner may know at one instant.
-type Snapshot struct {
+// ControlPlane is everything that the planner may know at one instant.
+type ControlPlane struct {
 	Now       time.Time `json:"now"`
 	Namespace string    `json:"namespace"`
 	Name      string    `json:"name"`
@@ -115,10 +115,10 @@ type Cluster struct {
 
 // Secrets is the condition of the cluster's credentials.
 type Secrets struct {
-	// Authorities lists the authorities that cannot be used.
-	Authorities []SecretFault `json:"authorities,omitempty"`
-	// EtcdAuthorityUnusable is true if one of them is the one that we need in order to ask etcd anything.
-	EtcdAuthorityUnusable bool `json:"etcdAuthorityUnusable,omitempty"`
+	// CAs lists the authorities that cannot be used.
+	CAs []SecretFault `json:"authorities,omitempty"`
+	// EtcdCAUnusable is true if one of them is the one that we need in order to ask etcd anything.
+	EtcdCAUnusable bool `json:"etcdAuthorityUnusable,omitempty"`
 	// Token is set if the join token cannot be used.
 	Token      *SecretFault `json:"token,omitempty"`
 	Kubeconfig Kubeconfig   `json:"kubeconfig,omitzero"`

@@ -24,8 +24,8 @@ func (id *ID) UnmarshalText(text []byte) error {
 	return err
 }
 
-// Answer is what the etcd on one server said of itself.
-type Answer struct {
+// MemberStatus is what the etcd on one server said of itself.
+type MemberStatus struct {
 	// Member is zero if it said nothing.
 	Member    ID     `json:"member,omitempty"`
 	Cluster   ID     `json:"cluster,omitempty"`
@@ -54,12 +54,12 @@ type Answer struct {
 }
 
 // Quorate reports whether the answer proves that the member votes in a quorum and has caught up.
-func (a *Answer) Quorate() bool {
+func (a *MemberStatus) Quorate() bool {
 	return len(a.Members) > 0
 }
 
 // AgreesWith reports whether two answers can come from one cluster at one instant.
-func (a *Answer) AgreesWith(b *Answer) bool {
+func (a *MemberStatus) AgreesWith(b *MemberStatus) bool {
 	switch {
 	case a.Member == 0 || b.Member == 0:
 		return true

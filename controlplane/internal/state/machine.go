@@ -42,11 +42,11 @@ type Machine struct {
 	DeleteFirst    bool         `json:"deleteFirst,omitempty"`
 	Replaces       *Remediation `json:"replaces,omitempty"`
 
-	Update   Update   `json:"update,omitzero"`
-	Hooks    Hooks    `json:"hooks,omitzero"`
-	Deletion Deletion `json:"deletion,omitzero"`
-	Node     Node     `json:"node,omitzero"`
-	Etcd     Answer   `json:"etcd,omitzero"`
+	Update   Update       `json:"update,omitzero"`
+	Hooks    Hooks        `json:"hooks,omitzero"`
+	Deletion Deletion     `json:"deletion,omitzero"`
+	Node     Node         `json:"node,omitzero"`
+	Etcd     MemberStatus `json:"etcd,omitzero"`
 }
 
 // Deleting reports whether the Machine has been deleted.

@@ -64,6 +64,6 @@ type Leftovers struct {
 }
 
 // RestoreRequested reports whether the spec holds a request that has had no answer.
-func (s *Snapshot) RestoreRequested() bool {
+func (s *ControlPlane) RestoreRequested() bool {
 	return s.Spec.Restore.RequestedAt.After(s.Intent.RestoreAnswered)
 }

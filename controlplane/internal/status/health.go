@@ -17,16 +17,16 @@ const notStarted = "the first server has not started"
 
 // health sets the conditions that say whether the control plane works.
 func (r *Report) health(cp *controlplanev1.RKE2ControlPlane) {
-	blipping := r.starting() || slices.ContainsFunc(r.View.Servers, r.blipping)
+	blipping := r.starting() || slices.ContainsFunc(r.View.Servers, r.withinProbeGrace)
 	// A member that has been failing for longer must not hide behind another that has only just begun to.
 	settled := slices.ContainsFunc(r.View.Servers, func(s *plan.Server) bool {
-		return !s.Deleting() && !s.Etcd.FailingSince.IsZero() && !r.blipping(s)
+		return !s.Deleting() && !s.Etcd.FailingSince.IsZero() && !r.withinProbeGrace(s)
 	})
 	update(cp, unless(controlplanev1.AvailableCondition, r.unavailability(), clusterv1.AvailableReason, clusterv1.NotAvailableReason), blipping && !settled)
 	if !r.observed() {
 		return
 	}
-	conditions.Set(cp, unless(controlplanev1.CertificatesAvailableCondition, r.authorityProblems(), clusterv1.AvailableReason, clusterv1.NotAvailableReason))
+	conditions.Set(cp, unless(controlplanev1.CertificatesAvailableCondition, r.caProblems(), clusterv1.AvailableReason, clusterv1.NotAvailableReason))
 	if r.View.HasMembers() {
 		update(cp, r.etcdHealth(), blipping && !settled)
 	}
@@ -41,9 +41,9 @@ func update(object conditions.Setter, condition metav1.Condition, inDoubt bool) 
 	conditions.Set(object, condition)
 }
 
-func (r *Report) authorityProblems() []string {
+func (r *Report) caProblems() []string {
 	var problems []string
-	for _, fault := range r.View.Secrets.Authorities {
+	for _, fault := range r.View.Secrets.CAs {
 		problems = append(problems, fault.String())
 	}
 	return problems
@@ -57,7 +57,7 @@ func (r *Report) unavailability() []string {
 	case !v.Initialized || !r.observed():
 		return []string{notStarted}
 	}
-	problems := r.authorityProblems()
+	problems := r.caProblems()
 	switch {
 	case !v.Workload.Connected || v.HasMembers() && !v.Quorate():
 		return distinct(append(problems, whats(v.NoQuorum())...))

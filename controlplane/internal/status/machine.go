@@ -31,7 +31,7 @@ func (r *Report) Machine(machine *clusterv1.Machine, s *plan.Server) {
 		conditions.Set(machine, flag(kind, s.Node.Annotated == state.Yes, clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, ""))
 	}
 	if r.View.HasMembers() {
-		update(machine, r.memberHealth(s), r.blipping(s) && !s.Deleting())
+		update(machine, r.memberHealth(s), r.withinProbeGrace(s) && !s.Deleting())
 	}
 }
 
@@ -81,7 +81,7 @@ func memberProblem(s *plan.Server) string {
 	switch {
 	case s.Member == nil:
 		return "it has no etcd member"
-	case s.Member.Fit():
+	case s.Member.HealthyVoter():
 		return ""
 	}
 	return "its etcd member " + s.Member.Problem()

@@ -20,9 +20,9 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// blip is how long probes may fail before a healthy member is reported otherwise. The tunnel to every member runs
+// probeGrace is how long probes may fail before a healthy member is reported otherwise. The tunnel to every member runs
 // through one API server, so each rollout breaks a few. The planner gets no such grace.
-const blip = 5 * time.Second
+const probeGrace = 5 * time.Second
 
 // Report is what one pass has to say.
 type Report struct {
@@ -82,8 +82,8 @@ func (r *Report) withinGrace() bool {
 	return r.starting() || !workload.Connected && r.View.Now.Sub(workload.LastContact) < r.Grace
 }
 
-func (r *Report) blipping(s *plan.Server) bool {
-	return r.starting() || !s.Etcd.FailingSince.IsZero() && r.View.Now.Sub(s.Etcd.FailingSince) < blip
+func (r *Report) withinProbeGrace(s *plan.Server) bool {
+	return r.starting() || !s.Etcd.FailingSince.IsZero() && r.View.Now.Sub(s.Etcd.FailingSince) < probeGrace
 }
 
 func (r *Report) count(status *controlplanev1.RKE2ControlPlaneStatus) {
@@ -142,7 +142,7 @@ func (r *Report) serverAddresses(listed []string) []string {
 	for _, s := range slices.Backward(r.View.Servers) {
 		switch {
 		case s.JoinAddress == "":
-		case !r.View.Healthy(s) && (!r.blipping(s) || !slices.Contains(listed, s.JoinAddress)):
+		case !r.View.Healthy(s) && (!r.withinProbeGrace(s) || !slices.Contains(listed, s.JoinAddress)):
 		case s.Deleting():
 			leaving = append(leaving, s.JoinAddress)
 		default:

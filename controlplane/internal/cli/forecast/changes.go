@@ -51,10 +51,10 @@ var steering = []Change{
 	{Field: clusterv1.PausedAnnotation, Effect: Nothing, Why: "it stops or resumes the controller"},
 }
 
-func (e Edit) changes(snapshot *state.Snapshot) []Change {
+func (e Edit) changes(observed *state.ControlPlane) []Change {
 	changes := []Change{{Field: "spec", Effect: Creates}}
 	if e.Before.ControlPlane != nil {
-		changes = slices.Concat([]Change{}, e.specChanges(plan.Assess(snapshot)), e.annotationChanges(), e.clusterChanges(snapshot))
+		changes = slices.Concat([]Change{}, e.specChanges(plan.Assess(observed)), e.annotationChanges(), e.clusterChanges(observed))
 	}
 	for _, refusal := range e.Refusals {
 		i := slices.IndexFunc(changes, func(c Change) bool { return c.Effect != Creates && overlap(c.Field, refusal.Field) })
@@ -91,7 +91,7 @@ func (e Edit) specChanges(v *plan.View) []Change {
 // effectOf goes by the servers, not by the previous spec: taking back a change that has not begun replaces nothing.
 func effectOf(field string, v *plan.View) Change {
 	if overlap(field, "spec.restore") && v.RestoreRequested() {
-		if why := v.ObjectionToRestore(); why != "" {
+		if why := v.RestoreRefusal(); why != "" {
 			return Change{Effect: Nothing, Why: "the controller will refuse it: " + why}
 		}
 		return Change{Effect: Restores, Why: "every later write is lost"}
@@ -166,10 +166,10 @@ func (e Edit) annotationChanges() []Change {
 }
 
 // clusterChanges covers what the control plane takes from its Cluster. No webhook of ours stands before that.
-func (e Edit) clusterChanges(snapshot *state.Snapshot) []Change {
+func (e Edit) clusterChanges(observed *state.ControlPlane) []Change {
 	before, after := &e.Before.Cluster.Spec, &e.After.Cluster.Spec
 	why := "no server differs from it in meaning"
-	if slices.ContainsFunc(snapshot.Machines, func(m state.Machine) bool { return len(m.Conflicts) > 0 }) {
+	if slices.ContainsFunc(observed.Machines, func(m state.Machine) bool { return len(m.Conflicts) > 0 }) {
 		why = "the running servers keep their network, so no new one could join and none will be added or replaced"
 	}
 	var changes []Change

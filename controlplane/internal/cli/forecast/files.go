@@ -29,7 +29,7 @@ const (
 )
 
 // compareNodes renders a joining server from each side, and tells the snapshot if the new one cannot be.
-func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, snapshot *state.Snapshot) error {
+func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *state.ControlPlane) error {
 	after, err := edit.render(ctx, edit.After)
 	var before render.Result
 	var errBefore error
@@ -39,7 +39,7 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, snapshot *st
 	_, faulty := errors.AsType[render.Faults](err)
 	_, faultyBefore := errors.AsType[render.Faults](errBefore)
 	if faulty {
-		snapshot.Spec.Unrenderable = err.Error()
+		observed.Spec.Unrenderable = err.Error()
 	}
 	switch {
 	case err != nil && !faulty || errBefore != nil && !faultyBefore:

@@ -26,7 +26,7 @@ type Side struct {
 type Edit struct {
 	Before, After Side
 	// Snapshot is what the controller would see first after the edit.
-	Snapshot *state.Snapshot
+	Snapshot *state.ControlPlane
 	// Refusals and Warnings are admission's answer.
 	Refusals     []metav1.StatusCause
 	Warnings     []string
@@ -37,16 +37,16 @@ type Edit struct {
 func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 	cp := edit.After.ControlPlane
 	forecast := ControlPlane{Namespace: cp.Namespace, Name: cp.Name, Effect: Nothing, Warnings: edit.Warnings}
-	snapshot := *edit.Snapshot
+	observed := *edit.Snapshot
 	if edit.postponesRollout() {
-		snapshot.Now = snapshot.Spec.RolloutAfter
+		observed.Now = observed.Spec.RolloutAfter
 		forecast.Assumptions = append(forecast.Assumptions, "the time of spec.rollout.after has come")
 	}
-	forecast.Changes = edit.changes(&snapshot)
-	forecast.assumeItsTurn(&snapshot)
+	forecast.Changes = edit.changes(&observed)
+	forecast.assumeItsTurn(&observed)
 
 	if len(edit.Refusals) == 0 {
-		if err := forecast.compareNodes(ctx, edit, &snapshot); err != nil {
+		if err := forecast.compareNodes(ctx, edit, &observed); err != nil {
 			return forecast, err
 		}
 	}
@@ -61,20 +61,20 @@ func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 	if len(forecast.Changes) == 0 || forecast.Effect == Refused {
 		return forecast, nil
 	}
-	return forecast, forecast.rehearse(&snapshot)
+	return forecast, forecast.rehearse(&observed)
 }
 
 // assumeItsTurn looks past the waits of a rollout that only others can end, and says so.
-func (f *ControlPlane) assumeItsTurn(snapshot *state.Snapshot) {
-	servers := plan.Assess(snapshot).Servers
+func (f *ControlPlane) assumeItsTurn(observed *state.ControlPlane) {
+	servers := plan.Assess(observed).Servers
 	if !slices.ContainsFunc(servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
 		return
 	}
-	if windows := &snapshot.Spec.Maintenance; windows.Closed && !windows.Opens.IsZero() {
+	if windows := &observed.Spec.Maintenance; windows.Closed && !windows.Opens.IsZero() {
 		windows.Closed = false
 		f.Assumptions = append(f.Assumptions, "the maintenance window of "+windows.Opens.Format(time.RFC3339)+" has opened, and lasts long enough")
 	}
-	if snapshot.Fleet.Slots > 0 && !snapshot.Fleet.Holding {
+	if observed.Fleet.Slots > 0 && !observed.Fleet.Holding {
 		f.Assumptions = append(f.Assumptions, "a rollout slot is free")
 	}
 	if slices.ContainsFunc(servers, func(s *plan.Server) bool { return s.Update.Stage == state.UpdateUnasked }) {

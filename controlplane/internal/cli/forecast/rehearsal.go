@@ -16,7 +16,7 @@ const maxTurns = 2000
 // rehearsal is a world in which every step works, every new server joins and every drain ends. What is broken in it
 // stays so, and nothing else breaks.
 type rehearsal struct {
-	*state.Snapshot
+	*state.ControlPlane
 
 	members []state.Member
 	leader  state.ID
@@ -26,10 +26,10 @@ type rehearsal struct {
 }
 
 // rehearse runs the real planner forward until it has nothing left to do.
-func (f *ControlPlane) rehearse(snapshot *state.Snapshot) error {
-	r := newRehearsal(snapshot)
+func (f *ControlPlane) rehearse(observed *state.ControlPlane) error {
+	r := newRehearsal(observed)
 	for range maxTurns {
-		decision := plan.Decide(r.Snapshot)
+		decision := plan.Decide(r.ControlPlane)
 		if len(f.Steps) > 0 {
 			f.measure(decision.View)
 		}
@@ -38,7 +38,7 @@ func (f *ControlPlane) rehearse(snapshot *state.Snapshot) error {
 		case decision.Step.Action != "":
 			f.Steps = append(f.Steps, Step{Step: report.StepOf(r.take(decision.Step))})
 		case r.advance():
-		case len(decision.Blockers) > 0 && decision.View.RestoreRequested() && r.Now.Sub(snapshot.Now) < time.Minute:
+		case len(decision.Blockers) > 0 && decision.View.RestoreRequested() && r.Now.Sub(observed.Now) < time.Minute:
 			// Time alone confirms a loss of quorum.
 		default:
 			for _, blocker := range decision.Blockers {
@@ -65,10 +65,10 @@ func (f *ControlPlane) measure(v *plan.View) {
 	}
 }
 
-func newRehearsal(snapshot *state.Snapshot) *rehearsal {
-	r := &rehearsal{Snapshot: new(*snapshot)}
+func newRehearsal(observed *state.ControlPlane) *rehearsal {
+	r := &rehearsal{ControlPlane: new(*observed)}
 	r.Machines = slices.Clone(r.Machines)
-	v := plan.Assess(r.Snapshot)
+	v := plan.Assess(r.ControlPlane)
 	r.alarms = v.Alarms
 	for _, member := range v.Members {
 		r.members = append(r.members, member.Member)
@@ -84,11 +84,11 @@ func newRehearsal(snapshot *state.Snapshot) *rehearsal {
 
 // AssumeHealthy fills in what was not seen of the workload cluster as if all were well there. It takes the oldest
 // server for etcd's leader, as a founder is until something happens.
-func AssumeHealthy(snapshot *state.Snapshot) {
-	r := &rehearsal{Snapshot: snapshot}
-	snapshot.Workload = state.Workload{Connected: true, Attempted: true}
-	for _, server := range plan.Assess(snapshot).Servers {
-		server.Etcd = state.Answer{}
+func AssumeHealthy(observed *state.ControlPlane) {
+	r := &rehearsal{ControlPlane: observed}
+	observed.Workload = state.Workload{Connected: true, Attempted: true}
+	for _, server := range plan.Assess(observed).Servers {
+		server.Etcd = state.MemberStatus{}
 		if server.Node.Name != "" && (!server.Deleting() || server.Hooks.Member) {
 			r.join(server.Machine)
 		}
@@ -103,9 +103,9 @@ func (r *rehearsal) take(step plan.Step) plan.Step {
 		machine = &r.Machines[i]
 	}
 	switch step.Action {
-	case plan.MintAuthorities:
-		r.Secrets.Authorities = slices.DeleteFunc(slices.Clone(r.Secrets.Authorities), func(f state.SecretFault) bool { return f.Cause == "" })
-		r.Secrets.EtcdAuthorityUnusable = false
+	case plan.GenerateCAs:
+		r.Secrets.CAs = slices.DeleteFunc(slices.Clone(r.Secrets.CAs), func(f state.SecretFault) bool { return f.Cause == "" })
+		r.Secrets.EtcdCAUnusable = false
 	case plan.AdoptMachine:
 		machine.Orphan = false
 	case plan.CreateMachine:
@@ -205,7 +205,7 @@ func (r *rehearsal) learns(machine *state.Machine) bool {
 }
 
 func (r *rehearsal) memberOf(machine *state.Machine) *plan.Member {
-	for _, server := range plan.Assess(r.Snapshot).Servers {
+	for _, server := range plan.Assess(r.ControlPlane).Servers {
 		if server.Name == machine.Name {
 			return server.Member
 		}
@@ -234,27 +234,27 @@ func (r *rehearsal) join(machine *state.Machine) {
 		r.leader = member.ID
 	}
 	r.members = append(r.members, member)
-	machine.Etcd = state.Answer{Member: member.ID, Members: r.members}
+	machine.Etcd = state.MemberStatus{Member: member.ID, Members: r.members}
 }
 
 // answer has each working member tell the present state of etcd.
 func (r *rehearsal) answer() {
 	for i := range r.Machines {
-		answer := &r.Machines[i].Etcd
+		status := &r.Machines[i].Etcd
 		switch {
-		case !slices.ContainsFunc(r.members, func(m state.Member) bool { return m.ID == answer.Member }):
-			*answer = state.Answer{Problem: answer.Problem}
-		case answer.Quorate():
-			*answer = state.Answer{
-				Member: answer.Member, Members: slices.Clone(r.members), Alarms: r.alarms, Disconnected: r.down,
-				DBSize: answer.DBSize, DBUnused: answer.DBUnused, DBQuota: answer.DBQuota, JustDefragmented: answer.JustDefragmented,
+		case !slices.ContainsFunc(r.members, func(m state.Member) bool { return m.ID == status.Member }):
+			*status = state.MemberStatus{Problem: status.Problem}
+		case status.Quorate():
+			*status = state.MemberStatus{
+				Member: status.Member, Members: slices.Clone(r.members), Alarms: r.alarms, Disconnected: r.down,
+				DBSize: status.DBSize, DBUnused: status.DBUnused, DBQuota: status.DBQuota, JustDefragmented: status.JustDefragmented,
 			}
 			// Without credentials the controller knows no leader.
 			if r.Spec.Datastore == state.ManagedEtcd {
-				answer.Leader = r.leader
+				status.Leader = r.leader
 			}
 		default:
-			answer.Cluster = 0
+			status.Cluster = 0
 		}
 	}
 }

@@ -118,7 +118,7 @@ func quorumOf(v *plan.View) *Quorum {
 		if !member.Learner {
 			quorum.Voters++
 		}
-		if member.Fit() {
+		if member.HealthyVoter() {
 			quorum.Healthy++
 		}
 	}
@@ -225,7 +225,7 @@ func unseen(v *plan.View) []string {
 	switch {
 	case v.Spec.Datastore == state.EtcdWithoutCredentials:
 		gaps = append(gaps, "etcd: without its credentials, members are judged by their Nodes")
-	case v.Secrets.EtcdAuthorityUnusable:
+	case v.Secrets.EtcdCAUnusable:
 		gaps = append(gaps, "etcd: it cannot be asked without its authority")
 	}
 	for _, s := range v.Servers {

@@ -27,7 +27,7 @@ const (
 
 // Capture is all that was seen of one control plane. It holds no secret, and is a stored format.
 type Capture struct {
-	Snapshot state.Snapshot `json:"snapshot"`
+	Snapshot state.ControlPlane `json:"snapshot"`
 	// Controller is the control plane's Waiting condition, if it has one.
 	Controller *Waiting `json:"controller,omitempty"`
 	// ChangedReferences lists, by Machine, the Secrets and ConfigMaps that have changed since it was rendered.
@@ -88,7 +88,7 @@ func Load(in io.Reader) ([]Capture, error) {
 		return nil, fmt.Errorf("replay it with the release that saved it, %q, or a later one: %w", file.Release, errors.Join(unknown...))
 	}
 	for i := range file.ControlPlanes {
-		if snapshot := &file.ControlPlanes[i].Snapshot; snapshot.Name == "" || snapshot.Now.IsZero() {
+		if observed := &file.ControlPlanes[i].Snapshot; observed.Name == "" || observed.Now.IsZero() {
 			return nil, fmt.Errorf("controlPlanes[%d].snapshot needs a name and a time", i)
 		}
 	}

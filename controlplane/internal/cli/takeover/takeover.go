@@ -67,13 +67,13 @@ type Input struct {
 
 // Judge lists the findings about a cluster.
 func Judge(in Input) Cluster {
-	snapshot := &in.Capture.Snapshot
-	c := Cluster{Namespace: snapshot.Namespace, Name: snapshot.Cluster.Name, ControlPlane: snapshot.Name}
+	observed := &in.Capture.Snapshot
+	c := Cluster{Namespace: observed.Namespace, Name: observed.Cluster.Name, ControlPlane: observed.Name}
 	for _, unseen := range in.Capture.Unseen {
 		c.add(NotSeen, "could not read %s", unseen)
 	}
 	if in.Inventory != nil {
-		decision := plan.Decide(snapshot)
+		decision := plan.Decide(observed)
 		c.servers(decision.View)
 		if !in.Capture.Partial {
 			c.authorities(in.Inventory, decision.View)
@@ -116,7 +116,7 @@ func (c *Cluster) authorities(inv *objects.Inventory, view *plan.View) {
 		return
 	}
 	for _, purpose := range []pki.Purpose{pki.ServerCA, pki.ClientCA} {
-		authority, usable := inv.Authority(purpose)
+		authority, usable := inv.CA(purpose)
 		if usable && !pki.KubeconfigUses(inv.Kubeconfig.Data[secret.KubeconfigDataName], purpose, authority) {
 			c.add(AuthorityMismatch, "Secret %s is not the authority of the working kubeconfig, so a renewed one would fail", purpose.SecretName(c.Name))
 		}

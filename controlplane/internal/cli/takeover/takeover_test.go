@@ -20,26 +20,26 @@ import (
 func mint(g Gomega, in *takeover.Input, purpose pki.Purpose) pki.KeyPair {
 	authority, err := pki.NewCA(purpose, time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
-	in.Inventory.Authorities[purpose] = authority.Secret(types.NamespacedName{Name: "prod"}, purpose, metav1.OwnerReference{})
+	in.Inventory.CAs[purpose] = authority.Secret(types.NamespacedName{Name: "prod"}, purpose, metav1.OwnerReference{})
 	return authority
 }
 
 func healthy(g Gomega) *takeover.Input {
 	in := &takeover.Input{Inventory: &objects.Inventory{
 		ControlPlane: &controlplanev1.RKE2ControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "prod"}},
-		Authorities:  map[pki.Purpose]*corev1.Secret{},
+		CAs:          map[pki.Purpose]*corev1.Secret{},
 	}}
 	kubeconfig, err := pki.Kubeconfig("prod", "https://127.0.0.1", mint(g, in, pki.ServerCA), mint(g, in, pki.ClientCA), time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
 	in.Inventory.Kubeconfig = &corev1.Secret{Data: map[string][]byte{"value": kubeconfig}}
-	in.Capture.Snapshot = state.Snapshot{
+	in.Capture.Snapshot = state.ControlPlane{
 		Initialized: true,
 		Spec:        state.Spec{Replicas: 1, MaxSurge: 1, Version: "v1.34.3+rke2r1"},
 		Cluster:     state.Cluster{Name: "prod", InfrastructureReady: true, HasEndpoint: true},
 		Workload:    state.Workload{Connected: true},
 		Machines: []state.Machine{{
 			Name: "a", Version: "v1.34.3+rke2r1", Bootstrapped: true, Node: state.Node{Name: "a", Exists: state.Yes},
-			Etcd: state.Answer{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}}},
+			Etcd: state.MemberStatus{Member: 1, Leader: 1, Members: []state.Member{{ID: 1}}},
 		}},
 	}
 	return in
@@ -74,7 +74,7 @@ func TestJudge(t *testing.T) {
 		},
 		"an etcd CA that matches nothing": {
 			func(_ Gomega, in *takeover.Input) {
-				in.Capture.Snapshot.Machines[0].Etcd = state.Answer{Untrusted: true}
+				in.Capture.Snapshot.Machines[0].Etcd = state.MemberStatus{Untrusted: true}
 			},
 			takeover.AuthorityMismatch, "prod-etcd", false,
 		},
