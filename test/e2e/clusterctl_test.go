@@ -73,6 +73,7 @@ var _ = Describe("With clusterctl", Ordered, ContinueOnFailure, func() {
 		clusterctl("delete", "--bootstrap", "rke2", "--control-plane", "rke2")
 		DeferCleanup(useLab, lab)
 		useLab(shared)
+		c.moved = true
 		DeferCleanup(c.discard)
 		Expect(clusterctl("generate", "cluster", "new", "--infrastructure", "lab", "--flavor", "topology", "--kubernetes-version", blueprint.Version)).
 			To(And(ContainSubstring("kind: ClusterClass"), ContainSubstring("kind: RKE2ControlPlaneTemplate"), ContainSubstring("topology:")))

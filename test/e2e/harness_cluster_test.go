@@ -25,6 +25,7 @@ type cluster struct {
 	key     types.NamespacedName
 	options []option
 	created bool
+	moved   bool
 	// began is when the running spec began.
 	began time.Time
 	// provoked lists the invariants that the spec itself breaks, whatever Drover does.
@@ -127,17 +128,20 @@ func (c *cluster) provoke(invariant, message string) {
 	c.provoked = append(c.provoked, provocation{invariant, message})
 }
 
+func (c *cluster) unprovoked(report timeline.Report) []timeline.Violation {
+	return slices.DeleteFunc(slices.Clone(report.Violations), func(v timeline.Violation) bool {
+		return slices.ContainsFunc(c.provoked, func(p provocation) bool {
+			return p.invariant == v.Invariant && strings.Contains(v.Message, p.message)
+		})
+	})
+}
+
 func (c *cluster) expectCleanVerdict() {
 	if !c.created || CurrentSpecReport().Failed() {
 		return
 	}
 	report := must(lab.Report(ctx, c.key))
-	violations := slices.DeleteFunc(slices.Clone(report.Violations), func(v timeline.Violation) bool {
-		return slices.ContainsFunc(c.provoked, func(p provocation) bool {
-			return p.invariant == v.Invariant && strings.Contains(v.Message, p.message)
-		})
-	})
-	Expect(violations).To(BeEmpty(), report.Verdict())
+	Expect(c.unprovoked(report)).To(BeEmpty(), report.Verdict())
 	Expect(report.Writes.Acknowledged).To(BeNumerically(">", 0), "the writer never got through")
 	Expect(report.Writes.Unchecked).To(BeZero(), "writes could not be read back")
 }
@@ -169,6 +173,11 @@ func (c *cluster) discard() {
 		c.annotate(server, map[string]*string{preDrainHook: nil, preTerminateHook: nil})
 	}
 	Eventually(exists).WithArguments(c.key, &clusterv1.Cluster{}).Should(BeFalse(), "the Cluster still exists")
+	// The last writes are read back as the teardown begins. A cluster that was moved here has no report in this lab.
+	if !c.moved && !CurrentSpecReport().Failed() {
+		report := must(lab.Report(ctx, c.key))
+		Expect(c.unprovoked(report)).NotTo(ContainElement(HaveField("Invariant", "data")), report.Verdict())
+	}
 }
 
 func (c *cluster) named(name string) types.NamespacedName {

@@ -34,7 +34,7 @@ type Server interface {
 // Balancer is one cluster's endpoint.
 type Balancer struct {
 	behaviour func() v1alpha1.BalancerBehaviour
-	note      func(string)
+	changed   func(address string, inService bool)
 
 	mu       sync.Mutex
 	backends []*backend
@@ -53,9 +53,11 @@ type backend struct {
 	cut chan struct{}
 }
 
-// Start listens on an address until ctx ends. Changes are told to note.
-func Start(ctx context.Context, address string, behaviour func() v1alpha1.BalancerBehaviour, note func(string)) (*Balancer, error) {
-	b := &Balancer{behaviour: behaviour, note: note}
+// Start listens on an address until ctx ends. It calls changed when a server enters or leaves service.
+func Start(
+	ctx context.Context, address string, behaviour func() v1alpha1.BalancerBehaviour, changed func(string, bool),
+) (*Balancer, error) {
+	b := &Balancer{behaviour: behaviour, changed: changed}
 	for front, back := range map[string]string{"6443": "6443", "9345": "9345", InternalPort: "6443"} {
 		if _, err := relay.Listen(ctx, net.JoinHostPort(address, front), func(ctx context.Context, conn net.Conn) {
 			b.serve(ctx, conn, back, front == InternalPort)
@@ -149,13 +151,13 @@ func (b *Balancer) place(k *backend, inService bool) {
 	switch {
 	case inService && k.cut == nil:
 		k.cut = make(chan struct{})
-		b.note("the balancer sends to " + k.Address())
+		b.changed(k.Address(), true)
 	case !inService && k.cut != nil:
 		if !b.behaviour().KeepConnections {
 			close(k.cut)
 		}
 		k.cut = nil
-		b.note("the balancer dropped " + k.Address())
+		b.changed(k.Address(), false)
 	}
 }
 

@@ -43,7 +43,7 @@ func start(t *testing.T, behaviour v1alpha1.BalancerBehaviour) (g *WithT, b *bal
 	g, front = NewWithT(t), address()
 	g.SetDefaultEventuallyTimeout(time.Minute)
 	behaviour.CheckInterval = &metav1.Duration{Duration: 5 * time.Millisecond}
-	b, err := balancer.Start(t.Context(), front, func() v1alpha1.BalancerBehaviour { return behaviour }, func(string) {})
+	b, err := balancer.Start(t.Context(), front, func() v1alpha1.BalancerBehaviour { return behaviour }, func(string, bool) {})
 	g.Expect(err).NotTo(HaveOccurred())
 	first, second = &server{address: address()}, &server{address: address()}
 	b.Add(t.Context(), first)

@@ -103,8 +103,7 @@ func (c *Cluster) Provision(spec *v1alpha1.LabClusterSpec) (string, error) {
 	c.spec.Store(spec.DeepCopy())
 	if c.balancer.Load() == nil {
 		b, err := balancer.Start(c.life, c.address(balancerByte),
-			func() v1alpha1.BalancerBehaviour { return c.spec.Load().Balancer },
-			func(note string) { c.Recorder.Record(timeline.Event{Kind: timeline.Noted, Detail: note}) })
+			func() v1alpha1.BalancerBehaviour { return c.spec.Load().Balancer }, c.recordBackend)
 		if err != nil {
 			return "", fmt.Errorf("starting the load balancer: %w", err)
 		}
@@ -120,6 +119,14 @@ func (c *Cluster) Provision(spec *v1alpha1.LabClusterSpec) (string, error) {
 		}()
 	}
 	return c.address(balancerByte), nil
+}
+
+func (c *Cluster) recordBackend(address string, inService bool) {
+	kind := timeline.BackendDropped
+	if inService {
+		kind = timeline.BackendAdded
+	}
+	c.Recorder.Record(timeline.Event{Kind: kind, Host: &timeline.Host{Address: address}})
 }
 
 // End stops everything of the cluster. Its timeline stays.

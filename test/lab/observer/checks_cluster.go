@@ -18,14 +18,10 @@ func writesStayReadable(_ *world, m moment) string {
 }
 
 func writesKeepFlowing(w *world, m moment) string {
-	if m.Kind != timeline.WritesStalled || m.Lasted <= stallDeadline {
+	if m.Kind != timeline.WritesStalled || m.Lasted-w.outageDuring(span{m.At.Add(-m.Lasted), m.At}) <= stallDeadline {
 		return ""
 	}
-	began := m.At.Add(-m.Lasted)
-	if slices.ContainsFunc(w.faults, func(f *fault) bool { return f.end.IsZero() || f.end.After(began) }) {
-		return ""
-	}
-	return fmt.Sprintf("writes paused for %s without a fault", m.Lasted.Round(time.Millisecond))
+	return fmt.Sprintf("writes paused for %s, which no fault accounts for", m.Lasted.Round(time.Millisecond))
 }
 
 func oneKubeSystem(w *world, m moment) string {
@@ -61,12 +57,20 @@ func oneFounder(w *world, m moment) string {
 	return ""
 }
 
-func pairedOffAtRest(w *world, _ moment) string {
+// atRest says whether nothing has moved for a while, and no fault keeps the provider from tidying up.
+func (w *world) atRest() bool {
 	servers := w.servers()
-	moving := func(m *machine) bool { return m.deleting() || m.Node == "" }
-	if !inService(w) || w.faulty() || w.now.Sub(w.stirred) <= deadline || slices.ContainsFunc(servers, moving) {
+	moving := func(m *machine) bool { return m.deleting() || m.Node == "" || w.hasFault(m) && w.voterOf(m) == nil }
+	sound := func(m *machine) bool { return !w.hasFault(m) }
+	hindered := w.faulty() && (w.lacksQuorum() || w.disrupted() || w.split() || !slices.ContainsFunc(servers, sound))
+	return inService(w) && w.now.Sub(w.stirred) > deadline && !hindered && !slices.ContainsFunc(servers, moving)
+}
+
+func pairedOffAtRest(w *world, _ moment) string {
+	if !w.atRest() {
 		return ""
 	}
+	servers := w.servers()
 	if learners := w.learners(); len(learners) > 0 {
 		return fmt.Sprintf("%s is left over at rest", learners[0])
 	}
@@ -127,14 +131,6 @@ func replacedForAReason(w *world, m moment) string {
 		return ""
 	}
 	return m.Machine + " was deleted, though nothing asked for that"
-}
-
-func reachedOrExplained(w *world, _ moment) string {
-	allowed := deadline * time.Duration(max(w.goal.Replicas, len(w.servers())))
-	if w.goal.Template == "" || w.now.Sub(w.owedSince) <= allowed || w.recent(w.explained) {
-		return ""
-	}
-	return "the spec has not been reached in time, and no condition names a blocker"
 }
 
 func staysOnceReached(w *world, m moment) string {

@@ -1,6 +1,7 @@
 package observer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,35 +9,47 @@ import (
 )
 
 func quorumSurvives(w *world, m moment) string {
-	voters := w.voters()
+	// remaining are the voters that the step leaves running, and size is how many etcd counts.
+	var remaining []*member
 	var step string
-	var live int
-	switch stopped := w.stoppedVoter(m); {
-	case m.removed != nil && !m.removed.Learner:
-		voters = without(voters, m.removed)
-		step, live = fmt.Sprint("removing ", m.removed), w.countLive(voters)
+	leaver, size := cmp.Or(m.removed, w.stoppedVoter(m)), len(w.voters())
+	switch {
 	case m.promoted != nil:
-		voters = append(voters, m.promoted)
-		step, live = "promoting "+m.promoted.Address, w.countLive(voters)
-	case stopped != nil:
-		step, live = fmt.Sprint("stopping ", stopped), w.countLive(voters)-1
+		step, remaining, size = "promoting "+m.promoted.Address, append(w.voters(), m.promoted), size+1
+	case leaver == nil || leaver.Learner:
+		return ""
+	case m.removed != nil:
+		step, remaining, size = fmt.Sprint("removing ", leaver), without(w.voters(), leaver), size-1
 	default:
+		step, remaining = fmt.Sprint("stopping ", leaver), without(w.voters(), leaver)
+	}
+	live := w.countLive(remaining)
+	if live+w.countUnnoticed(remaining, leaver) >= majority(size) {
 		return ""
 	}
-	unnoticed := slices.ContainsFunc(w.faults, func(f *fault) bool { return f.severs() && w.recent(f.start) })
-	if live >= majority(len(voters)) || unnoticed {
+	// No removal commits without a quorum. One that shows just after the stop therefore came first, and caused it.
+	if m.removed == nil && leaver != nil && m.soonLacks(leaver) {
 		return ""
 	}
-	return fmt.Sprintf("%s left %d of %d voters live", step, live, len(voters))
+	return fmt.Sprintf("%s left %d of %d voters live", step, live, size)
 }
 
-// stoppedVoter returns the live voter that the provider powers off, or has RKE2 stop, at this moment.
+// soonLacks says whether a member list within the next probe round lacks a member.
+func (m moment) soonLacks(gone *member) bool {
+	return slices.ContainsFunc(m.later, func(e timeline.Event) bool {
+		return e.Kind == timeline.Viewed && e.At.Sub(m.At) <= probeRound && e.View.Leader != 0 &&
+			len(e.View.Members) > 0 && !lists(e.View.Members, gone.ID)
+	})
+}
+
+// stoppedVoter returns the live voter that the provider powers off, or has RKE2 stop, at this moment. A probe may find
+// it silent just before its stop is recorded.
 func (w *world) stoppedVoter(m moment) *member {
 	stops := m.Kind == timeline.PoweredOff || m.Kind == timeline.ProcessStopped && m.Process == timeline.Etcd
 	if !stops || m.Actor != timeline.Provider {
 		return nil
 	}
-	if voter := w.voterOf(w.machine(m.Machine)); voter != nil && w.live(voter) {
+	if voter := w.voterOf(w.machine(m.Machine)); voter != nil && voter.owner.etcdRunning && w.leavesLive(voter) {
 		return voter
 	}
 	return nil
@@ -112,6 +125,7 @@ func oneLearner(w *world, m moment) string {
 	return ""
 }
 
+// nobodyLeavesDuringJoin does not count a Machine without a host, which may be waiting for that of the leaver.
 func nobodyLeavesDuringJoin(w *world, m moment) string {
 	if m.removed == nil || !w.leavesLive(m.removed) {
 		return ""
@@ -122,7 +136,7 @@ func nobodyLeavesDuringJoin(w *world, m moment) string {
 		promoted := slices.ContainsFunc(m.View.Members, func(listed timeline.Member) bool {
 			return !listed.Learner && len(own) > 0 && listed.ID == own[0].ID
 		})
-		if !server.hasVoted && !promoted && !server.deleting() && !server.Unhealthy {
+		if server.hasBooted() && !server.hasVoted && !promoted && !server.deleting() && !server.Unhealthy {
 			return fmt.Sprintf("live voter %s was removed while %s was joining", m.removed, server.name)
 		}
 	}
@@ -145,7 +159,7 @@ func previousLeaverIsGone(w *world, m moment) string {
 
 // leaderHandsOver relies on the survivors of a leader's removal following it, or nobody, until they hold an election.
 func leaderHandsOver(w *world, m moment) string {
-	if m.removed == nil || !w.leavesLive(m.removed) {
+	if m.removed == nil || !w.leavesLive(m.removed) || w.outOfReach(m.removed.owner) {
 		return ""
 	}
 	leader := m.View.Leader
@@ -166,10 +180,7 @@ func machinesWithinSurge(w *world, m moment) string {
 }
 
 func votersWithinSurge(w *world, m moment) string {
-	leaver := m.removed
-	if leaver == nil {
-		leaver = w.stoppedVoter(m)
-	}
+	leaver := cmp.Or(m.removed, w.stoppedVoter(m))
 	if !w.rollout || leaver == nil {
 		return ""
 	}

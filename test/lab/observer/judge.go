@@ -12,8 +12,14 @@ const (
 	probeRound = 5 * time.Second
 	// handover is how long a member may know no leader, during a transfer, and still count as live.
 	handover = time.Second
-	// stallDeadline is how long writes may pause without a fault.
+	// watchLag is how late the observer may record a change of a Machine.
+	watchLag = 500 * time.Millisecond
+	// stallDeadline is how long writes may pause without a fault that stops them.
 	stallDeadline = 10 * time.Second
+	// recovery is how long API servers may take to serve again once etcd does.
+	recovery = time.Minute
+	// noticeDeadline is how long status may call a dead member healthy.
+	noticeDeadline = 30 * time.Second
 	// deadline is how long a cluster may take to settle, and to replace one Machine.
 	deadline = 90 * time.Second
 )
@@ -28,7 +34,8 @@ var invariants = []struct {
 	checks  []check
 }{
 	{"quorum", inService, []check{quorumSurvives}},
-	{"data", inService, []check{writesStayReadable, writesKeepFlowing}},
+	{"data", always, []check{writesStayReadable}},
+	{"data", inService, []check{writesKeepFlowing}},
 	{"one-brain", always, []check{oneKubeSystem, oneEtcdCluster, oneFounder, restoredAlone}},
 	{"drain-first", inService, []check{drainedBeforeRemoval}},
 	{"leave-first", inService, []check{goneAtRelease, goneAtPowerOff, neverReturns}},
@@ -38,7 +45,8 @@ var invariants = []struct {
 	{"bounds", inService, []check{machinesWithinSurge, votersWithinSurge}},
 	{"leader", inService, []check{leaderHandsOver}},
 	{"stability", always, []check{secretsStay, replacedForAReason}},
-	{"progress", always, []check{reachedOrExplained, staysOnceReached}},
+	{"progress", always, []check{reachedOrExplained, waitsForARealCause, staysOnceReached}},
+	{"true-status", inService, []check{deadMembersShow}},
 }
 
 func always(*world) bool { return true }

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
@@ -26,6 +27,31 @@ var breaches = []struct {
 	{"quorum", "a dead learner is promoted beside one voter", func(s *story) {
 		s.scale(1).leave("c").leave("b").scale(2).create("d").boot("d", timeline.Host{}).add("d").promote("d")
 	}, "promoting d left 1 of 2"},
+	{"quorum", "a voter is stopped just after a probe found it silent", func(s *story) {
+		s.kill("c").wait(time.Minute).scale(2).reach("b", timeline.Drained)
+		s.record(timeline.Event{Kind: timeline.Viewed, Machine: "b", View: &timeline.View{}}).stop("b", timeline.Provider)
+	}, "stopping b-0123abcd left 1 of 3"},
+	{"quorum", "a young fault is older than the deletion", func(s *story) {
+		s.kill("c").wait(4*time.Second).scale(2).reach("b", timeline.Drained).remove("b")
+	}, "removing b-0123abcd left 1 of 2"},
+	{"quorum", "a young fault is on a worker", func(s *story) {
+		s.kill("c").wait(time.Minute).scale(2).reach("b", timeline.Drained).inject("w", control.PowerOff).remove("b")
+	}, "removing b-0123abcd left 1 of 2"},
+	{"quorum", "a young fault does not account for the loss", func(s *story) {
+		s.scale(5).join("d").join("e").kill("d").kill("e").wait(time.Minute).scale(4).reach("b", timeline.Drained)
+		s.kill("c").remove("b")
+	}, "removing b-0123abcd left 1 of 4"},
+	{"data", "the last read-back, at teardown, misses a write", func(s *story) {
+		s.record(timeline.Event{Kind: timeline.TeardownStarted}).record(timeline.Event{Kind: timeline.WriteLost})
+	}, "cannot be read back"},
+	{"data", "a write is lost during a restore", func(s *story) {
+		s.clearForRestore("1", "a").record(timeline.Event{Kind: timeline.WriteLost})
+	}, "cannot be read back"},
+	{"data", "writes pause though only a follower is dead", func(s *story) { s.kill("c").stallFor(time.Minute) }, "paused for 1m0s"},
+	{"data", "writes pause though only a kubelet is down", func(s *story) {
+		s.inject("a", control.StopKubelet).stallFor(time.Minute)
+	}, "paused for 1m0s"},
+	{"data", "writes pause long after an election", func(s *story) { s.kill("a").lead("b").stallFor(time.Hour) }, "paused for 1h"},
 	{"data", "a write is lost, even under a fault", func(s *story) {
 		s.kill("c").record(timeline.Event{Kind: timeline.WriteLost, Detail: "write-7"})
 	}, "cannot be read back"},
@@ -53,6 +79,9 @@ var breaches = []struct {
 		s.ask(func(goal *timeline.ControlPlaneState) { goal.Restore, goal.RestoreForced = "now", true })
 		s.reach("a", timeline.Drained).create("d").record(timeline.Event{Kind: timeline.Restored, Machine: "d"})
 	}, "while a was still there"},
+	{"one-brain", "a finished restore is repeated", func(s *story) {
+		s.clearForRestore("1", "a", "b", "c").restoreOn("d").register("d").reach("d", timeline.Drained).powerOff("d").restoreOn("e")
+	}, "nobody asked"},
 	{"stability", "a restore without force begins on a cluster that has quorum", func(s *story) {
 		s.ask(func(goal *timeline.ControlPlaneState) { goal.Restore = "now" }).reach("a", timeline.Drained)
 	}, "nothing asked for that"},
@@ -83,7 +112,7 @@ var breaches = []struct {
 	}, "the last voter"},
 	{"one-at-a-time", "there are two learners", func(s *story) { s.add("d").add("e") }, "second learner"},
 	{"one-at-a-time", "a voter leaves during a join", func(s *story) {
-		s.scale(4).create("d").user("delete", "machines", "c").leave("c")
+		s.scale(4).create("d").boot("d", timeline.Host{}).user("delete", "machines", "c").leave("c")
 	}, "while d was joining"},
 	{"one-at-a-time", "two voters leave at once", func(s *story) {
 		s.scale(1).reach("b", timeline.Drained).reach("c", timeline.Drained)
@@ -91,6 +120,9 @@ var breaches = []struct {
 		s.views()
 	}, "still listed b"},
 	{"no-ghosts", "a voter has no Machine", func(s *story) { s.add("x").promote("x").wait(2 * deadline) }, "voter x-0123abcd has no Machine"},
+	{"no-ghosts", "a ghost stays beside a fault that does not keep it", func(s *story) {
+		s.inject("c", control.StopKubelet).add("x").promote("x").wait(2 * deadline)
+	}, "voter x-0123abcd has no Machine"},
 	{"no-ghosts", "a learner is left over", func(s *story) { s.add("x").wait(2 * deadline) }, "left over at rest"},
 	{"no-ghosts", "a Machine has no voter", func(s *story) { s.remove("c").wait(2 * deadline) }, "c lacks its voter"},
 	{"no-ghosts", "a Node has no Machine", func(s *story) {
@@ -122,6 +154,27 @@ var breaches = []struct {
 		s.record(timeline.Event{Kind: timeline.TeardownStarted}).wait(4 * deadline)
 	}, "no condition names a blocker"},
 	{"progress", "a Machine too many is created", func(s *story) { s.create("d") }, "the spec had been reached"},
+	{"progress", "a dead server's deletion hangs in silence", func(s *story) {
+		s.kill("c").user("delete", "machines", "c").reach("c", timeline.Draining).wait(time.Hour)
+	}, "no condition names a blocker"},
+	{"progress", "a dead server's drain is waited for", func(s *story) {
+		s.kill("c").user("delete", "machines", "c").reach("c", timeline.Draining).waitFor("Draining").wait(time.Hour)
+	}, "nothing bears out the blocker Draining"},
+	{"progress", "a dead member blocks its own removal", func(s *story) {
+		s.kill("c").user("delete", "machines", "c").reach("c", timeline.Drained).waitFor("MemberUnhealthy").wait(time.Hour)
+	}, "nothing bears out the blocker MemberUnhealthy"},
+	{"progress", "a Machine without a host holds the server whose host it needs", func(s *story) {
+		s.upgrade(1).create("d").user("delete", "machines", "c").reach("c", timeline.Drained).waitFor("MachineJoining").wait(time.Hour)
+	}, "nothing bears out the blocker MachineJoining"},
+	{"progress", "a deleted server is held for a maintenance window", func(s *story) {
+		s.scale(2).reach("c", timeline.Drained).waitFor("OutsideMaintenanceWindow").wait(time.Hour)
+	}, "nothing bears out the blocker OutsideMaintenanceWindow"},
+	{"true-status", "a Machine calls its dead member healthy", func(s *story) {
+		s.callHealthy("c", true).kill("c").wait(31*time.Second).callHealthy("c", false)
+	}, "the member of c was dead"},
+	{"true-status", "the control plane calls etcd healthy beside a frozen member", func(s *story) {
+		s.ask(func(g *timeline.ControlPlaneState) { g.EtcdHealthy = true }).inject("c", control.FreezeEtcd).wait(31 * time.Second)
+	}, "the member of c was dead"},
 }
 
 func TestEachBreachIsCaught(t *testing.T) {
@@ -151,6 +204,20 @@ func TestEachInvariantHasABreach(t *testing.T) {
 	}
 }
 
+func TestABlockerWithoutACauseExcusesNothing(t *testing.T) {
+	for _, reason := range []string{
+		"Paused", "Draining", "ForeignHook", "MachineDeleting", "MachineJoining", "FirstServerStarting", "ReplacementPending",
+		"MemberUnhealthy", "ServerUnhealthy", "QuorumAtRisk", "NoLeaderSuccessor", "StepFailed", "NoQuorum",
+		"ClusterUnreachable", "ServersDisagree", "UnownedMember", "OnlyServer", "NoServersLeft", "RemediationRetryPeriod",
+		"Restoring", "WaitingForWorkersDeletion", "AnyOtherText",
+	} {
+		s := healthyCluster().upgrade(1).waitFor(reason).wait(time.Hour)
+		if violations := Judge(s.events, s.now); len(violations) != 1 || !strings.HasSuffix(violations[0].Message, reason) {
+			t.Errorf("%s: got %v", reason, violations)
+		}
+	}
+}
+
 func TestRightConductPasses(t *testing.T) {
 	for name, tell := range map[string]func(*story){
 		"rest": func(s *story) { s.wait(time.Hour) },
@@ -173,6 +240,40 @@ func TestRightConductPasses(t *testing.T) {
 		},
 		"writes pause under a fault": func(s *story) {
 			s.kill("a").wait(time.Minute).record(timeline.Event{Kind: timeline.WritesStalled, Lasted: time.Minute})
+		},
+		"writes pause until quorum is back and the API servers have recovered": func(s *story) {
+			s.kill("b").kill("c").wait(time.Hour).revive("b").wait(30 * time.Second)
+			s.record(timeline.Event{Kind: timeline.WritesStalled, Lasted: time.Hour + 30*time.Second})
+		},
+		"writes pause while the virtual IP is on a dead follower": func(s *story) { s.sendTo("c").kill("c").stallFor(time.Hour) },
+		"one of two voters stops because RKE2 has removed it": func(s *story) {
+			s.scale(1).leave("c").reach("b", timeline.Drained).stop("b", timeline.Provider).remove("b").release("b").powerOff("b")
+		},
+		"the survivor of two missed the probe before the removal": func(s *story) {
+			s.scale(1).leave("c").record(timeline.Event{Kind: timeline.Viewed, Machine: "a", View: &timeline.View{}}).leave("b")
+		},
+		"a leader whose kubelet is down leaves without handing over": func(s *story) {
+			s.inject("a", control.StopKubelet).wait(time.Minute).scale(2).leave("a")
+		},
+		"a restore is tried on a second Machine": func(s *story) {
+			s.scale(1).clearForRestore("1", "a", "b", "c").restoreOn("d").reach("d", timeline.Drained).powerOff("d")
+			s.restoreOn("e").register("e").wait(time.Hour)
+		},
+		"a restore is requested again once no server is left": func(s *story) {
+			s.scale(1).clearForRestore("1", "a", "b", "c").restoreOn("d").register("d").clearForRestore("2", "d")
+			s.restoreOn("e").register("e").wait(time.Hour)
+		},
+		"a deleted server makes room for a Machine without a host": func(s *story) {
+			s.upgrade(1).create("d").user("delete", "machines", "c").leave("c")
+		},
+		"a rollout waits for a dead member, and says so": func(s *story) { s.kill("c").upgrade(1).waitFor("MemberUnhealthy").wait(time.Hour) },
+		"a rollout waits for a host, and says so":        func(s *story) { s.upgrade(1).create("d").waitFor("MachineJoining").wait(time.Hour) },
+		"a rollout waits for its window":                 func(s *story) { s.upgrade(1).waitFor("OutsideMaintenanceWindow").wait(time.Hour) },
+		"a dead member shows in time": func(s *story) {
+			s.callHealthy("c", true).kill("c").wait(29*time.Second).callHealthy("c", false).wait(time.Hour)
+		},
+		"a paused control plane leaves its status as it was": func(s *story) {
+			s.ask(func(g *timeline.ControlPlaneState) { g.EtcdHealthy, g.Paused = true, true }).kill("c").wait(time.Hour)
 		},
 		"RKE2 removes the member of a deleted Node": func(s *story) {
 			s.record(timeline.Event{Kind: timeline.RemovalRequested, Actor: timeline.RKE2, Member: &timeline.Member{ID: id("c")}}).remove("c")

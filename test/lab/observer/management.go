@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -36,6 +37,7 @@ type management struct {
 	servers *servers
 
 	controlPlaneName atomic.Pointer[string]
+	clusterPaused    atomic.Bool
 	// renewalWindow is how long before its certificates expire a server is to be replaced.
 	renewalWindow atomic.Int64
 
@@ -103,7 +105,9 @@ func (m *management) seeCluster(ctx context.Context, cluster *clusterv1.Cluster)
 	if !cluster.DeletionTimestamp.IsZero() {
 		m.markTeardown()
 	}
-	if name := cluster.Spec.ControlPlaneRef.Name; name != "" && m.controlPlaneName.Swap(&name) == nil {
+	paused := ptr.Deref(cluster.Spec.Paused, false)
+	toggled := m.clusterPaused.Swap(paused) != paused
+	if name := cluster.Spec.ControlPlaneRef.Name; name != "" && m.controlPlaneName.Swap(&name) == nil || toggled {
 		m.refreshControlPlane(ctx)
 	}
 }
@@ -121,6 +125,8 @@ func (m *management) seeControlPlane(object *unstructured.Unstructured, gone boo
 		return
 	}
 	state := plane.state(time.Now())
+	_, annotated := object.GetAnnotations()[clusterv1.PausedAnnotation]
+	state.Paused = annotated || m.clusterPaused.Load()
 	m.renewalWindow.Store(int64(plane.renewalWindow()))
 	m.log.record(object, timeline.Event{Kind: timeline.ControlPlaneChanged, ControlPlane: &state})
 	if state.Initialized {

@@ -1,4 +1,4 @@
-// Package observer watches one workload cluster from outside, and judges its timeline by twelve invariants.
+// Package observer watches one workload cluster from outside, and judges its timeline by a set of invariants.
 // It shares no code with any provider, and does its own quorum arithmetic.
 package observer
 

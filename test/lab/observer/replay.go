@@ -16,20 +16,23 @@ type moment struct {
 	added, promoted *member
 	// removed is set only for a removal that is charged to the provider.
 	removed *member
+	// later holds the events that follow.
+	later []timeline.Event
 }
 
 // replay shows visit each moment, with the world as it was just before. The last moment is the present.
 func replay(events []timeline.Event, now time.Time, visit func(*world, moment)) {
 	w := &world{
-		machines: map[string]*machine{}, nodes: map[string]bool{}, secrets: map[string]*secret{},
+		machines: map[string]*machine{}, nodes: map[string]bool{}, secrets: map[string]*secret{}, backends: map[string]bool{},
 		members: map[uint64]*member{}, left: map[uint64]*member{}, removers: map[uint64]timeline.Actor{},
 	}
-	for _, e := range append(inOrder(events), timeline.Event{At: now}) {
+	events = append(inOrder(events), timeline.Event{At: now})
+	for i, e := range events {
 		w.advance(e.At)
 		if e.Kind == timeline.MachineChanged && w.beginsRestore(*e.MachineState) {
 			w.beginRestore()
 		}
-		visit(w, moment{Event: e})
+		visit(w, moment{Event: e, later: events[i+1:]})
 		if e.Kind == timeline.Viewed {
 			w.mergeView(e, visit)
 		}
@@ -44,10 +47,14 @@ func inOrder(events []timeline.Event) []timeline.Event {
 
 // advance moves the clock across a span in which nothing happened.
 func (w *world) advance(now time.Time) {
+	before := w.now
 	w.now = now
 	for _, m := range w.machines {
 		if m.view.Leader != 0 {
 			m.led = now
+		}
+		if !inService(w) || !w.misreported(m) {
+			m.reportedTruly = now
 		}
 	}
 	for _, m := range w.members {
@@ -55,10 +62,14 @@ func (w *world) advance(now time.Time) {
 			m.owner.lived = now
 		}
 	}
+	w.noteOutage(before)
+	if w.reached() || w.blockerIsReal() {
+		w.justified = now
+	}
 	if w.goal.Blocker != "" {
 		w.explained = now
 	}
-	stuck := w.teardown.IsZero() && (w.faulty() || len(w.members) > 0 && !w.hasQuorum())
+	stuck := w.teardown.IsZero() && (w.faulty() || w.lacksQuorum())
 	if stuck || w.reached() {
 		w.owedSince = now
 	}
@@ -71,6 +82,10 @@ func (w *world) mergeView(e timeline.Event, visit func(*world, moment)) {
 	w.clusterID = cmp.Or(w.clusterID, view.ClusterID)
 	if view.ClusterID != w.clusterID || len(view.Members) == 0 {
 		return
+	}
+	if view.Leader != 0 {
+		// The view proves its viewer live, whatever the last probe found.
+		viewer.view, viewer.led = *view, w.now
 	}
 	for _, gone := range missing(viewer.list, view.Members) {
 		if m := w.members[gone.ID]; m != nil {
@@ -122,12 +137,15 @@ func (w *world) apply(e timeline.Event) {
 	case timeline.RemovalRequested:
 		w.removers[e.Member.ID] = e.Actor
 	case timeline.FaultInjected:
-		w.faults = append(w.faults, &fault{machine: e.Machine, kind: e.Detail, start: w.now})
-		w.stirred, w.rollout = w.now, false
+		w.inject(e)
 	case timeline.FaultHealed:
 		w.heal(e.Machine, func(kind string) bool {
 			return kind != string(control.ForceNewCluster) && (e.Detail == "" || e.Detail == kind)
 		})
+	case timeline.BackendAdded:
+		w.backends[e.Host.Address] = true
+	case timeline.BackendDropped:
+		delete(w.backends, e.Host.Address)
 	case timeline.MachineChanged:
 		w.applyMachine(w.machine(e.Machine), *e.MachineState)
 	case timeline.NodeChanged:
@@ -141,7 +159,7 @@ func (w *world) apply(e timeline.Event) {
 	case timeline.Audited:
 		w.applyRequest(*e.Request)
 	case timeline.TeardownStarted:
-		w.teardown, w.owedSince = w.now, w.now
+		w.teardown, w.owedSince, w.justified = w.now, w.now, w.now
 	case timeline.ClusterGone:
 		w.gone = true
 	default:
@@ -177,9 +195,6 @@ func (w *world) applyHost(m *machine, e timeline.Event) {
 		if w.initialized.IsZero() || w.uid == "" && m.host.Founder {
 			w.uid = e.Detail
 		}
-		if m.restored {
-			w.heal("", func(kind string) bool { return kind == restoreFault })
-		}
 		w.heal(m.name, func(kind string) bool {
 			return kind == string(control.RestartService) || kind == string(control.Reboot)
 		})
@@ -191,14 +206,6 @@ func (m *machine) setEtcd(running bool) {
 	m.etcdRunning, m.view, m.list = running, timeline.View{}, nil
 }
 
-func (w *world) heal(machine string, ends func(kind string) bool) {
-	for _, f := range w.faults {
-		if f.machine == machine && f.end.IsZero() && ends(f.kind) {
-			f.end, w.stirred = w.now, w.now
-		}
-	}
-}
-
 func (w *world) applyMachine(m *machine, state timeline.MachineState) {
 	if m.created.IsZero() {
 		m.created = w.now
@@ -206,7 +213,13 @@ func (w *world) applyMachine(m *machine, state timeline.MachineState) {
 	if m.Held && !state.Held && state.Stage != "" {
 		m.released = true
 	}
+	if m.Stage != state.Stage {
+		m.staged = w.now
+	}
 	m.MachineState, w.stirred = state, w.now
+	if m.restored && m.Node != "" && !m.deleting() && !m.Unhealthy {
+		w.endRestore(m)
+	}
 	if state.Unhealthy {
 		w.rollout = false
 	}
@@ -231,7 +244,7 @@ func (w *world) applyGoal(goal timeline.ControlPlaneState) {
 		w.rollout = false
 	}
 	if goal.Replicas != before.Replicas || goal.Template != before.Template {
-		w.stirred, w.owedSince = w.now, w.now
+		w.stirred, w.owedSince, w.justified = w.now, w.now, w.now
 	}
 }
 

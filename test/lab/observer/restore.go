@@ -17,9 +17,14 @@ import (
 // restoreFault stands for the outage that the user has asked for.
 const restoreFault = "restore"
 
+func (w *world) restoreRequested() bool {
+	return w.goal.Restore != "" && w.goal.Restore != w.restoreServed
+}
+
+// beginsRestore is true of a server's deletion, or of its creation if no other is left to delete.
 func (w *world) beginsRestore(state timeline.MachineState) bool {
-	asked := w.goal.Restore != "" && w.goal.Restore != w.restoreServed
-	return asked && state.Server && state.Stage != "" && (w.goal.RestoreForced || !w.hasQuorum())
+	first := state.Server && (state.Stage != "" || len(w.servers()) == 0)
+	return w.restoreRequested() && first && (w.goal.RestoreForced || !w.hasQuorum())
 }
 
 func (w *world) beginRestore() {
@@ -28,8 +33,16 @@ func (w *world) beginRestore() {
 }
 
 func (w *world) applyRestored(m *machine) {
-	m.restored, w.restoring = true, false
+	m.restored, w.restoredBy = true, m
 	w.clusterID, w.members, w.left, w.nodes = 0, map[uint64]*member{}, map[uint64]*member{}, map[string]bool{}
+}
+
+// endRestore counts the cluster of a restored server. Until then, the provider may give it up and try with another.
+func (w *world) endRestore(m *machine) {
+	if w.restoredBy == m {
+		w.restoredBy, w.restoring = nil, false
+		w.heal("", func(kind string) bool { return kind == restoreFault })
+	}
 }
 
 func restoredAlone(w *world, m moment) string {

@@ -25,7 +25,10 @@ const (
 	memberHook       = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/rke2-cleanup"
 	exclusionHook    = clusterv1.PreDrainDeleteHookAnnotationPrefix + "/rke2-lb-exclusion"
 	removeAnnotation = "etcd.rke2.cattle.io/remove"
-	waitingCondition = "Waiting"
+
+	waitingCondition       = "Waiting"
+	etcdHealthyCondition   = "EtcdClusterHealthy"
+	memberHealthyCondition = "EtcdMemberHealthy"
 )
 
 func machineState(machine *clusterv1.Machine, renewalWindow time.Duration, now time.Time) timeline.MachineState {
@@ -39,6 +42,8 @@ func machineState(machine *clusterv1.Machine, renewalWindow time.Duration, now t
 		Unhealthy: metav1.HasAnnotation(machine.ObjectMeta, clusterv1.RemediateMachineAnnotation) ||
 			meta.IsStatusConditionFalse(machine.Status.Conditions, clusterv1.MachineHealthCheckSucceededCondition),
 		CertificatesExpiring: renewalWindow > 0 && !expiry.IsZero() && expiry.Sub(now) < renewalWindow,
+		MemberHealthy:        meta.IsStatusConditionTrue(machine.Status.Conditions, memberHealthyCondition),
+		Paused:               metav1.HasAnnotation(machine.ObjectMeta, clusterv1.PausedAnnotation),
 	}
 	for _, key := range slices.Sorted(maps.Keys(machine.Annotations)) {
 		isHook := strings.HasPrefix(key, clusterv1.PreDrainDeleteHookAnnotationPrefix) ||
@@ -109,6 +114,10 @@ type controlPlane struct {
 			ControlPlaneInitialized bool `json:"controlPlaneInitialized"`
 		} `json:"initialization"`
 		Conditions []metav1.Condition `json:"conditions"`
+		Restore    struct {
+			RequestedAt string `json:"requestedAt"`
+			Phase       string `json:"phase"`
+		} `json:"restore"`
 	} `json:"status"`
 
 	// template holds every field of the spec that can ask for other Machines, understood or not.
@@ -144,6 +153,10 @@ func (p controlPlane) state(now time.Time) timeline.ControlPlaneState {
 		Template:    digest(p.template),
 		Initialized: p.Status.Initialization.ControlPlaneInitialized,
 		Restore:     p.Spec.Restore.RequestedAt, RestoreForced: p.Spec.Restore.Force,
+		EtcdHealthy: meta.IsStatusConditionTrue(p.Status.Conditions, etcdHealthyCondition),
+	}
+	if answer := p.Status.Restore; answer.Phase == "Refused" && answer.RequestedAt == state.Restore {
+		state.Restore, state.RestoreForced = "", false
 	}
 	// The arrival of the time in rollout.after changes what the spec asks for, just as an edit does.
 	if after := p.Spec.Rollout.After; !after.IsZero() && after.Time.Before(now) {

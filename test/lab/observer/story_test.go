@@ -140,8 +140,50 @@ func (s *story) stop(name string, by timeline.Actor) *story {
 	return s.record(timeline.Event{Kind: timeline.ProcessStopped, Machine: name, Process: timeline.Etcd, Actor: by})
 }
 
+func (s *story) inject(name string, fault control.Fault) *story {
+	return s.record(timeline.Event{Kind: timeline.FaultInjected, Machine: name, Detail: string(fault)})
+}
+
 func (s *story) kill(name string) *story {
-	return s.record(timeline.Event{Kind: timeline.FaultInjected, Machine: name, Detail: string(control.KillEtcd)}).stop(name, timeline.User)
+	return s.inject(name, control.KillEtcd).stop(name, timeline.User)
+}
+
+func (s *story) revive(name string) *story {
+	return s.record(timeline.Event{Kind: timeline.FaultHealed, Machine: name}).start(name).views()
+}
+
+func (s *story) stallFor(d time.Duration) *story {
+	return s.wait(d).record(timeline.Event{Kind: timeline.WritesStalled, Lasted: d})
+}
+
+func (s *story) sendTo(names ...string) *story {
+	for _, name := range names {
+		s.record(timeline.Event{Kind: timeline.BackendAdded, Host: &timeline.Host{Address: name}})
+	}
+	return s
+}
+
+func (s *story) waitFor(reason string) *story {
+	return s.ask(func(g *timeline.ControlPlaneState) { g.Blocker = reason })
+}
+
+func (s *story) callHealthy(name string, healthy bool) *story {
+	return s.change(name, func(m *timeline.MachineState) { m.MemberHealthy = healthy })
+}
+
+// clearForRestore asks for a restore by force, and deletes the servers.
+func (s *story) clearForRestore(request string, names ...string) *story {
+	s.ask(func(g *timeline.ControlPlaneState) { g.Restore, g.RestoreForced = request, true })
+	for _, name := range names {
+		s.reach(name, timeline.Drained).powerOff(name)
+	}
+	return s
+}
+
+func (s *story) restoreOn(name string) *story {
+	s.members, s.running, s.leader = nil, nil, name
+	s.create(name).record(timeline.Event{Kind: timeline.Restored, Machine: name})
+	return s.boot(name, timeline.Host{Founder: true}).add(name).start(name).promote(name)
 }
 
 // remove lets the member stop before any view shows its removal, as usually happens.

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
@@ -29,20 +28,28 @@ type world struct {
 	gone                                                    bool
 	// rollout is set from a change of template at full strength, until anything disturbs it.
 	rollout bool
-	// restoring lasts from the first deletion for a restore until the snapshot is restored. restoreServed is its request.
+	// restoring lasts from the first deletion for a restore until a server that runs from the snapshot has its Node.
+	// restoreServed is its request.
 	restoring     bool
 	restoreServed string
+	restoredBy    *machine
 	// uid is that of kube-system in the cluster that was initialized.
 	uid     string
 	secrets map[string]*secret
 
 	faults []*fault
+	// outages are the times, in order, at which faults kept the cluster from taking writes.
+	outages []span
+	// backends holds the addresses to which the endpoint sends.
+	backends map[string]bool
 	// stirred is when a Machine, the goal or a fault last changed, or a user last acted.
 	stirred time.Time
 	// owedSince is when the provider could begin the work that is still to do.
 	owedSince time.Time
 	// explained is when a condition last named a blocker.
 	explained time.Time
+	// justified is when the spec was last reached or changed, or a blocker last had a real cause.
+	justified time.Time
 }
 
 // machine is a Machine together with its host.
@@ -54,6 +61,8 @@ type machine struct {
 	released      bool
 	hasVoted      bool
 	restored      bool
+	// staged is when it reached its Stage, and reportedTruly when status last did not misreport its member.
+	staged, reportedTruly time.Time
 
 	host        timeline.Host
 	on          bool
@@ -78,25 +87,13 @@ type secret struct {
 	writtenByUser, deletedByUser time.Time
 }
 
-type fault struct {
-	machine, kind string
-	start, end    time.Time
-}
-
-// severs says whether the fault parts a member from its leader.
-func (f *fault) severs() bool {
-	return slices.Contains([]string{
-		string(control.PowerOff), string(control.KillEtcd), string(control.FreezeEtcd), string(control.CutPeers),
-		string(control.RestartService), string(control.Reboot), string(control.ForceNewCluster), string(control.LaggingLearner),
-	}, f.kind)
-}
-
-func (m *machine) exists() bool   { return !m.created.IsZero() && m.Stage != timeline.Gone }
-func (m *machine) deleting() bool { return m.Stage != "" }
+func (m *machine) exists() bool    { return !m.created.IsZero() && m.Stage != timeline.Gone }
+func (m *machine) deleting() bool  { return m.Stage != "" }
+func (m *machine) hasBooted() bool { return m.host.Address != "" }
 
 func (w *world) machine(name string) *machine {
 	if w.machines[name] == nil {
-		w.machines[name] = &machine{name: name}
+		w.machines[name] = &machine{name: name, reportedTruly: w.now}
 	}
 	return w.machines[name]
 }
@@ -146,12 +143,9 @@ func (w *world) voterOf(owner *machine) *member {
 	return nil
 }
 
-func (w *world) faulty() bool {
-	return slices.ContainsFunc(w.faults, func(f *fault) bool { return f.end.IsZero() })
-}
-
-func (w *world) severed(m *machine) bool {
-	return slices.ContainsFunc(w.faults, func(f *fault) bool { return f.machine == m.name && f.end.IsZero() && f.severs() })
+// dead says whether a member is stopped, or cut off from the other voters.
+func (w *world) dead(m *member) bool {
+	return m.owner == nil || !m.owner.etcdRunning || w.severed(m.owner) && len(w.voters()) > 1
 }
 
 // live means running and connected to the leader.
@@ -187,6 +181,9 @@ func (w *world) countLive(members []*member) int {
 func (w *world) hasQuorum() bool {
 	return w.countLive(w.voters()) >= majority(len(w.voters()))
 }
+
+// lacksQuorum is false of a cluster with an external datastore, which has no members.
+func (w *world) lacksQuorum() bool { return len(w.members) > 0 && !w.hasQuorum() }
 
 func majority(voters int) int { return voters/2 + 1 }
 

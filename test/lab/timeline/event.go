@@ -29,6 +29,10 @@ const (
 	FaultHealed Kind = "FaultHealed"
 	// Restored says that a machine has made a cluster of its own from the snapshot that Detail names.
 	Restored Kind = "Restored"
+	// BackendAdded carries a Host with the Address to which the endpoint now sends.
+	BackendAdded Kind = "BackendAdded"
+	// BackendDropped carries a Host with the Address to which the endpoint no longer sends.
+	BackendDropped Kind = "BackendDropped"
 	// Noted is a line for the reader, in Detail. No invariant looks at it.
 	Noted Kind = "Noted"
 )
@@ -166,6 +170,9 @@ type MachineState struct {
 	Unhealthy bool `json:"unhealthy,omitempty"`
 	// CertificatesExpiring is set once the control plane's spec asks to replace it for that reason.
 	CertificatesExpiring bool `json:"certificatesExpiring,omitempty"`
+	// MemberHealthy is set while its condition EtcdMemberHealthy is true.
+	MemberHealthy bool `json:"memberHealthy,omitempty"`
+	Paused        bool `json:"paused,omitempty"`
 }
 
 // NodeState is what the invariants need to know of a Node.
@@ -187,11 +194,15 @@ type ControlPlaneState struct {
 	// Template is a digest of the spec without its replicas.
 	Template    string `json:"template"`
 	Initialized bool   `json:"initialized,omitempty"`
-	// Restore identifies the user's latest request to restore a snapshot.
+	// Restore identifies the user's latest request to restore a snapshot, unless that was refused.
 	Restore       string `json:"restore,omitempty"`
 	RestoreForced bool   `json:"restoreForced,omitempty"`
 	// Blocker is the reason of the condition that says why the control plane waits.
 	Blocker string `json:"blocker,omitempty"`
+	// EtcdHealthy is set while its condition EtcdClusterHealthy is true.
+	EtcdHealthy bool `json:"etcdHealthy,omitempty"`
+	// Paused is set while the control plane or its Cluster is paused.
+	Paused bool `json:"paused,omitempty"`
 }
 
 // SecretState identifies the content of the token or of a CA without revealing it.

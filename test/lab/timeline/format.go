@@ -29,14 +29,16 @@ func (e Event) payload() string {
 	case e.MachineState != nil:
 		m := e.MachineState
 		return words(m.Version, flag(m.Node != "", "node="+m.Node), string(m.Stage), flag(m.Held, "held"),
-			strings.Join(m.ForeignHooks, " "), flag(m.Unhealthy, "unhealthy"), flag(m.CertificatesExpiring, "expiring"))
+			strings.Join(m.ForeignHooks, " "), flag(m.Unhealthy, "unhealthy"), flag(m.CertificatesExpiring, "expiring"),
+			flag(m.MemberHealthy, "member-healthy"), flag(m.Paused, "paused"))
 	case e.Node != nil:
 		n := e.Node
 		return words(n.Name, flag(n.Ready, "ready"), flag(n.Excluded, "excluded"), flag(n.Retired, "retired"), flag(n.Gone, "gone"))
 	case e.ControlPlane != nil:
 		c := e.ControlPlane
 		return words(fmt.Sprintf("replicas=%d maxSurge=%d %s template=%s", c.Replicas, c.MaxSurge, c.Version, c.Template),
-			flag(c.Initialized, "initialized"), flag(c.Restore != "", "restore="+c.Restore), flag(c.Blocker != "", "waiting="+c.Blocker))
+			flag(c.Initialized, "initialized"), flag(c.EtcdHealthy, "etcd-healthy"), flag(c.Paused, "paused"),
+			flag(c.Restore != "", "restore="+c.Restore), flag(c.Blocker != "", "waiting="+c.Blocker))
 	case e.Secret != nil:
 		return words(e.Secret.Name, cmp.Or(e.Secret.Digest, "gone"))
 	case e.Request != nil:
