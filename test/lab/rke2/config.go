@@ -146,6 +146,9 @@ func (c config) check(d disk.Disk, role Role) error {
 	if c.text("node-external-ip") != "" && c.text("cloud-provider-name") != "" {
 		return errors.New("can't set node-external-ip while using cloud provider")
 	}
+	if c.text("cloud-provider-config") != "" && c.text("cloud-provider-name") == "" {
+		return errors.New("--cloud-provider-config requires --cloud-provider-name to be provided")
+	}
 	if role == Server && (c.on("disable-etcd") || c.on("disable-apiserver")) {
 		return errors.New("the lab runs no servers with disable-etcd or disable-apiserver")
 	}

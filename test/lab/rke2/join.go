@@ -30,6 +30,9 @@ func (s *server) joinEtcd(ctx context.Context) error {
 	if err := s.pauseWithNode(ctx, control.NodeBeforeEtcd); err != nil {
 		return err
 	}
+	if err := s.checkEtcdVersion(ctx, members); err != nil {
+		return err
+	}
 	if err := s.startLearner(ctx, members); err != nil {
 		return err
 	}

@@ -25,6 +25,19 @@ func TestConfigurationFilesMerge(t *testing.T) {
 	g.Expect(c.critical()).To(And(HaveKeyWithValue("cluster-dns", "10.96.0.10"), HaveKeyWithValue("enable-servicelb", "true")))
 }
 
+func TestACloudProviderImpliesACriticalKey(t *testing.T) {
+	for _, c := range []struct{ release, provider, disabled string }{
+		{"v1.35.7+rke2r1", "", "false"},
+		{"v1.35.7+rke2r1", "external", "true"},
+		{"v1.36.0-rc1+rke2r1", "external", "false"},
+		{"v1.36.3+rke2r1", "harvester", "true"},
+	} {
+		keys := config{"cloud-provider-name": {c.provider}}
+		keys.imply(c.release)
+		NewWithT(t).Expect(keys.critical()).To(HaveKeyWithValue("disable-cloud-controller", c.disabled), "%v", c)
+	}
+}
+
 func TestFindPlace(t *testing.T) {
 	member := func(name, address string) *etcdserverpb.Member {
 		return &etcdserverpb.Member{Name: name, PeerURLs: []string{peerURL(address)}}

@@ -155,6 +155,7 @@ func (s *Service) runOnce(ctx context.Context, role Role) error {
 	if err := c.check(s.Disk, role); err != nil {
 		return err
 	}
+	c.imply(InstalledVersion(s.Disk))
 	r := &run{Service: s, config: c, node: nodeName(c, s.Hostname)}
 	r.password = cmp.Or(s.Disk.Text(passwordFile), rand.Text())
 	if err := s.Disk.Write(passwordFile, []byte(r.password), 0o600); err != nil {
