@@ -23,7 +23,7 @@ type milestone struct {
 	name string
 }
 
-// The provider's milestones, then etcd's and the kubelet's. All others are Cluster API's or the lab's.
+// The provider's milestones, then etcd's. All others are Cluster API's or the lab's.
 const (
 	machineCreated = "Machine created"
 	dataRendered   = "bootstrap data stored"
@@ -31,9 +31,10 @@ const (
 	nodeExcluded   = "Node excluded"
 	memberRemoved  = "member removed"
 	hookReleased   = "hook released"
+	// podReady is the provider's because to wait for it is its choice.
+	podReady = "static pod ready"
 
 	removalRefused = "removal refused"
-	podReady       = "static pod ready"
 	others         = ""
 )
 
@@ -60,7 +61,8 @@ func observed(events []timeline.Event) []milestone {
 		before, now := machines[e.Machine], *e.MachineState
 		machines[e.Machine] = now
 		switch {
-		case before.Held && !now.Held:
+		case before.Held && !now.Held && now.Stage != "":
+			// CAPRKE2 also drops its hook, briefly, from a Machine that is not being deleted.
 			found = append(found, milestone{e.At, hookReleased})
 		case before.Node != now.Node, before.Stage != now.Stage && (now.Stage == timeline.Drained || now.Stage == timeline.Gone):
 			found = append(found, milestone{e.At, others})
@@ -74,7 +76,7 @@ func requested(requests []auditv1.Event) []milestone {
 	owned := map[string]bool{}
 	for i := range requests {
 		e := &requests[i]
-		switch what := e.Verb + " " + e.ObjectRef.Resource; {
+		switch what := verb(e) + " " + e.ObjectRef.Resource; {
 		case e.ResponseStatus == nil || e.ResponseStatus.Code >= http.StatusMultipleChoices:
 		case !byProvider(e) && what == "patch rke2configs" && !owned[e.ObjectRef.Name]:
 			// Cluster API gives the config its Machine, without which it cannot be rendered.
@@ -86,6 +88,14 @@ func requested(requests []auditv1.Event) []milestone {
 		}
 	}
 	return found
+}
+
+// verb is the request's, except that a server-side apply of a new object is a create.
+func verb(e *auditv1.Event) string {
+	if e.ResponseStatus != nil && e.ResponseStatus.Code == http.StatusCreated {
+		return "create"
+	}
+	return e.Verb
 }
 
 // logged reads etcd's own logs, which are more exact than the observer's polling.
@@ -129,8 +139,6 @@ func (r *rollout) charge(milestones []milestone) error {
 		switch {
 		case m.name == removalRefused && previous.name == removalRefused:
 			r.EtcdSettlingSeconds = round(r.EtcdSettlingSeconds + lasted)
-		case m.name == podReady:
-			r.StaticPodSeconds = round(r.StaticPodSeconds + lasted)
 		case m.name != others:
 			r.Charged[m.name], r.ProviderSeconds = round(r.Charged[m.name]+lasted), round(r.ProviderSeconds+lasted)
 		}

@@ -110,7 +110,7 @@ func (b *bench) measure(ctx context.Context, do func() error) (usage, []auditv1.
 		case byProvider(e) && (e.ObjectRef == nil || e.ObjectRef.Resource != "events"):
 			u.writes++
 		}
-		if e.ObjectRef != nil && (e.Verb == "create" || e.Verb == "delete" || e.ObjectRef.Resource == "rke2configs" && e.Verb == "patch") {
+		if e.ObjectRef != nil && (verb(e) == "create" || e.Verb == "delete" || e.ObjectRef.Resource == "rke2configs" && e.Verb == "patch") {
 			writes = append(writes, auditv1.Event{
 				Verb: e.Verb, User: e.User, ObjectRef: e.ObjectRef, ResponseStatus: e.ResponseStatus, StageTimestamp: e.StageTimestamp,
 			})

@@ -22,8 +22,6 @@ type rollout struct {
 	ProviderSeconds float64 `json:"providerSeconds"`
 	// EtcdSettlingSeconds is the time for which etcd refused a removal because a member had only just connected.
 	EtcdSettlingSeconds float64 `json:"etcdSettlingSeconds"`
-	// StaticPodSeconds is the time that kubelets took to report the pods without which no member can be reached.
-	StaticPodSeconds float64 `json:"staticPodSeconds"`
 	// Charged splits ProviderSeconds by the milestone that ended each interval.
 	Charged            map[string]float64 `json:"charged"`
 	APIWrites          int                `json:"apiWrites"`

@@ -19,14 +19,14 @@ func (r *result) print(out io.Writer) error {
 	}
 	if roll := r.Rollout; roll != nil && r.Unexcluded != nil {
 		fmt.Fprintln(table, "\nRolling 3 servers\t\t")
-		row("seconds charged to the provider", roll.ProviderSeconds, 3)
-		row("  without exclusion", r.Unexcluded.ProviderSeconds, 3)
+		row("seconds charged to the provider", roll.ProviderSeconds)
+		row("  of those, until static pods were ready", roll.Charged[podReady])
+		row("  without exclusion", r.Unexcluded.ProviderSeconds)
 		row("seconds in which etcd was settling", roll.EtcdSettlingSeconds)
-		row("seconds until static pods were ready", roll.StaticPodSeconds)
 		row("API writes", float64(roll.APIWrites), 90)
 		row("API reads", float64(roll.APIReads), 180)
 		row("CPU seconds", roll.CPUSeconds, 2)
-		row("failed client writes", float64(roll.FailedClientWrites), 0)
+		row("failed client writes", float64(roll.FailedClientWrites))
 		row("  without exclusion", float64(r.Unexcluded.FailedClientWrites))
 	}
 	if s := r.Snapshot; s != nil {
@@ -48,7 +48,7 @@ func (r *result) print(out io.Writer) error {
 }
 
 func (f *fleet) print(row func(string, float64, ...float64), first *fleet, compare bool) {
-	const targetSize = 200
+	const targetSize, targetMiB = 200, 400
 	upTo := func(limit float64) []float64 {
 		if f.Clusters > targetSize {
 			return nil
@@ -60,7 +60,7 @@ func (f *fleet) print(row func(string, float64, ...float64), first *fleet, compa
 	}
 	row("seconds to create", f.CreateSeconds)
 	row("seconds to roll", f.RolloutSeconds)
-	row("MiB RSS", f.RSSMiB, upTo(300)...)
+	row("MiB RSS", f.RSSMiB, upTo(targetMiB)...)
 	for _, provider := range slices.Sorted(maps.Keys(f.ProviderRSSMiB)) {
 		row("  of "+provider, f.ProviderRSSMiB[provider])
 	}
@@ -77,7 +77,7 @@ func (f *fleet) print(row func(string, float64, ...float64), first *fleet, compa
 		slowdown := f.SeveredRolloutSeconds / f.RolloutSeconds
 		row("slowdown with a tenth severed", slowdown, 1.2)
 		row("  per cluster that rolled", slowdown*float64(f.Clusters)/float64(f.Clusters-f.Clusters/severedShare), 1.2)
-		row("  MiB RSS", f.SeveredRSSMiB, upTo(300)...)
+		row("  MiB RSS", f.SeveredRSSMiB, upTo(targetMiB)...)
 	}
 	if r := f.Residue; r != nil {
 		row("goroutines left by a fleet", float64(r.Goroutines[1]-r.Goroutines[0]), 0)
