@@ -64,11 +64,9 @@ test-alerts: ## Have promtool, which must be installed, test the alert rules
 	$(PROMTOOL) test rules config/prometheus/alerts_test.yaml
 
 e2e: build release bin/lab ## Run every spec but the sweep and the soak, or those with LABEL=id; the report goes to out/e2e.json
-	@rm -rf out/transitions
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --procs=$(PROCS) --timeout=3h --keep-going \
 		--label-filter='$(or $(LABEL),!soak && !sweep)' --output-dir=out --json-report=e2e.json $(SUITES)
 	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
-	$(if $(LABEL),,go run ./controlplane/internal/explore/transitions out/transitions/*.json)
 
 e2e-capd: ## Run Cluster API's specs and our lifecycle specs on kind and CAPD, with real RKE2; needs Docker
 	@docker info >/dev/null 2>&1 || { echo "make e2e-capd needs a running Docker engine, and 'docker info' failed."; exit 1; }

@@ -164,7 +164,6 @@ func (c *cluster) discard() {
 		return
 	}
 	c.created = false
-	c.recordTransitions()
 	Expect(client.IgnoreNotFound(management.Delete(ctx, &clusterv1.Cluster{ObjectMeta: c.meta(c.key.Name)}))).To(Succeed())
 	if exists(c.key, &clusterv1.Cluster{}) {
 		c.pause(false)
