@@ -30,9 +30,9 @@ import (
 
 // member is a real etcd.
 type member struct {
-	authority pki.KeyPair
-	socket    string
-	process   *os.Process
+	ca      pki.KeyPair
+	socket  string
+	process *os.Process
 }
 
 // startMembers can have etcd serve gRPC itself, as RKE2's does, or through Go's HTTP server.
@@ -46,9 +46,9 @@ func startMembers(t *testing.T, count int, nativeGRPC bool) []*member {
 	g.Expect(err).NotTo(HaveOccurred())
 	t.Cleanup(func() { g.Expect(os.RemoveAll(dir)).To(Succeed()) })
 
-	authority := newAuthority(g)
-	serving := servingPair(g, authority)
-	for name, content := range map[string][]byte{"ca.crt": authority.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key} {
+	ca := newCA(g)
+	serving := servingPair(g, ca)
+	for name, content := range map[string][]byte{"ca.crt": ca.Cert, "tls.crt": serving.Cert, "tls.key": serving.Key} {
 		g.Expect(os.WriteFile(filepath.Join(dir, name), content, 0o600)).To(Succeed())
 	}
 	var peers []string
@@ -72,24 +72,24 @@ func startMembers(t *testing.T, count int, nativeGRPC bool) []*member {
 		}
 		g.Expect(cmd.Start()).To(Succeed())
 		t.Cleanup(func() { _ = cmd.Wait() })
-		members = append(members, &member{authority: authority, socket: filepath.Join(dir, socket), process: cmd.Process})
+		members = append(members, &member{ca: ca, socket: filepath.Join(dir, socket), process: cmd.Process})
 	}
 	return members
 }
 
-func newAuthority(g Gomega) pki.KeyPair {
-	authority, err := pki.NewCA(pki.EtcdServerCA, time.Now())
+func newCA(g Gomega) pki.KeyPair {
+	ca, err := pki.NewCA(pki.EtcdServerCA, time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
-	return authority
+	return ca
 }
 
-func servingPair(g Gomega, authority pki.KeyPair) pki.KeyPair {
-	ca, err := authority.TLS()
+func servingPair(g Gomega, ca pki.KeyPair) pki.KeyPair {
+	signer, err := ca.TLS()
 	g.Expect(err).NotTo(HaveOccurred())
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	g.Expect(err).NotTo(HaveOccurred())
 	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotAfter: time.Now().Add(time.Hour)}
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
+	der, err := x509.CreateCertificate(rand.Reader, template, signer.Leaf, key.Public(), signer.PrivateKey)
 	g.Expect(err).NotTo(HaveOccurred())
 	var pair pki.KeyPair
 	pair.Cert, err = cert.EncodeCertificates(&x509.Certificate{Raw: der})
@@ -99,7 +99,7 @@ func servingPair(g Gomega, authority pki.KeyPair) pki.KeyPair {
 	return pair
 }
 
-func (m *member) open(t *testing.T, authority pki.KeyPair) (*etcd.Client, error) {
+func (m *member) open(t *testing.T, ca pki.KeyPair) (*etcd.Client, error) {
 	t.Helper()
 	var conn net.Conn
 	NewWithT(t).Eventually(func() (err error) {
@@ -109,7 +109,7 @@ func (m *member) open(t *testing.T, authority pki.KeyPair) (*etcd.Client, error)
 	// What bounds the opening must not bound the connection.
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	client, err := etcd.Open(ctx, conn, authority)
+	client, err := etcd.Open(ctx, conn, ca)
 	if err == nil {
 		t.Cleanup(client.Close)
 	}
@@ -122,7 +122,7 @@ func TestClient(t *testing.T) {
 			m := startMembers(t, 1, nativeGRPC)[0]
 			for _, step := range []func(*testing.T, *WithT, *member, *etcd.Client){answers, refuses, streams, hangs, dies} {
 				g := NewWithT(t)
-				client, err := m.open(t, m.authority)
+				client, err := m.open(t, m.ca)
 				g.Expect(err).NotTo(HaveOccurred())
 				step(t, g, m, client)
 			}
@@ -130,12 +130,12 @@ func TestClient(t *testing.T) {
 	}
 }
 
-func TestAHandoverEndsOnlyOnceTheSuccessorLeads(t *testing.T) {
+func TestALeadershipTransferEndsOnlyOnceTheSuccessorLeads(t *testing.T) {
 	g := NewWithT(t)
 	clients, processes := map[uint64]*etcd.Client{}, map[uint64]*os.Process{}
 	var first, second uint64
 	for _, m := range startMembers(t, 2, true) {
-		client, err := m.open(t, m.authority)
+		client, err := m.open(t, m.ca)
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Eventually(client.Members, time.Minute).WithArguments(t.Context()).Should(HaveLen(2))
 		status, err := client.Status(t.Context())
@@ -170,7 +170,7 @@ func refuses(t *testing.T, g *WithT, m *member, client *etcd.Client) {
 	g.Expect(err).To(And(MatchError(rpctypes.ErrBadLeaderTransferee), Satisfy(etcd.Refused)))
 	g.Expect(client.Status(t.Context())).Error().NotTo(HaveOccurred())
 
-	_, err = m.open(t, newAuthority(g))
+	_, err = m.open(t, newCA(g))
 	g.Expect(err).To(Satisfy(etcd.Untrusted))
 }
 
@@ -206,4 +206,5 @@ func dies(t *testing.T, g *WithT, m *member, client *etcd.Client) {
 		_, err := client.Status(t.Context())
 		return err
 	}, time.Minute).Should(And(HaveOccurred(), Not(Satisfy(etcd.Refused))))
+	g.Expect(client.Members(t.Context())).Error().To(HaveOccurred(), "a call neither waits for the member nor dials again")
 }

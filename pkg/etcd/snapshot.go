@@ -6,56 +6,53 @@ import (
 	"fmt"
 	"io"
 	"time"
-
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 )
 
-// longestSilence tells a member that has gone dark from a database that is merely large.
-const longestSilence = time.Minute
+// idleTimeout bounds each wait for the member, which tells one that hangs from a database that is merely large.
+const idleTimeout = time.Minute
 
-var errSilent = errors.New("the member has sent nothing for a minute")
+var errIdle = errors.New("the member has sent nothing for a minute")
 
 // Stream reads the member's database, followed by its SHA-256, until the context ends. It holds every write that was
 // acknowledged before the call.
 func (c *Client) Stream(ctx context.Context) (io.Reader, error) {
 	s := &stream{}
 	ctx, s.abort = context.WithCancel(ctx)
-	return s, s.await(func() (err error) {
+	return s, s.await(func() error {
 		if _, err := c.Members(ctx); err != nil {
 			return err
 		}
-		s.parts, err = c.send(ctx, "Maintenance/Snapshot", &etcdserverpb.SnapshotRequest{})
+		snapshot, err := c.maintenance.Snapshot(ctx)
+		if err == nil {
+			s.snapshot = snapshot
+			context.AfterFunc(ctx, func() { _ = snapshot.Close() })
+		}
 		return err
 	})
 }
 
 type stream struct {
-	parts  replies
-	abort  context.CancelFunc
-	unread []byte
+	snapshot io.Reader
+	abort    context.CancelFunc
 }
 
-// await times only the member, and not a reader that is slow to come back for more.
-func (s *stream) await(answer func() error) error {
-	silence := time.AfterFunc(longestSilence, s.abort)
-	err := answer()
-	if !silence.Stop() {
-		return errSilent
+// await applies idleTimeout to one call, so a reader that is slow to come back for more is not cut off.
+func (s *stream) await(call func() error) error {
+	idle := time.AfterFunc(idleTimeout, s.abort)
+	err := call()
+	if !idle.Stop() {
+		return errIdle
 	}
 	return err
 }
 
-func (s *stream) Read(into []byte) (int, error) {
-	for len(s.unread) == 0 {
-		var part etcdserverpb.SnapshotResponse
-		if err := s.await(func() error { return s.parts.next(&part) }); err == io.EOF { //nolint:errorlint // A wrapped one is a failure.
-			return 0, io.EOF
-		} else if err != nil {
-			return 0, fmt.Errorf("reading from etcd: %w", err)
-		}
-		s.unread = part.Blob
+func (s *stream) Read(into []byte) (n int, err error) {
+	err = s.await(func() (err error) {
+		n, err = s.snapshot.Read(into)
+		return err
+	})
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped one is a failure.
+		err = fmt.Errorf("reading from etcd: %w", err)
 	}
-	n := copy(into, s.unread)
-	s.unread = s.unread[n:]
-	return n, nil
+	return n, err
 }
