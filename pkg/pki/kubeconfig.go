@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// Kubeconfig makes an administrator's kubeconfig. Unlike kubeadm, RKE2 serves with one authority and trusts clients
+// Kubeconfig generates an administrator's kubeconfig. Unlike kubeadm, RKE2 serves with one CA and trusts clients
 // of another.
 func Kubeconfig(cluster, serverURL string, serverCA, clientCA KeyPair, now time.Time) ([]byte, error) {
 	admin, err := clientCA.IssueClient(pkix.Name{CommonName: "kubernetes-admin", Organization: []string{"system:masters"}}, now)
@@ -32,10 +32,6 @@ func Kubeconfig(cluster, serverURL string, serverCA, clientCA KeyPair, now time.
 
 // KubeconfigExpiry is when the first of a kubeconfig's client certificates expires.
 func KubeconfigExpiry(kubeconfig []byte) (time.Time, error) {
-	return expiries.of(func() (time.Time, error) { return firstExpiry(kubeconfig) }, kubeconfig)
-}
-
-func firstExpiry(kubeconfig []byte) (time.Time, error) {
 	config, err := clientcmd.Load(kubeconfig)
 	if err != nil {
 		// The parser's message may quote a key.
@@ -55,7 +51,7 @@ func firstExpiry(kubeconfig []byte) (time.Time, error) {
 }
 
 // KubeconfigUses reports whether a kubeconfig trusts the given ServerCA, or was signed by the given ClientCA.
-func KubeconfigUses(kubeconfig []byte, purpose Purpose, authority KeyPair) bool {
+func KubeconfigUses(kubeconfig []byte, purpose Purpose, ca KeyPair) bool {
 	config, err := clientcmd.Load(kubeconfig)
 	if err != nil {
 		return false
@@ -72,8 +68,8 @@ func KubeconfigUses(kubeconfig []byte, purpose Purpose, authority KeyPair) bool 
 	}
 	// A bundle that cannot be read holds no match.
 	held, _ := cert.ParseCertsPEM(bytes.Join(bundles, []byte("\n")))
-	ca, err := authority.TLS()
+	parsed, err := ca.TLS()
 	return err == nil && slices.ContainsFunc(held, func(c *x509.Certificate) bool {
-		return c.Equal(ca.Leaf) || c.CheckSignatureFrom(ca.Leaf) == nil
+		return c.Equal(parsed.Leaf) || c.CheckSignatureFrom(parsed.Leaf) == nil
 	})
 }

@@ -1,4 +1,4 @@
-// Package pki makes and reads the certificate authorities of an RKE2 cluster, and what they sign.
+// Package pki generates and reads the CAs of an RKE2 cluster, and what they sign.
 package pki
 
 import (
@@ -30,7 +30,7 @@ type KeyPair struct {
 	Key  []byte
 }
 
-// NewCA makes a self-signed ECDSA P-256 authority that lasts ten years.
+// NewCA generates a self-signed ECDSA P-256 CA that lasts ten years.
 func NewCA(purpose Purpose, now time.Time) (KeyPair, error) {
 	template := &x509.Certificate{
 		Subject:               pkix.Name{CommonName: purpose.commonName()},
@@ -43,7 +43,7 @@ func NewCA(purpose Purpose, now time.Time) (KeyPair, error) {
 	return issue(template, nil, nil)
 }
 
-// IssueClient signs a client certificate that lasts a year. The authority's key may be of any type.
+// IssueClient signs a client certificate that lasts a year. The CA's key may be of any type.
 func (p KeyPair) IssueClient(subject pkix.Name, now time.Time) (KeyPair, error) {
 	ca, err := p.TLS()
 	if err != nil {
@@ -51,7 +51,7 @@ func (p KeyPair) IssueClient(subject pkix.Name, now time.Time) (KeyPair, error) 
 	}
 	signer, ok := ca.PrivateKey.(crypto.Signer)
 	if !ok {
-		return KeyPair{}, errors.New("the authority's key cannot sign")
+		return KeyPair{}, errors.New("the CA's key cannot sign")
 	}
 	template := &x509.Certificate{
 		Subject:     subject,
@@ -68,7 +68,7 @@ func (p KeyPair) TLS() (tls.Certificate, error) {
 	return tls.X509KeyPair(p.Cert, p.Key)
 }
 
-// issue makes a key and its certificate; without a parent the certificate signs itself.
+// issue generates a key and its certificate; without a parent the certificate signs itself.
 func issue(template, parent *x509.Certificate, parentKey crypto.Signer) (KeyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -35,7 +35,7 @@ func rsaCA(g Gomega) pki.KeyPair {
 	return pki.KeyPair{Cert: certPEM, Key: keyPEM}
 }
 
-func TestKubeconfigTrustsOneAuthorityAndIsSignedByTheOther(t *testing.T) {
+func TestKubeconfigTrustsOneCAAndIsSignedByTheOther(t *testing.T) {
 	g := NewWithT(t)
 	serverCA, now := newCA(g, pki.ServerCA), time.Now()
 	for _, clientCA := range []pki.KeyPair{newCA(g, pki.ClientCA), rsaCA(g)} {

@@ -10,7 +10,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 )
 
-// Purpose names one of a cluster's authorities by the suffix of its Secret.
+// Purpose names one of a cluster's CAs by the suffix of its Secret.
 type Purpose string
 
 const (
@@ -24,7 +24,7 @@ const (
 	EtcdPeerCA Purpose = "peer-etcd"
 )
 
-// Purposes lists the authorities that a cluster needs: etcd's only if RKE2 runs etcd.
+// Purposes lists the CAs that a cluster needs: etcd's only if RKE2 runs etcd.
 func Purposes(withEtcd bool) []Purpose {
 	if withEtcd {
 		return []Purpose{ServerCA, ClientCA, EtcdServerCA, EtcdPeerCA}
@@ -32,12 +32,12 @@ func Purposes(withEtcd bool) []Purpose {
 	return []Purpose{ServerCA, ClientCA}
 }
 
-// SecretName is the name of the Secret that holds this authority for a Cluster.
+// SecretName is the name of the Secret that holds this CA for a Cluster.
 func (p Purpose) SecretName(cluster string) string {
 	return cluster + "-" + string(p)
 }
 
-// File is where RKE2 keeps this authority below its server/tls folder, without ".crt" or ".key".
+// File is where RKE2 keeps this CA below its server/tls folder, without ".crt" or ".key".
 func (p Purpose) File() string {
 	return map[Purpose]string{
 		ServerCA:     "server-ca",
@@ -51,7 +51,7 @@ func (p Purpose) commonName() string {
 	return "rke2-" + strings.ReplaceAll(p.File(), "/", "-")
 }
 
-// FromSecret reads an authority. Its errors never quote the Secret's content.
+// FromSecret reads a CA. Its errors never quote the Secret's content.
 func FromSecret(secret *corev1.Secret) (KeyPair, error) {
 	for _, key := range []string{corev1.TLSCertKey, corev1.TLSPrivateKeyKey} {
 		if len(secret.Data[key]) == 0 {
@@ -59,16 +59,13 @@ func FromSecret(secret *corev1.Secret) (KeyPair, error) {
 		}
 	}
 	pair := KeyPair{Cert: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
-	if _, err := parses.of(func() (struct{}, error) {
-		_, err := pair.TLS()
-		return struct{}{}, err
-	}, pair.Cert, pair.Key); err != nil {
+	if _, err := pair.TLS(); err != nil {
 		return KeyPair{}, fmt.Errorf("the Secret %s does not hold a PEM certificate with its private key", secret.Name)
 	}
 	return pair, nil
 }
 
-// Secret stores the pair as one of a Cluster's authorities.
+// Secret stores the pair as one of a Cluster's CAs.
 func (p KeyPair) Secret(cluster types.NamespacedName, purpose Purpose, owner metav1.OwnerReference) *corev1.Secret {
 	return ClusterSecret(cluster, purpose.SecretName(cluster.Name), owner, map[string][]byte{
 		corev1.TLSCertKey:       p.Cert,
