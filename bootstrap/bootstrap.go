@@ -31,7 +31,6 @@ func Manager() manager.Role {
 		LeaseName:    "rke2-bootstrap-manager-leader-election-capi",
 		DefaultGates: map[featuregate.Feature]bool{feature.MachinePool: true, feature.ClusterTopology: true},
 		Trim:         controller.Trim,
-		LeastHeap:    20 << 20,
 		AddFlags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&anyNamespace, "allow-cross-namespace-references", false,
 				"Let a config name Secrets and ConfigMaps in other namespaces. Whoever can write a config can then read any Secret.")

@@ -31,7 +31,6 @@ func Manager() manager.Role {
 		Name:      "control-plane",
 		LeaseName: "rke2-controlplane-manager-leader-election-capi",
 		Trim:      observe.Trim,
-		LeastHeap: 48 << 20,
 		AddFlags:  own.add,
 		Setup:     own.setup,
 	}

@@ -47,6 +47,13 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.uid
+            # Most of the heap is caches and connections that live for days, and Go's default would let it double.
+            - name: GOGC
+              value: "25"
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef:
+                  resource: limits.memory
           ports:
             - name: webhook-server
               containerPort: 9443

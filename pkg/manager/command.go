@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"k8s.io/client-go/discovery"
 	"k8s.io/component-base/featuregate"
 	logsv1 "k8s.io/component-base/logs/api/v1"
 	_ "k8s.io/component-base/logs/json/register" // Offers --logging-format=json.
@@ -30,8 +31,6 @@ type Role struct {
 	DefaultGates map[featuregate.Feature]bool
 	// Trim drops from each object, before it is cached, what only this role has no use for. It may be nil.
 	Trim func(item any)
-	// LeastHeap is the size in bytes below which collecting garbage is not worth the CPU.
-	LeastHeap uint64
 	// AddFlags adds the flags that only this role has. It may be nil.
 	AddFlags func(*pflag.FlagSet)
 	// Setup registers the role's controllers and webhooks.
@@ -86,7 +85,6 @@ func (r Role) command() *cobra.Command {
 
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			tuneCollector(r.LeastHeap)
 			return r.run(ctx, &settings)
 		},
 	}
@@ -123,6 +121,12 @@ func (r Role) run(ctx context.Context, s *settings) error {
 	if err := r.Setup(ctx, mgr, s.Options); err != nil {
 		return fmt.Errorf("setting up the %s provider: %w", r.Name, err)
 	}
+	api, err := discovery.NewDiscoveryClientForConfigAndClient(config, mgr.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	// This is no Runnable, because those start only once the caches have synced.
+	go reconnector{api: api.RESTClient(), interval: probeInterval, timeout: probeTimeout}.run(ctx)
 	ctrl.Log.Info("Starting", "provider", r.Name, "version", build.Version, "commit", build.Commit)
 	return mgr.Start(ctx)
 }

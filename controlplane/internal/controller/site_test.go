@@ -283,7 +283,7 @@ func (s *site) boot(machine *clusterv1.Machine) {
 	Expect(client.IgnoreAlreadyExists(env.Client.Create(s.ctx, node))).To(Succeed())
 	for _, component := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		pod := &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: component + "-" + node.Name},
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: component + "-" + node.Name, Labels: map[string]string{"tier": "control-plane"}},
 			Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: component, Image: component}}},
 		}
 		Expect(client.IgnoreAlreadyExists(env.Client.Create(s.ctx, pod))).To(Succeed())

@@ -12,6 +12,7 @@ import (
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/noderefutil"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
@@ -24,20 +25,30 @@ import (
 const servingSecret = "rke2-serving"
 
 // readWorkload asks every server at once, each under its own deadline.
-func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
+func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshness Freshness) {
 	observed, cluster := seen.State, seen.Workload
 	observed.Workload = state.Workload{Connected: cluster.Connected(), Attempted: cluster.Attempted, LastContact: cluster.LastContact}
 
+	// A cache cannot say that it is stale, so no step rests on it. Without credentials the Nodes are our only word on
+	// etcd, and must always be as fresh as a probe would be.
+	reader := cluster.Cached
+	if reader == nil || freshness == Live || observed.Spec.Datastore == state.EtcdWithoutCredentials {
+		reader = cluster.Live
+	}
+	pods := sync.OnceValues(func() ([]corev1.Pod, error) {
+		ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
+		defer cancel()
+		return workload.StaticPods(ctx, reader)
+	})
+
 	var asking sync.WaitGroup
 	for i, server := range seen.Inventory.Servers {
-		asking.Go(func() { readServer(ctx, seen, server, &observed.Machines[i]) })
+		asking.Go(func() { readServer(ctx, seen, reader, pods, server, &observed.Machines[i]) })
 	}
 	if cluster.Connected() {
-		asking.Go(func() { readClusterWide(ctx, seen) })
-		if observed.RestoreRequested() {
-			asking.Go(func() { observed.Workload.ReadsEtcd = readsEtcd(ctx, cluster) })
-		}
-		if observed.Spec.Datastore == state.ManagedEtcd && cluster.EtcdAuthority != nil {
+		asking.Go(func() { readClusterWide(ctx, seen, reader) })
+		asking.Go(func() { observed.Workload.ReadsEtcd = cluster.ReadsEtcd(ctx) })
+		if observed.Spec.Datastore == state.ManagedEtcd && cluster.EtcdCA != nil {
 			asking.Go(func() { o.probeMembers(ctx, cluster, observed.Machines) })
 		}
 	}
@@ -48,15 +59,7 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation) {
 	}
 }
 
-// readsEtcd is a witness of quorum that needs no kubelet: an API server reads a single object from etcd, linearizably.
-func readsEtcd(ctx context.Context, cluster *workload.Cluster) bool {
-	ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
-	defer cancel()
-	_, err := find(ctx, cluster.Live, "", metav1.NamespaceSystem, &corev1.Namespace{})
-	return err == nil
-}
-
-func readClusterWide(ctx context.Context, seen *Observation) {
+func readClusterWide(ctx context.Context, seen *Observation, reader client.Reader) {
 	observed, cluster := seen.State, seen.Workload
 	ctx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
@@ -67,11 +70,12 @@ func readClusterWide(ctx context.Context, seen *Observation) {
 		observed.Workload.Serving = found != nil
 		return
 	}
-	nodes, err := cluster.Recent.ServerNodes(ctx)
-	if err != nil {
+	var nodes corev1.NodeList
+	if reader.List(ctx, &nodes, client.HasLabels{workload.ServerNodeLabel}) != nil {
 		return
 	}
-	for _, name := range nodes {
+	for i := range nodes.Items {
+		name := nodes.Items[i].Name
 		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *objects.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
 			observed.Workload.UnclaimedNodes = append(observed.Workload.UnclaimedNodes, name)
 		}
@@ -79,18 +83,16 @@ func readClusterWide(ctx context.Context, seen *Observation) {
 	slices.Sort(observed.Workload.UnclaimedNodes)
 }
 
-func readServer(ctx context.Context, seen *Observation, server *objects.Server, machine *state.Machine) {
+// podList returns the static pods of all servers, which are listed once a pass.
+type podList func() ([]corev1.Pod, error)
+
+func readServer(ctx context.Context, seen *Observation, reader client.Reader, pods podList, server *objects.Server, machine *state.Machine) {
 	cluster, node := seen.Workload, &machine.Node
 	readCtx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
-	// Without credentials the Nodes are our only word on etcd, and must be as fresh as a probe would be.
-	reader := cluster.Recent
-	if seen.State.Spec.Datastore == state.EtcdWithoutCredentials {
-		reader = cluster.Fresh()
-	}
 
 	if node.Name != "" && cluster.Connected() {
-		if found, err := reader.Node(readCtx, node.Name); err == nil {
+		if found, err := find(readCtx, reader, "", node.Name, &corev1.Node{}); err == nil {
 			server.Node, node.Exists = found, state.Known(found != nil)
 		}
 	}
@@ -98,7 +100,7 @@ func readServer(ctx context.Context, seen *Observation, server *objects.Server, 
 		describeNode(server, machine)
 	}
 	for _, component := range objects.Components(seen.Inventory.ControlPlane, server.Machine) {
-		node.Pods = append(node.Pods, readPod(readCtx, reader, node, component))
+		node.Pods = append(node.Pods, describePod(pods, node, component))
 	}
 
 	apiServing := slices.Contains(node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes})
@@ -133,7 +135,7 @@ func describeNode(server *objects.Server, machine *state.Machine) {
 	}
 }
 
-func readPod(ctx context.Context, reader workload.Objects, node *state.Node, component state.Component) state.Pod {
+func describePod(list podList, node *state.Node, component state.Component) state.Pod {
 	unknown := func(problem string) state.Pod { return state.Pod{Component: component, Problem: problem} }
 	switch {
 	case node.Name == "":
@@ -147,19 +149,28 @@ func readPod(ctx context.Context, reader workload.Objects, node *state.Node, com
 		return unknown(fmt.Sprintf("the kubelet of Node %s has stopped reporting", node.Name))
 	}
 
-	name := workload.PodName(component, node.Name)
-	pod, err := reader.StaticPod(ctx, name)
-	switch {
-	case err != nil:
+	pods, err := list()
+	if err != nil {
 		return unknown("its pods cannot be read")
-	case pod == nil:
-		return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s does not exist", name)}
-	case pod.Ready:
-		return state.Pod{Component: component, Ready: state.Yes}
-	case pod.Waiting != "":
-		return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready (%s)", name, pod.Waiting)}
 	}
-	return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s is not ready", name)}
+	name := workload.PodName(component, node.Name)
+	i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Name == name })
+	if i < 0 {
+		return state.Pod{Component: component, Ready: state.No, Problem: fmt.Sprintf("pod %s does not exist", name)}
+	}
+	for _, condition := range pods[i].Status.Conditions {
+		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue {
+			return state.Pod{Component: component, Ready: state.Yes}
+		}
+	}
+	problem := fmt.Sprintf("pod %s is not ready", name)
+	for _, container := range pods[i].Status.ContainerStatuses {
+		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" {
+			problem += " (" + waiting.Reason + ")"
+			break
+		}
+	}
+	return state.Pod{Component: component, Ready: state.No, Problem: problem}
 }
 
 func readCertificateExpiry(ctx context.Context, seen *Observation, server *objects.Server, machine *state.Machine) {

@@ -48,7 +48,7 @@ type Observation struct {
 	Workload *workload.Cluster
 }
 
-// Freshness says where the control plane, its Cluster and its Machines are read. etcd is always asked afresh.
+// Freshness says where the control plane, its Cluster, Machines, Nodes and pods are read. etcd is always asked afresh.
 type Freshness bool
 
 // The two kinds of read.
@@ -84,7 +84,7 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 		if err = o.readCredentials(ctx, inv, observed); err != nil {
 			return nil, err
 		}
-		o.askWorkload(ctx, key, seen)
+		o.askWorkload(ctx, key, seen, freshness)
 		err = errors.Join(o.readReferences(ctx, inv, observed), o.readFleet(ctx, observed), o.readLeftovers(ctx, seen))
 	}
 	if err != nil {
@@ -93,14 +93,14 @@ func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshn
 	return seen, nil
 }
 
-func (o *Observer) askWorkload(ctx context.Context, key types.NamespacedName, seen *Observation) {
+func (o *Observer) askWorkload(ctx context.Context, key types.NamespacedName, seen *Observation, freshness Freshness) {
 	if o.WorkloadBudget > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, o.WorkloadBudget)
 		defer cancel()
 	}
 	seen.Workload = o.open(ctx, key, seen)
-	o.readWorkload(ctx, seen)
+	o.readWorkload(ctx, seen, freshness)
 }
 
 func (o *Observer) open(ctx context.Context, key types.NamespacedName, seen *Observation) *workload.Cluster {
@@ -108,11 +108,11 @@ func (o *Observer) open(ctx context.Context, key types.NamespacedName, seen *Obs
 	for _, machine := range seen.State.Machines {
 		nodes = append(nodes, machine.Node.Name)
 	}
-	var etcdAuthority *pki.KeyPair
+	var etcdCA *pki.KeyPair
 	if pair, usable := seen.Inventory.CA(pki.EtcdServerCA); usable {
-		etcdAuthority = &pair
+		etcdCA = &pair
 	}
-	return o.Workloads.Open(ctx, key, seen.Inventory.ClusterKey(), nodes, etcdAuthority)
+	return o.Workloads.Open(ctx, key, seen.Inventory.ClusterKey(), nodes, etcdCA)
 }
 
 func (o *Observer) now() time.Time {

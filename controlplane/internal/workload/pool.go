@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
-	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/etcd"
@@ -24,42 +22,28 @@ const firstContact = 30 * time.Second
 type Pool struct {
 	Connect  Connector
 	Timeouts Timeouts
-	// Watch, if set, starts the mirror that the pool then keeps for as long as the link lasts.
-	Watch func(controlPlane types.NamespacedName, config *rest.Config) (*Mirror, error)
 
 	// controlPlanes maps the name of a control plane to its *site.
 	controlPlanes sync.Map
 }
 
 // Open returns the workload cluster of a control plane, and closes the connections to Nodes that it no longer has.
-func (p *Pool) Open(ctx context.Context, controlPlane, cluster types.NamespacedName, nodes []string, etcdAuthority *pki.KeyPair) *Cluster {
+func (p *Pool) Open(ctx context.Context, controlPlane, cluster types.NamespacedName, nodes []string, etcdCA *pki.KeyPair) *Cluster {
 	stored, _ := p.controlPlanes.LoadOrStore(controlPlane, &site{byNode: map[string]*member{}, since: time.Now()})
 	open := stored.(*site)
-	open.keepOnly(nodes)
 	link := p.Connect(ctx, cluster)
+	if open.trustChanged(link, etcdCA) {
+		open.disconnect()
+	}
+	open.keepOnly(nodes)
 	link.Attempted = link.Attempted || time.Since(open.since) > firstContact
-	opened := &Cluster{Link: link, Timeouts: p.Timeouts, EtcdAuthority: etcdAuthority, site: open}
-	opened.Recent = opened.Fresh()
-	if open.mirror != nil && open.mirror.config != link.Config {
-		open.stopMirror()
-	}
-	if open.mirror == nil && opened.Connected() && p.Watch != nil {
-		var err error
-		if open.mirror, err = p.Watch(controlPlane, link.Config); err != nil {
-			ctrl.LoggerFrom(ctx).Error(err, "Cannot watch the workload cluster, and will poll it")
-		}
-	}
-	if open.mirror != nil {
-		opened.Recent = open.mirror
-	}
-	return opened
+	return &Cluster{Link: link, Timeouts: p.Timeouts, EtcdCA: etcdCA, site: open}
 }
 
 // Forget closes every connection of a control plane.
 func (p *Pool) Forget(controlPlane types.NamespacedName) {
 	if stored, ok := p.controlPlanes.LoadAndDelete(controlPlane); ok {
 		stored.(*site).keepOnly(nil)
-		stored.(*site).stopMirror()
 	}
 }
 
@@ -68,13 +52,29 @@ type site struct {
 	mu     sync.Mutex
 	byNode map[string]*member
 	since  time.Time
-	mirror *Mirror
+	// endpoint and the two CAs are what the open connections were made with.
+	endpoint, serverCA, etcdCA string
 }
 
-func (s *site) stopMirror() {
-	if s.mirror != nil {
-		s.mirror.Stop()
-		s.mirror = nil
+// trustChanged records what new connections would be made with, and reports whether the open ones were made otherwise.
+// Those would go on answering, and hide that no new one can be made. A link that is down changes nothing: without a
+// quorum, the open connections are the only way to etcd.
+func (s *site) trustChanged(link Link, etcdCA *pki.KeyPair) bool {
+	before := [...]string{s.endpoint, s.serverCA, s.etcdCA}
+	if link.Config != nil {
+		s.endpoint, s.serverCA = link.Config.Host, string(link.Config.CAData)
+	}
+	if etcdCA != nil {
+		s.etcdCA = string(etcdCA.Cert)
+	}
+	return before != [...]string{s.endpoint, s.serverCA, s.etcdCA}
+}
+
+func (s *site) disconnect() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, open := range s.byNode {
+		open.disconnect()
 	}
 }
 
@@ -155,8 +155,8 @@ func (c *Cluster) WithOwnEtcd(ctx context.Context, node string, call func(*etcd.
 }
 
 func (c *Cluster) openEtcd(ctx context.Context, node string) (*etcd.Client, error) {
-	if c.EtcdAuthority == nil {
-		return nil, errors.New("etcd's authority is not at hand")
+	if c.EtcdCA == nil {
+		return nil, errors.New("the etcd CA is missing")
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Dial)
 	defer cancel()
@@ -164,7 +164,7 @@ func (c *Cluster) openEtcd(ctx context.Context, node string) (*etcd.Client, erro
 	if err != nil {
 		return nil, err
 	}
-	return etcd.Open(ctx, conn, *c.EtcdAuthority)
+	return etcd.Open(ctx, conn, *c.EtcdCA)
 }
 
 // FailingSince notes the outcome of a probe that began at the given time, and returns when the current run of

@@ -120,6 +120,8 @@ func environment(deployment *appsv1.Deployment, container corev1.Container) []st
 			env = append(env, variable.Name+"="+variable.Value)
 		case from.FieldRef != nil:
 			env = append(env, variable.Name+"="+fields[from.FieldRef.FieldPath])
+		case from.ResourceFieldRef != nil && from.ResourceFieldRef.Resource == "limits.memory":
+			env = append(env, fmt.Sprintf("%s=%d", variable.Name, container.Resources.Limits.Memory().Value()))
 		}
 	}
 	return env
