@@ -15,6 +15,8 @@ import yaml
 
 Schema = dict[str, Any]
 NOT_CONSTRAINTS = {"description", "type", "format", "properties", "items", "additionalProperties", "required", "anyOf"}
+# The schema may leave these out, because a template needs neither. Admission requires them of a control plane.
+MAY_BE_OPTIONAL = ("machineTemplate.spec", "machineTemplate.spec.infrastructureRef", "machineTemplate.infrastructureRef")
 
 
 def describe(schema: Schema, required: bool) -> tuple[str, set[str]]:
@@ -54,6 +56,8 @@ def main(table: str, *crds: str) -> int:
     for row in rows:
         key = row["kind"], row["version"], row["path"]
         want = row["type"], set(row["constraints"].split())
+        if row["path"].endswith(MAY_BE_OPTIONAL):
+            want[1].discard("required")
         if have.get(key) != want:
             wrong += 1
             print(*key, "is", have.get(key, "missing"), "but should be", want)

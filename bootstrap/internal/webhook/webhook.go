@@ -15,6 +15,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/nodespec"
+	"github.com/drover-capi/drover/pkg/verbatim"
 )
 
 // +kubebuilder:webhook:path=/mutate-bootstrap-cluster-x-k8s-io-v1beta2-rke2config,mutating=true,failurePolicy=fail,matchPolicy=Equivalent,sideEffects=None,groups=bootstrap.cluster.x-k8s.io,resources=rke2configs,verbs=create;update,versions=v1beta2,name=mrke2config.kb.io,admissionReviewVersions=v1
@@ -47,11 +48,21 @@ func Template() Hook[*bootstrapv1.RKE2ConfigTemplate] {
 	}
 }
 
-// Setup serves both hooks.
+// Setup serves both hooks, and the conversion of their kinds.
 func Setup(mgr ctrl.Manager) error {
+	if err := verbatim.ServeConversion(mgr, nil); err != nil {
+		return err
+	}
+	const mutatePath = "/mutate-bootstrap-cluster-x-k8s-io-v1beta2-rke2config"
+	for path, handler := range map[string]admission.Handler{
+		mutatePath:              verbatim.Defaulter[bootstrapv1.RKE2Config](Config()),
+		mutatePath + "template": keepStoredSpec(verbatim.Defaulter[bootstrapv1.RKE2ConfigTemplate](Template())),
+	} {
+		mgr.GetWebhookServer().Register(path, &admission.Webhook{Handler: handler})
+	}
 	return errors.Join(
-		ctrl.NewWebhookManagedBy(mgr, &bootstrapv1.RKE2Config{}).WithDefaulter(Config()).WithValidator(Config()).Complete(),
-		ctrl.NewWebhookManagedBy(mgr, &bootstrapv1.RKE2ConfigTemplate{}).WithDefaulter(Template()).WithValidator(Template()).Complete(),
+		ctrl.NewWebhookManagedBy(mgr, &bootstrapv1.RKE2Config{}).WithValidator(Config()).Complete(),
+		ctrl.NewWebhookManagedBy(mgr, &bootstrapv1.RKE2ConfigTemplate{}).WithValidator(Template()).Complete(),
 	)
 }
 

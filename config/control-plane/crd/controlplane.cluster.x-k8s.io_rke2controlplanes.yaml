@@ -5,7 +5,8 @@ metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.21.0
   labels:
-    cluster.x-k8s.io/v1beta2: v1beta1_v1beta2
+    cluster.x-k8s.io/v1beta1: v1beta1
+    cluster.x-k8s.io/v1beta2: v1beta2
   name: rke2controlplanes.controlplane.cluster.x-k8s.io
 spec:
   group: controlplane.cluster.x-k8s.io
@@ -454,8 +455,9 @@ spec:
                   run on.
                 properties:
                   infrastructureRef:
-                    description: infrastructureRef names the infrastructure machine
-                      template, in the same namespace, to clone for each server.
+                    description: |-
+                      infrastructureRef names the infrastructure machine template, in the same namespace, to clone for each server.
+                      A control plane needs it. A template does not, because its ClusterClass supplies it.
                     properties:
                       apiVersion:
                         description: API version of the referent.
@@ -620,8 +622,6 @@ spec:
                     - key
                     - effect
                     x-kubernetes-list-type: map
-                required:
-                - infrastructureRef
                 type: object
               maintenance:
                 description: maintenance says when servers may be disturbed, and how
@@ -2348,8 +2348,9 @@ spec:
                             type: integer
                         type: object
                       infrastructureRef:
-                        description: infrastructureRef names the infrastructure machine
-                          template to clone for each server.
+                        description: |-
+                          infrastructureRef names the infrastructure machine template to clone for each server. A control plane needs it.
+                          A template does not, because its ClusterClass supplies it.
                         properties:
                           apiGroup:
                             description: |-
@@ -2471,11 +2472,7 @@ spec:
                         - key
                         - effect
                         x-kubernetes-list-type: map
-                    required:
-                    - infrastructureRef
                     type: object
-                required:
-                - spec
                 type: object
               maintenance:
                 description: maintenance says when servers may be disturbed, and how

@@ -18,20 +18,20 @@ import (
 func (c *RKE2ControlPlane) ConvertTo(hub conversion.Hub) error {
 	to := hub.(*controlplanev1.RKE2ControlPlane)
 	to.ObjectMeta, to.Status = c.ObjectMeta, statusUp(&c.Status)
-	to.Spec = controlplanev1.RKE2ControlPlaneSpec{SharedSpec: specUp(&c.Spec), Replicas: c.Spec.Replicas, Version: c.Spec.Version, Restore: c.Spec.Restore}
-
-	w := writtenIn(&c.Spec)
-	w.standIn(&to.Spec.MachineTemplate.Spec, recorded(c.Annotations))
-	return errors.Join(checkDurations(&c.Spec), w.record(&to.ObjectMeta))
+	to.Spec = controlplanev1.RKE2ControlPlaneSpec{
+		SharedSpec: specUp(&c.Spec, &c.ObjectMeta), Replicas: c.Spec.Replicas, Version: c.Spec.Version, Restore: c.Spec.Restore,
+	}
+	return errors.Join(checkDurations(&c.Spec), written{}.recordMachine(&c.Spec, &to.ObjectMeta))
 }
 
 // ConvertFrom takes the content of a v1beta2 RKE2ControlPlane.
 func (c *RKE2ControlPlane) ConvertFrom(hub conversion.Hub) error {
 	from := hub.(*controlplanev1.RKE2ControlPlane)
 	c.ObjectMeta, c.Status = from.ObjectMeta, statusDown(&from.Status)
-	c.Spec = specDown(&from.Spec.SharedSpec, &from.ObjectMeta)
+	w := recorded(c.Annotations)
+	c.Spec = specDown(&from.Spec.SharedSpec, &w, c.Namespace)
 	c.Spec.Replicas, c.Spec.Version, c.Spec.Restore = from.Spec.Replicas, from.Spec.Version, from.Spec.Restore
-	return nil
+	return w.record(&c.ObjectMeta)
 }
 
 // ConvertTo fills in a v1beta2 RKE2ControlPlaneTemplate.
@@ -40,42 +40,30 @@ func (t *RKE2ControlPlaneTemplate) ConvertTo(hub conversion.Hub) error {
 	to.ObjectMeta = t.ObjectMeta
 	to.Spec.Template = controlplanev1.RKE2ControlPlaneTemplateResource{
 		ObjectMeta: clusterv1.ObjectMeta(t.Spec.Template.ObjectMeta),
-		Spec:       specUp(spec),
+		Spec:       specUp(spec, &t.ObjectMeta),
 	}
-
-	w := writtenIn(spec)
-	w.Replicas, w.Version, w.Restore = spec.Replicas, spec.Version, spec.Restore
-	w.standIn(&to.Spec.Template.Spec.MachineTemplate.Spec, recorded(t.Annotations))
-	return errors.Join(checkDurations(spec), w.record(&to.ObjectMeta))
+	w := written{Replicas: spec.Replicas, Version: spec.Version, Restore: spec.Restore}
+	return errors.Join(checkDurations(spec), w.recordMachine(spec, &to.ObjectMeta))
 }
 
 // ConvertFrom takes the content of a v1beta2 RKE2ControlPlaneTemplate.
 func (t *RKE2ControlPlaneTemplate) ConvertFrom(hub conversion.Hub) error {
 	from := hub.(*controlplanev1.RKE2ControlPlaneTemplate)
 	t.ObjectMeta = from.ObjectMeta
+	w := recorded(t.Annotations)
 	t.Spec.Template = RKE2ControlPlaneTemplateResource{
 		ObjectMeta: clusterv1beta1.ObjectMeta(from.Spec.Template.ObjectMeta),
-		Spec:       specDown(&from.Spec.Template.Spec, &from.ObjectMeta),
+		Spec:       specDown(&from.Spec.Template.Spec, &w, t.Namespace),
 	}
-	return nil
+	return w.record(&t.ObjectMeta)
 }
 
-func specUp(in *RKE2ControlPlaneSpec) controlplanev1.SharedSpec {
-	machine := &in.MachineTemplate
+func specUp(in *RKE2ControlPlaneSpec, object *metav1.ObjectMeta) controlplanev1.SharedSpec {
 	return controlplanev1.SharedSpec{
 		RKE2ConfigSpec: in.RKE2ConfigSpec,
 		MachineTemplate: controlplanev1.MachineTemplate{
-			ObjectMeta: clusterv1.ObjectMeta(machine.ObjectMeta),
-			Spec: controlplanev1.MachineTemplateSpec{
-				InfrastructureRef: referenceUp(machine.InfrastructureRef),
-				ReadinessGates:    machine.ReadinessGates,
-				Taints:            machine.Taints,
-				Deletion: controlplanev1.MachineDeletion{
-					NodeDrainTimeoutSeconds:        machine.NodeDrainTimeout.seconds(),
-					NodeVolumeDetachTimeoutSeconds: machine.NodeVolumeDetachTimeout.seconds(),
-					NodeDeletionTimeoutSeconds:     machine.NodeDeletionTimeout.seconds(),
-				},
-			},
+			ObjectMeta: clusterv1.ObjectMeta(in.MachineTemplate.ObjectMeta),
+			Spec:       machineUp(in, recorded(object.Annotations)),
 		},
 		MachineNaming:               in.MachineNaming,
 		ServerConfig:                in.ServerConfig,
@@ -89,19 +77,10 @@ func specUp(in *RKE2ControlPlaneSpec) controlplanev1.SharedSpec {
 	}
 }
 
-func specDown(in *controlplanev1.SharedSpec, object *metav1.ObjectMeta) RKE2ControlPlaneSpec {
-	machine, w := &in.MachineTemplate.Spec, recorded(object.Annotations)
-	return RKE2ControlPlaneSpec{
-		RKE2ConfigSpec: in.RKE2ConfigSpec,
-		MachineTemplate: MachineTemplate{
-			ObjectMeta:              clusterv1beta1.ObjectMeta(in.MachineTemplate.ObjectMeta),
-			InfrastructureRef:       referenceDown(machine.InfrastructureRef, w.MachineRef, object.Namespace),
-			ReadinessGates:          machine.ReadinessGates,
-			Taints:                  machine.Taints,
-			NodeDrainTimeout:        durationDown(machine.Deletion.NodeDrainTimeoutSeconds, w.MachineDrain),
-			NodeVolumeDetachTimeout: durationDown(machine.Deletion.NodeVolumeDetachTimeoutSeconds, w.MachineDetach),
-			NodeDeletionTimeout:     durationDown(machine.Deletion.NodeDeletionTimeoutSeconds, w.MachineDeletion),
-		},
+func specDown(in *controlplanev1.SharedSpec, w *written, namespace string) RKE2ControlPlaneSpec {
+	out := RKE2ControlPlaneSpec{
+		RKE2ConfigSpec:              in.RKE2ConfigSpec,
+		MachineTemplate:             MachineTemplate{ObjectMeta: clusterv1beta1.ObjectMeta(in.MachineTemplate.ObjectMeta)},
 		MachineNaming:               in.MachineNaming,
 		ServerConfig:                in.ServerConfig,
 		ManifestsConfigMapReference: in.ManifestsConfigMapReference,
@@ -112,12 +91,12 @@ func specDown(in *controlplanev1.SharedSpec, object *metav1.ObjectMeta) RKE2Cont
 		RemediationStrategy:         in.RemediationStrategy,
 		Maintenance:                 in.Maintenance,
 
-		InfrastructureRef: w.InfrastructureRef,
-		NodeDrainTimeout:  w.NodeDrainTimeout,
-		Replicas:          w.Replicas,
-		Version:           w.Version,
-		Restore:           w.Restore,
+		Replicas: w.Replicas,
+		Version:  w.Version,
+		Restore:  w.Restore,
 	}
+	w.showMachine(&in.MachineTemplate.Spec, &out, namespace)
+	return out
 }
 
 // checkDurations names the first field that holds no duration. The schema takes any string.

@@ -29,7 +29,7 @@ type RKE2ControlPlaneSpec struct {
 
 	// infrastructureRef stands in for machineTemplate.infrastructureRef, which is preferred.
 	// +optional
-	InfrastructureRef corev1.ObjectReference `json:"infrastructureRef,omitempty,omitzero"`
+	InfrastructureRef *corev1.ObjectReference `json:"infrastructureRef,omitempty"`
 
 	// nodeDrainTimeout stands in for machineTemplate.nodeDrainTimeout, which is preferred.
 	// +optional
@@ -83,15 +83,16 @@ type MachineTemplate struct {
 	ObjectMeta clusterv1beta1.ObjectMeta `json:"metadata,omitempty,omitzero"`
 
 	// infrastructureRef names the infrastructure machine template, in the same namespace, to clone for each server.
-	// +required
-	InfrastructureRef corev1.ObjectReference `json:"infrastructureRef"`
+	// A control plane needs it. A template does not, because its ClusterClass supplies it.
+	// +optional
+	InfrastructureRef *corev1.ObjectReference `json:"infrastructureRef,omitempty"`
 
 	// readinessGates are further conditions that a Machine needs in order to be Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=conditionType
 	// +kubebuilder:validation:MaxItems=32
-	ReadinessGates []clusterv1.MachineReadinessGate `json:"readinessGates,omitempty"`
+	ReadinessGates []clusterv1.MachineReadinessGate `json:"readinessGates,omitzero"`
 
 	// taints are put on each server's Node by Cluster API.
 	// +optional
@@ -99,7 +100,7 @@ type MachineTemplate struct {
 	// +listMapKey=key
 	// +listMapKey=effect
 	// +kubebuilder:validation:MaxItems=64
-	Taints []clusterv1.MachineTaint `json:"taints,omitempty"`
+	Taints []clusterv1.MachineTaint `json:"taints,omitzero"`
 
 	// nodeDrainTimeout limits the eviction of pods. Zero means no limit.
 	// +optional

@@ -1,69 +1,66 @@
 package v1beta1
 
 import (
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"math"
-	"time"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
 const (
-	// writtenAnnotation keeps written on the stored object. A GitOps tool then reads back exactly what it applied,
-	// and an edit to a retired field can be told from a repetition.
-	writtenAnnotation = "rke2.controlplane.cluster.x-k8s.io/v1beta1-fields"
+	// writtenPrefix begins the annotations that keep the fields of written on the stored object.
+	//
+	// Each field has an annotation of its own. Server-side apply carries the removal of a field across versions by
+	// comparing which keys exist, and would not notice a change within one value.
+	writtenPrefix = "v1beta1.rke2.controlplane.cluster.x-k8s.io/"
+
+	// combinedAnnotation holds all of written in objects that the first release stored.
+	combinedAnnotation = "rke2.controlplane.cluster.x-k8s.io/v1beta1-fields"
 
 	// conversionDataAnnotation is a copy of the whole object, found in manifests that were exported from CAPRKE2.
 	conversionDataAnnotation = "cluster.x-k8s.io/conversion-data"
 )
 
-// written is what a v1beta1 spec says that v1beta2 cannot hold.
+// written is what a v1beta1 spec says that v1beta2 cannot hold. With it, a GitOps tool reads back what it applied.
 //
 // +kubebuilder:object:generate=false
 type written struct {
 	// These fields are retired; the last three only from templates.
-	InfrastructureRef corev1.ObjectReference        `json:"infrastructureRef,omitzero"`
+	InfrastructureRef *corev1.ObjectReference       `json:"infrastructureRef,omitempty"`
 	NodeDrainTimeout  Duration                      `json:"nodeDrainTimeout,omitempty"`
 	Replicas          *int32                        `json:"replicas,omitempty"`
 	Version           string                        `json:"version,omitempty"`
 	Restore           controlplanev1.RestoreRequest `json:"restore,omitzero"`
 
-	// These are machineTemplate's, where conversion would spell them differently.
-	MachineRef      corev1.ObjectReference `json:"machineRef,omitzero"`
-	MachineDrain    Duration               `json:"machineDrain,omitempty"`
-	MachineDetach   Duration               `json:"machineDetach,omitempty"`
-	MachineDeletion Duration               `json:"machineDeletion,omitempty"`
-}
+	// These are machineTemplate's, where conversion would leave them out or spell them differently.
+	MachineRef      *corev1.ObjectReference `json:"machineRef,omitempty"`
+	MachineDrain    Duration                `json:"machineDrain,omitempty"`
+	MachineDetach   Duration                `json:"machineDetach,omitempty"`
+	MachineDeletion Duration                `json:"machineDeletion,omitempty"`
 
-// writtenIn leaves out replicas, version and restore, which only a template has to keep this way.
-func writtenIn(spec *RKE2ControlPlaneSpec) written {
-	machine := &spec.MachineTemplate
-	w := written{
-		InfrastructureRef: spec.InfrastructureRef,
-		NodeDrainTimeout:  spec.NodeDrainTimeout,
-		MachineDrain:      machine.NodeDrainTimeout.ifRespelt(),
-		MachineDetach:     machine.NodeVolumeDetachTimeout.ifRespelt(),
-		MachineDeletion:   machine.NodeDeletionTimeout.ifRespelt(),
-	}
-	if machine.InfrastructureRef.GroupVersionKind().Version != "" {
-		w.MachineRef = machine.InfrastructureRef
-	}
-	return w
+	// DefaultDrain is set only in v1beta1, and says that the drain timeout is left out because it is the default.
+	DefaultDrain bool `json:"defaultDrain,omitempty"`
 }
 
 // recorded treats a damaged annotation as absent: a failed conversion would make the object unreadable.
 func recorded(annotations map[string]string) written {
 	var w written
-	if json.Unmarshal([]byte(annotations[writtenAnnotation]), &w) != nil {
-		return written{}
+	if json.Unmarshal([]byte(annotations[combinedAnnotation]), &w) != nil {
+		w = written{}
+	}
+	// That annotation also lists a successor that conversion filled in.
+	if w.InfrastructureRef != nil && referenceUp(w.InfrastructureRef) == referenceUp(w.MachineRef) {
+		w.MachineRef = nil
+	}
+	for key, value := range annotations {
+		if name, ours := strings.CutPrefix(key, writtenPrefix); ours {
+			field, _ := json.Marshal(map[string]json.RawMessage{name: json.RawMessage(value)})
+			_ = json.Unmarshal(field, &w)
+		}
 	}
 	if w.NodeDrainTimeout.check() != nil {
 		w.NodeDrainTimeout = ""
@@ -71,106 +68,25 @@ func recorded(annotations map[string]string) written {
 	return w
 }
 
-func (w written) record(object *metav1.ObjectMeta) error {
-	object.Annotations = maps.Clone(object.Annotations)
-	delete(object.Annotations, conversionDataAnnotation)
-	if w == (written{}) {
-		delete(object.Annotations, writtenAnnotation)
-		return nil
+// record replaces the object's record. The fields named in emptied keep an annotation, without a value.
+func (w written) record(object *metav1.ObjectMeta, emptied ...string) error {
+	fields := map[string]json.RawMessage{}
+	for _, name := range emptied {
+		fields[name] = json.RawMessage("null")
 	}
 	text, err := json.Marshal(w)
 	if err != nil {
 		return err
 	}
-	metav1.SetMetaDataAnnotation(object, writtenAnnotation, string(text))
-	return nil
-}
-
-// standIn gives a retired field's value to its successor if that is unset, or still has the value that the retired
-// field gave it before.
-func (w written) standIn(machine *controlplanev1.MachineTemplateSpec, before written) {
-	ref := &machine.InfrastructureRef
-	if now := referenceUp(w.InfrastructureRef); now.IsDefined() && (!ref.IsDefined() || *ref == referenceUp(before.InfrastructureRef)) {
-		*ref = now
+	if err := json.Unmarshal(text, &fields); err != nil {
+		return err
 	}
-	drain := &machine.Deletion.NodeDrainTimeoutSeconds
-	if *drain == nil || ptr.Equal(*drain, before.NodeDrainTimeout.seconds()) {
-		*drain = cmp.Or(w.NodeDrainTimeout.seconds(), *drain)
-	}
-}
-
-// IgnoredFields takes an object that was written as v1beta1, and names the fields of its spec that have no effect.
-func IgnoredFields(annotations map[string]string, converted *controlplanev1.SharedSpec) []string {
-	w, machine := recorded(annotations), &converted.MachineTemplate.Spec
-	var ignored []string
-	if ref := referenceUp(w.InfrastructureRef); ref.IsDefined() && ref != machine.InfrastructureRef {
-		ignored = append(ignored, "infrastructureRef")
-	}
-	if drain := w.NodeDrainTimeout.seconds(); drain != nil && !ptr.Equal(drain, machine.Deletion.NodeDrainTimeoutSeconds) {
-		ignored = append(ignored, "nodeDrainTimeout")
-	}
-	if w.Replicas != nil {
-		ignored = append(ignored, "replicas")
-	}
-	if w.Version != "" {
-		ignored = append(ignored, "version")
-	}
-	if w.Restore.Snapshot != "" {
-		ignored = append(ignored, "restore")
-	}
-	return ignored
-}
-
-func referenceUp(ref corev1.ObjectReference) clusterv1.ContractVersionedObjectReference {
-	return clusterv1.ContractVersionedObjectReference{APIGroup: ref.GroupVersionKind().Group, Kind: ref.Kind, Name: ref.Name}
-}
-
-// referenceDown returns the reference as it was written, if that still holds. Otherwise its version is left empty,
-// for the conversion webhook to look up.
-func referenceDown(ref clusterv1.ContractVersionedObjectReference, asWritten corev1.ObjectReference, namespace string) corev1.ObjectReference {
-	switch {
-	case referenceUp(asWritten) == ref:
-		return asWritten
-	case !ref.IsDefined():
-		return corev1.ObjectReference{}
-	}
-	return corev1.ObjectReference{APIVersion: ref.APIGroup + "/", Kind: ref.Kind, Namespace: namespace, Name: ref.Name}
-}
-
-// Duration is a length of time, such as "90s" or "5m". Unlike metav1.Duration, it keeps its spelling.
-type Duration string
-
-func (d Duration) check() error {
-	if _, err := time.ParseDuration(string(d)); d != "" && err != nil {
-		return fmt.Errorf(`%q is not a duration such as "90s" or "5m"`, d)
+	object.Annotations = maps.Clone(object.Annotations)
+	maps.DeleteFunc(object.Annotations, func(key, _ string) bool {
+		return key == conversionDataAnnotation || key == combinedAnnotation || strings.HasPrefix(key, writtenPrefix)
+	})
+	for name, value := range fields {
+		metav1.SetMetaDataAnnotation(object, writtenPrefix+name, string(value))
 	}
 	return nil
-}
-
-// seconds rounds away from zero, because zero means no limit at all.
-func (d Duration) seconds() *int32 {
-	length, err := time.ParseDuration(string(d))
-	if err != nil {
-		return nil
-	}
-	whole := min(math.Ceil(length.Abs().Seconds()), math.MaxInt32)
-	return new(int32(math.Copysign(whole, length.Seconds())))
-}
-
-func (d Duration) ifRespelt() Duration {
-	if durationDown(d.seconds(), "") == d {
-		return ""
-	}
-	return d
-}
-
-// durationDown returns the duration as it was written, if that still holds.
-func durationDown(seconds *int32, asWritten Duration) Duration {
-	switch {
-	case seconds == nil:
-		return ""
-	case ptr.Equal(seconds, asWritten.seconds()):
-		return asWritten
-	}
-	return Duration((time.Duration(*seconds) * time.Second).String())
 }

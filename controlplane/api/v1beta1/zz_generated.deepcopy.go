@@ -6,7 +6,8 @@ package v1beta1
 
 import (
 	"github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1beta1 "sigs.k8s.io/cluster-api/api/core/v1beta1"
 	corev1beta2 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -16,7 +17,11 @@ import (
 func (in *MachineTemplate) DeepCopyInto(out *MachineTemplate) {
 	*out = *in
 	in.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
-	out.InfrastructureRef = in.InfrastructureRef
+	if in.InfrastructureRef != nil {
+		in, out := &in.InfrastructureRef, &out.InfrastructureRef
+		*out = new(v1.ObjectReference)
+		**out = **in
+	}
 	if in.ReadinessGates != nil {
 		in, out := &in.ReadinessGates, &out.ReadinessGates
 		*out = make([]corev1beta2.MachineReadinessGate, len(*in))
@@ -108,7 +113,11 @@ func (in *RKE2ControlPlaneSpec) DeepCopyInto(out *RKE2ControlPlaneSpec) {
 		**out = **in
 	}
 	in.MachineTemplate.DeepCopyInto(&out.MachineTemplate)
-	out.InfrastructureRef = in.InfrastructureRef
+	if in.InfrastructureRef != nil {
+		in, out := &in.InfrastructureRef, &out.InfrastructureRef
+		*out = new(v1.ObjectReference)
+		**out = **in
+	}
 	out.MachineNaming = in.MachineNaming
 	in.ServerConfig.DeepCopyInto(&out.ServerConfig)
 	out.ManifestsConfigMapReference = in.ManifestsConfigMapReference
@@ -293,7 +302,7 @@ func (in *RKE2ControlPlaneV1Beta2Status) DeepCopyInto(out *RKE2ControlPlaneV1Bet
 	*out = *in
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions
-		*out = make([]v1.Condition, len(*in))
+		*out = make([]metav1.Condition, len(*in))
 		for i := range *in {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}

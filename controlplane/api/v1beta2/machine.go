@@ -11,15 +11,16 @@ type MachineTemplate struct {
 	ObjectMeta clusterv1.ObjectMeta `json:"metadata,omitempty,omitzero"`
 
 	// spec goes into each Machine's spec.
-	// +required
+	// +optional
 	Spec MachineTemplateSpec `json:"spec,omitempty,omitzero"`
 }
 
 // MachineTemplateSpec is the part of a Machine's spec that the user chooses. Only a new infrastructureRef replaces
 // Machines; the other fields are updated on those that exist.
 type MachineTemplateSpec struct {
-	// infrastructureRef names the infrastructure machine template to clone for each server.
-	// +required
+	// infrastructureRef names the infrastructure machine template to clone for each server. A control plane needs it.
+	// A template does not, because its ClusterClass supplies it.
+	// +optional
 	InfrastructureRef clusterv1.ContractVersionedObjectReference `json:"infrastructureRef,omitempty,omitzero"`
 
 	// readinessGates are further conditions that a Machine needs in order to be Ready.
@@ -27,7 +28,7 @@ type MachineTemplateSpec struct {
 	// +listType=map
 	// +listMapKey=conditionType
 	// +kubebuilder:validation:MaxItems=32
-	ReadinessGates []clusterv1.MachineReadinessGate `json:"readinessGates,omitempty"`
+	ReadinessGates []clusterv1.MachineReadinessGate `json:"readinessGates,omitzero"`
 
 	// taints are put on each server's Node by Cluster API, which needs its MachineTaintPropagation gate for that.
 	// +optional
@@ -35,12 +36,19 @@ type MachineTemplateSpec struct {
 	// +listMapKey=key
 	// +listMapKey=effect
 	// +kubebuilder:validation:MaxItems=64
-	Taints []clusterv1.MachineTaint `json:"taints,omitempty"`
+	Taints []clusterv1.MachineTaint `json:"taints,omitzero"`
 
 	// deletion bounds the steps of a Machine's deletion.
 	// +optional
 	Deletion MachineDeletion `json:"deletion,omitempty,omitzero"`
 }
+
+// The time limits that admission gives a control plane that sets none.
+const (
+	DefaultNodeDrainTimeoutSeconds        int32 = 120
+	DefaultNodeVolumeDetachTimeoutSeconds int32 = 300
+	DefaultNodeDeletionTimeoutSeconds     int32 = 10
+)
 
 // MachineDeletion holds the time limits of a Machine's deletion. Zero means no limit.
 //

@@ -21,13 +21,7 @@ import (
 // +kubebuilder:webhook:name=default.rke2controlplane.controlplane.cluster.x-k8s.io,mutating=true,path=/mutate-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane,groups=controlplane.cluster.x-k8s.io,versions=v1beta2,resources=rke2controlplanes,verbs=create;update,matchPolicy=Equivalent,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=validation.rke2controlplane.controlplane.cluster.x-k8s.io,mutating=false,path=/validate-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane,groups=controlplane.cluster.x-k8s.io,versions=v1beta2,resources=rke2controlplanes,verbs=create;update,matchPolicy=Equivalent,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 
-const (
-	controlPlaneKind = "RKE2ControlPlane"
-
-	defaultDrainSeconds        int32 = 120
-	defaultVolumeDetachSeconds int32 = 300
-	defaultNodeDeletionSeconds int32 = 10
-)
+const controlPlaneKind = "RKE2ControlPlane"
 
 var specAt = field.NewPath("spec")
 
@@ -43,13 +37,11 @@ func (controlPlaneHook) Default(_ context.Context, cp *controlplanev1.RKE2Contro
 	if _, err := rke2.ParseVersion(spec.Version); err == nil && !strings.HasPrefix(spec.Version, "v") {
 		spec.Version = "v" + spec.Version
 	}
-	// Timeouts without a reference would make a machineTemplate that the schema refuses.
-	if machine := &spec.MachineTemplate.Spec; machine.InfrastructureRef.IsDefined() {
-		limits := &machine.Deletion
-		limits.NodeDrainTimeoutSeconds = cmp.Or(limits.NodeDrainTimeoutSeconds, new(defaultDrainSeconds))
-		limits.NodeVolumeDetachTimeoutSeconds = cmp.Or(limits.NodeVolumeDetachTimeoutSeconds, new(defaultVolumeDetachSeconds))
-		limits.NodeDeletionTimeoutSeconds = cmp.Or(limits.NodeDeletionTimeoutSeconds, new(defaultNodeDeletionSeconds))
-	}
+	limits := &spec.MachineTemplate.Spec.Deletion
+	fill := func(limit **int32, seconds int32) { *limit = cmp.Or(*limit, &seconds) }
+	fill(&limits.NodeDrainTimeoutSeconds, controlplanev1.DefaultNodeDrainTimeoutSeconds)
+	fill(&limits.NodeVolumeDetachTimeoutSeconds, controlplanev1.DefaultNodeVolumeDetachTimeoutSeconds)
+	fill(&limits.NodeDeletionTimeoutSeconds, controlplanev1.DefaultNodeDeletionTimeoutSeconds)
 	return nil
 }
 
@@ -107,7 +99,7 @@ func (f *findings) version(text string) {
 	}
 }
 
-// infrastructureRef repeats the schema, which an object written as v1beta1 has not met.
+// infrastructureRef is required here, because the schema is shared with templates, which need none.
 func (f *findings) infrastructureRef(ref clusterv1.ContractVersionedObjectReference) {
 	if ref.APIGroup == "" || ref.Kind == "" || ref.Name == "" {
 		f.refuse(field.Required(specAt.Child("machineTemplate", "spec", "infrastructureRef"),

@@ -12,10 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/cluster-api/util/contract"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/conversion"
 
 	"github.com/drover-capi/drover/controlplane/api/v1beta1"
-	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
 // lookupTimeout bounds the wait for a cache that is still filling.
@@ -26,38 +24,26 @@ type referenceVersions struct {
 	crds client.Reader
 }
 
-func (r referenceVersions) controlPlaneConverter() func(*runtime.Scheme) (conversion.Converter, error) {
-	return conversion.NewHubSpokeConverter(&controlplanev1.RKE2ControlPlane{}, conversion.NewSpokeConverter(&v1beta1.RKE2ControlPlane{},
-		func(ctx context.Context, from *controlplanev1.RKE2ControlPlane, to *v1beta1.RKE2ControlPlane) error {
-			err := to.ConvertFrom(from)
-			r.complete(ctx, &to.Spec.MachineTemplate.InfrastructureRef)
-			return err
-		},
-		func(_ context.Context, from *v1beta1.RKE2ControlPlane, to *controlplanev1.RKE2ControlPlane) error {
-			return from.ConvertTo(to)
-		},
-	))
-}
-
-func (r referenceVersions) templateConverter() func(*runtime.Scheme) (conversion.Converter, error) {
-	return conversion.NewHubSpokeConverter(&controlplanev1.RKE2ControlPlaneTemplate{}, conversion.NewSpokeConverter(&v1beta1.RKE2ControlPlaneTemplate{},
-		func(ctx context.Context, from *controlplanev1.RKE2ControlPlaneTemplate, to *v1beta1.RKE2ControlPlaneTemplate) error {
-			err := to.ConvertFrom(from)
-			r.complete(ctx, &to.Spec.Template.Spec.MachineTemplate.InfrastructureRef)
-			return err
-		},
-		func(_ context.Context, from *v1beta1.RKE2ControlPlaneTemplate, to *controlplanev1.RKE2ControlPlaneTemplate) error {
-			return from.ConvertTo(to)
-		},
-	))
-}
-
-// complete gives a reference without a version the one that its kind's CRD offers to Cluster API.
-func (r referenceVersions) complete(ctx context.Context, ref *corev1.ObjectReference) {
-	kind := ref.GroupVersionKind()
-	if kind.Kind == "" || kind.Version != "" {
+func (r referenceVersions) complete(ctx context.Context, converted runtime.Object) {
+	var spec *v1beta1.RKE2ControlPlaneSpec
+	switch object := converted.(type) {
+	case *v1beta1.RKE2ControlPlane:
+		spec = &object.Spec
+	case *v1beta1.RKE2ControlPlaneTemplate:
+		spec = &object.Spec.Template.Spec
+	default:
 		return
 	}
+	for _, ref := range []*corev1.ObjectReference{spec.InfrastructureRef, spec.MachineTemplate.InfrastructureRef} {
+		if ref != nil && strings.HasSuffix(ref.APIVersion, "/") {
+			r.addVersion(ctx, ref)
+		}
+	}
+}
+
+// addVersion gives a reference the version that its kind's CRD offers to Cluster API.
+func (r referenceVersions) addVersion(ctx context.Context, ref *corev1.ObjectReference) {
+	kind := ref.GroupVersionKind()
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
 

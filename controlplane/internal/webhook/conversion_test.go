@@ -55,6 +55,21 @@ var _ = Describe("A v1beta1 manifest", func() {
 		Expect(warnings.take()).To(BeEmpty())
 	})
 
+	It("has an edit in v1beta2 undone by the next apply", func(ctx SpecContext) {
+		Expect(applyOld(ctx, ref("small")+", nodeDrainTimeout: 5m")).To(Succeed())
+		Expect(edit(ctx, read(ctx, &controlplanev1.RKE2ControlPlane{}),
+			"machineTemplate: {spec: {deletion: {nodeDrainTimeoutSeconds: 1}}}")).To(Succeed())
+		old := read(ctx, &v1beta1.RKE2ControlPlane{})
+		Expect(old.Spec.NodeDrainTimeout).To(BeEquivalentTo("1s"))
+		Expect(edit(ctx, old, "nodeDrainTimeout: 5m")).To(Succeed())
+		Expect(machine(ctx).Deletion.NodeDrainTimeoutSeconds).To(HaveValue(BeEquivalentTo(300)))
+	})
+
+	It("shows no successor in a template, which would override a class's patch to the retired field", func(ctx SpecContext) {
+		Expect(apply(ctx, "v1beta1", "RKE2ControlPlaneTemplate", "template: {spec: {"+common+"nodeDrainTimeout: 1m}}")).To(Succeed())
+		Expect(read(ctx, &v1beta1.RKE2ControlPlaneTemplate{}).Spec.Template.Spec.MachineTemplate).To(BeZero())
+	})
+
 	It("prefers machineTemplate, and says so", func(ctx SpecContext) {
 		for _, topLevel := range []string{"old", "older"} {
 			Expect(applyOld(ctx, ref(topLevel)+", machineTemplate: {"+ref("small")+"}")).To(Succeed())
@@ -111,9 +126,9 @@ var _ = Describe("A v1beta1 client", func() {
 		cp := create(ctx, "{machineNaming: {template: 'a-{{ .random }}'}, rollout: {before: {certificatesExpiryDays: 30}}}")
 		Expect(user.Status().Patch(ctx, cp, mergePatch("status: {initialization: {controlPlaneInitialized: true}}"))).To(Succeed())
 
-		Eventually(func() corev1.ObjectReference {
+		Eventually(func() *corev1.ObjectReference {
 			return read(ctx, &v1beta1.RKE2ControlPlane{}).Spec.MachineTemplate.InfrastructureRef
-		}, "30s").Should(Equal(corev1.ObjectReference{APIVersion: "infra.example.com/v3", Kind: "HostTemplate", Namespace: namespace, Name: "small"}))
+		}, "30s").Should(Equal(&corev1.ObjectReference{APIVersion: "infra.example.com/v3", Kind: "HostTemplate", Namespace: namespace, Name: "small"}))
 		old := read(ctx, &v1beta1.RKE2ControlPlane{})
 		Expect(user.Update(ctx, old)).To(Succeed())
 		Expect(user.Status().Update(ctx, old)).To(Succeed())

@@ -17,6 +17,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/api/v1beta1"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/validate"
+	"github.com/drover-capi/drover/pkg/verbatim"
 )
 
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=rke2controlplanes,verbs=get
@@ -24,20 +25,25 @@ import (
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get
 // +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=rke2configs,verbs=get
 
+const mutatePath = "/mutate-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane"
+
 // Setup registers the webhooks of both kinds.
 func Setup(mgr ctrl.Manager) error {
 	// Admission reads live: a replica may be asked about a namespace that it does not cache.
 	controlPlanes, templates := controlPlaneHook{live: mgr.GetAPIReader()}, templateHook{}
-	versions := referenceVersions{crds: mgr.GetClient()}
-
-	mgr.GetWebhookServer().Register(scalePath, &admission.Webhook{
-		Handler: scaleHook{live: mgr.GetAPIReader(), decoder: admission.NewDecoder(mgr.GetScheme())},
-	})
+	if err := verbatim.ServeConversion(mgr, referenceVersions{crds: mgr.GetClient()}.complete); err != nil {
+		return err
+	}
+	for path, handler := range map[string]admission.Handler{
+		scalePath:               scaleHook{live: mgr.GetAPIReader(), decoder: admission.NewDecoder(mgr.GetScheme())},
+		mutatePath:              verbatim.Defaulter[controlplanev1.RKE2ControlPlane](controlPlanes),
+		mutatePath + "template": verbatim.Defaulter[controlplanev1.RKE2ControlPlaneTemplate](templates),
+	} {
+		mgr.GetWebhookServer().Register(path, &admission.Webhook{Handler: handler})
+	}
 	return errors.Join(
-		ctrl.NewWebhookManagedBy(mgr, &controlplanev1.RKE2ControlPlane{}).
-			WithDefaulter(controlPlanes).WithValidator(controlPlanes).WithConverter(versions.controlPlaneConverter()).Complete(),
-		ctrl.NewWebhookManagedBy(mgr, &controlplanev1.RKE2ControlPlaneTemplate{}).
-			WithDefaulter(templates).WithValidator(templates).WithConverter(versions.templateConverter()).Complete(),
+		ctrl.NewWebhookManagedBy(mgr, &controlplanev1.RKE2ControlPlane{}).WithValidator(controlPlanes).Complete(),
+		ctrl.NewWebhookManagedBy(mgr, &controlplanev1.RKE2ControlPlaneTemplate{}).WithValidator(templates).Complete(),
 	)
 }
 
