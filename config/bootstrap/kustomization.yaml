@@ -12,6 +12,7 @@ resources:
   - crd/bootstrap.cluster.x-k8s.io_rke2configs.yaml
   - crd/bootstrap.cluster.x-k8s.io_rke2configtemplates.yaml
   - rbac/role.yaml
+  - rbac/binding.yaml
   - webhook/manifests.yaml
 patches:
   - path: manager.yaml

@@ -16,6 +16,13 @@ resources:
   - webhook/manifests.yaml
 patches:
   - path: manager.yaml
+  - target: {kind: ClusterRole, name: manager-role}
+    patch: |
+      kind: ClusterRole
+      metadata:
+        name: manager-role
+        labels:
+          rke2.controlplane.cluster.x-k8s.io/aggregate-to-manager: "true"
   - path: conversion.yaml
     target:
       kind: CustomResourceDefinition

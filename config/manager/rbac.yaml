@@ -30,17 +30,3 @@ subjects:
   - kind: ServiceAccount
     name: manager
     namespace: system
----
-# manager-role is generated from the markers in each provider's source.
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata:
-  name: manager-rolebinding
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: ClusterRole
-  name: manager-role
-subjects:
-  - kind: ServiceAccount
-    name: manager
-    namespace: system

@@ -2,7 +2,6 @@ package packaging_test
 
 import (
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -10,7 +9,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilyaml "sigs.k8s.io/cluster-api/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/pkg/testenv"
@@ -25,9 +23,7 @@ func TestManagersFitTheirDeployments(t *testing.T) {
 	for _, provider := range []string{"bootstrap", "control-plane"} {
 		t.Run(provider, func(t *testing.T) {
 			g, ctx := NewWithT(t), t.Context()
-			objects, err := utilyaml.ToUnstructured(fill(g, released(g, filepath.Join(provider+"-rke2", "*", provider+"-components.yaml"))[0]))
-			g.Expect(err).NotTo(HaveOccurred())
-			for _, object := range objects {
+			for _, object := range components(g, provider) {
 				if object.GetKind() != "CustomResourceDefinition" && !strings.HasPrefix(object.GetAPIVersion(), "cert-manager.io/") {
 					g.Expect(env.Client.Create(ctx, &object, client.FieldValidation("Strict"))).To(Succeed())
 				}
