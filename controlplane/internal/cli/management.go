@@ -87,7 +87,7 @@ type management struct {
 	client.Reader
 	*access
 
-	writer    client.Writer
+	writer    client.Client
 	mapper    meta.RESTMapper
 	namespace string
 }

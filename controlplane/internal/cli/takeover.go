@@ -26,7 +26,7 @@ func TakeoverCheck() *cobra.Command {
 		Use:   "takeover-check",
 		Short: "Report what switching a management cluster from CAPRKE2 to Drover would do",
 		Long: "Takeover-check reads every RKE2 cluster, or those of --namespace, and reports Machines that would be replaced, references\n" +
-			"to other namespaces, authorities that do not match the servers, stray etcd members and ignored fields.\n" +
+			"to other namespaces, CAs that do not match the servers, stray etcd members and ignored fields.\n" +
 			"It only reads, and exits with 1 if a cluster needs attention first.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -69,15 +69,17 @@ func checkTakeover(ctx context.Context, flags *access, out io.Writer) error {
 		return err
 	}
 
-	if flags.json() {
-		err = terminal.WriteJSON(out, takeoverReport{metav1.TypeMeta{APIVersion: report.APIVersion, Kind: "TakeoverReport"}, clusters})
-	} else {
-		err = printTakeover(out, clusters)
+	if err := flags.printVerdicts(out, "TakeoverReport", clusters); err != nil {
+		return err
 	}
-	if unready := slices.DeleteFunc(clusters, func(c takeover.Cluster) bool { return c.Ready }); err == nil && len(unready) > 0 {
+	return needAttention(clusters)
+}
+
+func needAttention(clusters []takeover.Cluster) error {
+	if unready := slices.DeleteFunc(slices.Clone(clusters), func(c takeover.Cluster) bool { return c.Ready }); len(unready) > 0 {
 		return fmt.Errorf("attend to %s before switching", terminal.Count(len(unready), "cluster"))
 	}
-	return err
+	return nil
 }
 
 func (m *management) readForTakeover(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) takeover.Input {
@@ -112,7 +114,10 @@ func (m *management) workerTemplates(ctx context.Context, namespace, cluster str
 	return templates, nil
 }
 
-func printTakeover(out io.Writer, clusters []takeover.Cluster) error {
+func (a *access) printVerdicts(out io.Writer, kind string, clusters []takeover.Cluster) error {
+	if a.json() {
+		return terminal.WriteJSON(out, takeoverReport{metav1.TypeMeta{APIVersion: report.APIVersion, Kind: kind}, clusters})
+	}
 	page := terminal.NewPage(out)
 	if len(clusters) == 0 {
 		page.Line(terminal.Plain.Text("No RKE2ControlPlane was found."))

@@ -80,7 +80,7 @@ func configDifferences(cp *controlplanev1.RKE2ControlPlane, config *bootstrapv1.
 		return nil
 	}
 	wanted := &cp.Spec.RKE2ConfigSpec
-	fields := Fields("spec", nodespec.Normalize(withoutTurtles(config)), nodespec.Normalize(*wanted))
+	fields := Fields("spec", nodespec.Normalize(WithoutTurtles(config)), nodespec.Normalize(*wanted))
 	// A webhook that edits every new RKE2Config would otherwise make each one outdated at birth.
 	if len(fields) > 0 && config.Annotations[controlplanev1.ConfigDigestAnnotation] == digest(wanted) {
 		return nil
@@ -96,8 +96,8 @@ func digest(spec *bootstrapv1.RKE2ConfigSpec) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// withoutTurtles leaves out what Rancher Turtles injects, for configs that have no digest.
-func withoutTurtles(config *bootstrapv1.RKE2Config) bootstrapv1.RKE2ConfigSpec {
+// WithoutTurtles leaves out what Rancher Turtles injects, for configs that have no digest.
+func WithoutTurtles(config *bootstrapv1.RKE2Config) bootstrapv1.RKE2ConfigSpec {
 	if _, injected := config.Annotations["cluster-api.cattle.io/turtles-system-agent"]; !injected {
 		return config.Spec
 	}

@@ -74,4 +74,6 @@ type Providers struct {
 	Repository string `json:"repository"`
 	// Managers maps a provider to the binary that stands for its image. The default is the drover next to the lab's binary.
 	Managers map[string]string `json:"managers,omitempty"`
+	// Reinstall has an upgrade delete the two providers and install them anew, which keeps their CRDs and objects.
+	Reinstall bool `json:"reinstall,omitempty"`
 }

@@ -80,7 +80,11 @@ func (d *daemon) upgrade(ctx context.Context, to control.Providers) error {
 	if err := d.use(binaries); err != nil {
 		return err
 	}
-	if err := d.management.Upgrade(ctx, slices.Concat(d.base, releases)); err != nil {
+	change := d.management.Upgrade
+	if to.Reinstall {
+		change = d.management.Reinstall
+	}
+	if err := change(ctx, slices.Concat(d.base, releases)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)

@@ -49,6 +49,20 @@ func (c *Cluster) Upgrade(ctx context.Context, releases []Release) error {
 	return c.clusterctl(ctx, releases, args)
 }
 
+// Reinstall runs `clusterctl delete` and `clusterctl init` for the same providers.
+func (c *Cluster) Reinstall(ctx context.Context, releases []Release) error {
+	remove, install := []string{"delete"}, []string{"init"}
+	for _, r := range releases {
+		if r.role == bootstrapRole || r.role == controlPlaneRole {
+			remove, install = append(remove, "--"+r.role.word+"="+r.name), append(install, r.flag())
+		}
+	}
+	if err := c.clusterctl(ctx, releases, remove); err != nil {
+		return err
+	}
+	return c.clusterctl(ctx, releases, install)
+}
+
 func (c *Cluster) clusterctl(ctx context.Context, releases []Release, args []string) error {
 	type provider struct {
 		Name string `json:"name"`

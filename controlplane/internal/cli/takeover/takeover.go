@@ -1,4 +1,5 @@
-// Package takeover judges what would happen if Drover took over a cluster from CAPRKE2. It does no I/O.
+// Package takeover judges what would happen if Drover took over a cluster from CAPRKE2, or handed one back.
+// It does no I/O.
 package takeover
 
 import (
@@ -125,26 +126,35 @@ func (c *Cluster) authorities(inv *objects.Inventory, view *plan.View) {
 
 func (c *Cluster) specs(in Input) {
 	cp, at := in.Inventory.ControlPlane, field.NewPath("spec")
-	owner := "RKE2ControlPlane " + cp.Name
-	check := func(warnings []string, errs field.ErrorList) {
-		for _, warning := range warnings {
-			topic := Note
-			if !in.AnyNamespace && strings.Contains(warning, nodespec.OtherNamespace) {
-				topic = OtherNamespace
-			}
-			c.add(topic, "%s: %s", owner, warning)
-		}
-		for _, err := range errs {
-			// Without the value, which may be a secret.
-			c.add(Unrenderable, "%s: %s: %s", owner, err.Field, err.Detail)
-		}
-	}
-	check(nodespec.Validate(&cp.Spec.RKE2ConfigSpec, cp.Namespace, at))
-	check(nodespec.ValidateServer(&cp.Spec.ServerConfig, cp.Namespace, at.Child("serverConfig")))
-	check(nodespec.ValidateReference(&cp.Spec.ManifestsConfigMapReference, "ConfigMap", cp.Namespace, at.Child("manifestsConfigMapReference")), nil)
+	c.spec(in, "RKE2ControlPlane "+cp.Name, func(namespace string) ([]string, field.ErrorList) {
+		warnings, errs := nodespec.Validate(&cp.Spec.RKE2ConfigSpec, namespace, at)
+		serverWarnings, serverErrs := nodespec.ValidateServer(&cp.Spec.ServerConfig, namespace, at.Child("serverConfig"))
+		manifests := nodespec.ValidateReference(
+			&cp.Spec.ManifestsConfigMapReference, "ConfigMap", namespace, at.Child("manifestsConfigMapReference"))
+		return slices.Concat(warnings, serverWarnings, manifests), slices.Concat(errs, serverErrs)
+	})
 	for i := range in.WorkerTemplates {
 		template := &in.WorkerTemplates[i]
-		owner = "RKE2ConfigTemplate " + template.Name
-		check(nodespec.Validate(&template.Spec.Template.Spec, cp.Namespace, at.Child("template", "spec")))
+		c.spec(in, "RKE2ConfigTemplate "+template.Name, func(namespace string) ([]string, field.ErrorList) {
+			return nodespec.Validate(&template.Spec.Template.Spec, namespace, at.Child("template", "spec"))
+		})
+	}
+}
+
+// spec reports what validation says of one object. A warning is about another namespace if it goes away when the
+// object's own namespace is not given.
+func (c *Cluster) spec(in Input, owner string, validate func(namespace string) ([]string, field.ErrorList)) {
+	warnings, errs := validate(in.Inventory.ControlPlane.Namespace)
+	anywhere, _ := validate("")
+	for _, warning := range warnings {
+		topic := Note
+		if !in.AnyNamespace && !slices.Contains(anywhere, warning) {
+			topic = OtherNamespace
+		}
+		c.add(topic, "%s: %s", owner, warning)
+	}
+	for _, err := range errs {
+		// Without the value, which may be a secret.
+		c.add(Unrenderable, "%s: %s: %s", owner, err.Field, err.Detail)
 	}
 }

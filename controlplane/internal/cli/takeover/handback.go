@@ -1,0 +1,128 @@
+package takeover
+
+import (
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+)
+
+// The topics of the way back. All need attention.
+const (
+	UnderWay    Topic = "UnderWay"
+	DroverOnly  Topic = "DroverOnly"
+	AgentToken  Topic = "AgentToken"
+	Unsupported Topic = "Unsupported"
+)
+
+// Return is what was read of a cluster that is to go back to CAPRKE2.
+type Return struct {
+	// Inventory holds the control plane, its Cluster, and each server's Machine and RKE2Config.
+	objects.Inventory
+
+	WorkerTemplates []bootstrapv1.RKE2ConfigTemplate
+	// Class is nil for a Cluster without a topology.
+	Class *clusterv1.ClusterClass
+	// HasAgentToken says that the servers were given a separate token for workers.
+	HasAgentToken bool
+}
+
+// JudgeReturn lists what CAPRKE2 could not take over as it is.
+func JudgeReturn(in *Return) Cluster {
+	cp := in.ControlPlane
+	c := Cluster{Namespace: cp.Namespace, Name: in.Cluster.Name, ControlPlane: cp.Name}
+	c.underWay(in)
+	c.droverOnly(in)
+	if in.HasAgentToken {
+		c.add(AgentToken, "the servers admit workers by an agent token, which CAPRKE2 does not know: no new worker could join")
+	}
+	if in.Class != nil && in.Class.Spec.ControlPlane.TemplateRef.APIVersion != controlplanev1.GroupVersion.String() {
+		c.add(Unsupported, "ClusterClass %s has a v1beta1 control-plane template, which fails with CAPRKE2: move it to v1beta2",
+			in.Class.Name)
+	}
+	if strategy := cp.Spec.RolloutStrategy; strategy == nil || strategy.Type != controlplanev1.RollingUpdateStrategyType {
+		c.add(Unsupported, "CAPRKE2 replaces no server unless spec.rolloutStrategy.type is RollingUpdate: set it")
+	}
+	c.Ready = len(c.Findings) == 0
+	return c
+}
+
+// underWay finds work that CAPRKE2 might not finish: it waits for ever for a member that Drover has removed.
+func (c *Cluster) underWay(in *Return) {
+	cp := in.ControlPlane
+	switch {
+	case conditions.IsTrue(cp, controlplanev1.RollingOutCondition):
+		c.add(UnderWay, "a rollout has not finished")
+	case len(in.Servers) != int(ptr.Deref(cp.Spec.Replicas, 1)) || cp.Annotations[controlplanev1.NextMachineAnnotation] != "":
+		c.add(UnderWay, "servers are being added or removed")
+	}
+	for _, server := range in.Servers {
+		switch machine := server.Machine; {
+		case !machine.DeletionTimestamp.IsZero():
+			c.add(UnderWay, "Machine %s is being deleted", machine.Name)
+		case !machine.Status.NodeRef.IsDefined():
+			c.add(UnderWay, "Machine %s has not joined", machine.Name)
+		case len(objects.Differences(cp, server)) > 0:
+			c.add(UnderWay, "Machine %s is yet to be replaced", machine.Name)
+		}
+	}
+}
+
+func (c *Cluster) droverOnly(in *Return) {
+	spec := &in.ControlPlane.Spec
+	for _, field := range []struct {
+		path  string
+		value any
+	}{
+		{"agentConfig.extraConfig", spec.AgentConfig.ExtraConfig},
+		{"serverConfig.extraConfig", spec.ServerConfig.ExtraConfig},
+		{"machineNaming", spec.MachineNaming},
+		{"machineTemplate.spec.readinessGates", spec.MachineTemplate.Spec.ReadinessGates},
+		{"machineTemplate.spec.taints", spec.MachineTemplate.Spec.Taints},
+		{"maintenance", spec.Maintenance},
+		{"restore", spec.Restore},
+		{"rollout", spec.Rollout},
+	} {
+		if !reflect.ValueOf(field.value).IsZero() {
+			c.add(DroverOnly, "CAPRKE2 has no spec.%s: remove it from RKE2ControlPlane %s", field.path, in.ControlPlane.Name)
+		}
+	}
+	for i := range in.WorkerTemplates {
+		if template := &in.WorkerTemplates[i]; template.Spec.Template.Spec.AgentConfig.ExtraConfig != nil {
+			c.add(DroverOnly, "CAPRKE2 has no agentConfig.extraConfig: remove it from RKE2ConfigTemplate %s", template.Name)
+		}
+	}
+}
+
+// caprke2Conditions are those that CAPRKE2 keeps up on a control plane or an RKE2Config.
+var caprke2Conditions = []string{
+	controlplanev1.AvailableCondition, controlplanev1.InitializedCondition, controlplanev1.CertificatesAvailableCondition,
+	controlplanev1.EtcdClusterHealthyCondition, controlplanev1.ControlPlaneComponentsHealthyCondition,
+	controlplanev1.MachinesReadyCondition, controlplanev1.MachinesUpToDateCondition, controlplanev1.RollingOutCondition,
+	controlplanev1.ScalingUpCondition, controlplanev1.ScalingDownCondition, controlplanev1.RemediatingCondition,
+	controlplanev1.DeletingCondition, clusterv1.ReadyCondition, bootstrapv1.DataSecretAvailableCondition,
+}
+
+// podConditions are those of a Machine that only Drover keeps up.
+var podConditions = []string{
+	controlplanev1.APIServerPodHealthyCondition, controlplanev1.ControllerManagerPodHealthyCondition,
+	controlplanev1.SchedulerPodHealthyCondition, controlplanev1.EtcdPodHealthyCondition,
+}
+
+// DropConditions removes the conditions that would freeze under CAPRKE2.
+func DropConditions(object conditions.Setter) {
+	_, machine := object.(*clusterv1.Machine)
+	object.SetConditions(slices.DeleteFunc(slices.Clone(object.GetConditions()), func(c metav1.Condition) bool {
+		if machine {
+			return slices.Contains(podConditions, c.Type)
+		}
+		return !slices.Contains(caprke2Conditions, c.Type)
+	}))
+}

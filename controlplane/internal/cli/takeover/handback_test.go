@@ -1,0 +1,57 @@
+package takeover_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+)
+
+func atRest() *takeover.Return {
+	in := &takeover.Return{Class: &clusterv1.ClusterClass{}, WorkerTemplates: make([]bootstrapv1.RKE2ConfigTemplate, 1)}
+	in.Class.Spec.ControlPlane.TemplateRef.APIVersion = controlplanev1.GroupVersion.String()
+	in.Cluster, in.ControlPlane = &clusterv1.Cluster{}, &controlplanev1.RKE2ControlPlane{}
+	in.ControlPlane.Spec.Version = "v1.34.3+rke2r1"
+	in.ControlPlane.Spec.RolloutStrategy = &controlplanev1.RolloutStrategy{Type: controlplanev1.RollingUpdateStrategyType}
+	machine := &clusterv1.Machine{Spec: clusterv1.MachineSpec{Version: in.ControlPlane.Spec.Version}}
+	machine.Status.NodeRef.Name = "a"
+	in.Servers = []*objects.Server{{Machine: machine}}
+	return in
+}
+
+func TestJudgeReturn(t *testing.T) {
+	type in = *takeover.Return
+	for mentions, tc := range map[string]struct {
+		topic  takeover.Topic
+		change func(in)
+	}{
+		"being added":        {takeover.UnderWay, func(r in) { r.ControlPlane.Spec.Replicas = new(int32(3)) }},
+		"being deleted":      {takeover.UnderWay, func(r in) { r.Servers[0].Machine.DeletionTimestamp = new(metav1.Now()) }},
+		"has not joined":     {takeover.UnderWay, func(r in) { r.Servers[0].Machine.Status.NodeRef.Name = "" }},
+		"yet to be replaced": {takeover.UnderWay, func(r in) { r.ControlPlane.Spec.Version = "v1.34.4+rke2r1" }},
+		"spec.rollout:":      {takeover.DroverOnly, func(r in) { r.ControlPlane.Spec.Rollout.After = metav1.Now() }},
+		"RKE2ConfigTemplate": {takeover.DroverOnly, func(r in) {
+			r.WorkerTemplates[0].Spec.Template.Spec.AgentConfig.ExtraConfig = map[string]apiextensionsv1.JSON{"debug": {}}
+		}},
+		"no new worker": {takeover.AgentToken, func(r in) { r.HasAgentToken = true }},
+		"RollingUpdate": {takeover.Unsupported, func(r in) { r.ControlPlane.Spec.RolloutStrategy.Type = "" }},
+		"v1beta1": {takeover.Unsupported, func(r in) {
+			r.Class.Spec.ControlPlane.TemplateRef.APIVersion = "controlplane.cluster.x-k8s.io/v1beta1"
+		}},
+	} {
+		t.Run(mentions, func(t *testing.T) {
+			g, cluster := NewWithT(t), atRest()
+			g.Expect(takeover.JudgeReturn(cluster).Ready).To(BeTrue())
+			tc.change(cluster)
+			g.Expect(takeover.JudgeReturn(cluster)).To(And(HaveField("Ready", false), HaveField("Findings",
+				ConsistOf(And(HaveField("Topic", tc.topic), HaveField("Message", ContainSubstring(mentions)))))))
+		})
+	}
+}
