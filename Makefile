@@ -27,7 +27,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators test-alerts e2e e2e-capd sweep soak explore bench generate verify lint release dist image
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators test-alerts test-templates e2e e2e-takeover e2e-capd sweep soak explore bench generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -63,10 +63,24 @@ test-alerts: ## Have promtool, which must be installed, test the alert rules
 	$(PROMTOOL) check rules --lint-fatal config/prometheus/alerts.yaml
 	$(PROMTOOL) test rules config/prometheus/alerts_test.yaml
 
-e2e: build release bin/lab ## Run every spec but the sweep and the soak, or those with LABEL=id; the report goes to out/e2e.json
+# The infrastructure providers whose published CRDs judge our templates.
+TEMPLATE_PROVIDERS = github.com/metal3-io/cluster-api-provider-metal3@v1.13.2 sigs.k8s.io/cluster-api-provider-vsphere@v1.16.1 \
+	sigs.k8s.io/cluster-api-provider-aws/v2@v2.11.1
+
+test-templates: build release bin/lab ## Download the Metal3, vSphere and AWS providers, and have their CRDs judge the templates
+	go mod download $(TEMPLATE_PROVIDERS)
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go -C test test ./packaging -count=1 -run TemplatesAreAdmitted \
+		-providers "$$(go list -m -f '{{.Dir}}' $(TEMPLATE_PROVIDERS))"
+
+e2e: build release bin/lab ## Run every spec that has no target of its own, or those with LABEL=id; the report goes to out/e2e.json
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --procs=$(PROCS) --timeout=3h --keep-going \
-		--label-filter='$(or $(LABEL),!soak && !sweep)' --output-dir=out --json-report=e2e.json $(SUITES)
+		--label-filter='$(or $(LABEL),!soak && !sweep && !caprke2)' --output-dir=out --json-report=e2e.json $(SUITES)
 	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
+
+e2e-takeover: build release tools ## Switch from the real CAPRKE2 and back; CAPRKE2=DIR holds its repository and managers
+	@for part in repository bootstrap-rke2 control-plane-rke2; do test -n "$(CAPRKE2)" -a -e "$(CAPRKE2)/$$part" || \
+		{ echo "make e2e-takeover needs CAPRKE2=DIR, with DIR/$$part: see docs/takeover.md."; exit 1; }; done
+	CAPRKE2=$$(cd "$(CAPRKE2)" && pwd) $(GINKGO) -v --timeout=1h --label-filter='$(or $(LABEL),caprke2)' --fail-on-empty test/e2e
 
 e2e-capd: ## Run Cluster API's specs and our lifecycle specs on kind and CAPD, with real RKE2; needs Docker
 	@docker info >/dev/null 2>&1 || { echo "make e2e-capd needs a running Docker engine, and 'docker info' failed."; exit 1; }
@@ -106,13 +120,20 @@ lint: ## Run golangci-lint, which must be installed, on both modules
 	$(GOLANGCI_LINT) run ./...
 	cd test && $(GOLANGCI_LINT) run ./...
 
-release: ## Write a clusterctl repository to out/release, for the image IMAGE
-	@set -e; for provider in bootstrap control-plane; do \
+fill = sed -e "s|@PROVIDER@|$$provider|; s|@VERSION@|$(VERSION)|; s|@REPOSITORY@|$(patsubst %/,%,$(dir $(IMAGE)))|"
+
+release: ## Write a clusterctl repository, templates, and files for the Operator and Turtles to out/release, for IMAGE
+	@set -e; mkdir -p $(RELEASE)/operator; for provider in bootstrap control-plane; do \
 		folder=$(RELEASE)/$$provider-rke2/$(VERSION); mkdir -p $$folder; \
 		components=$$($(KUSTOMIZE) build config/$$provider); \
 		printf '%s\n' "$$components" | sed 's|image: localhost/drover:dev$$|image: $(IMAGE)|' > $$folder/$$provider-components.yaml; \
 		cp config/metadata.yaml $$folder; echo "wrote $$folder"; \
-	done
+		{ $(fill) config/operator/configmap.yaml; echo '  metadata: |'; sed 's/^/    /' config/metadata.yaml; \
+			echo '  components: |'; sed 's/^/    /' $$folder/$$provider-components.yaml; \
+		} > $(RELEASE)/operator/$$provider-configmap.yaml; \
+	done; for name in operator turtles turtles-config; do \
+		$(fill) config/operator/$$name.yaml > $(RELEASE)/operator/$$name.yaml; \
+	done; echo "wrote $(RELEASE)/operator"
 	@set -e; mkdir -p $(RELEASE)/templates; for name in $(notdir $(wildcard config/templates/cluster*)); do \
 		$(KUSTOMIZE) build --load-restrictor=LoadRestrictionsNone config/templates/$$name -o $(RELEASE)/templates/$$name.yaml; \
 	done; echo "wrote $(RELEASE)/templates"

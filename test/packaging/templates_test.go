@@ -3,10 +3,12 @@ package packaging_test
 
 import (
 	"bytes"
+	"flag"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"text/template"
@@ -26,12 +28,24 @@ const (
 	drover  = "../../bin/drover"
 )
 
+var providers = flag.String("providers", "",
+	"Folders with the source of the Metal3, vSphere and AWS providers, one a line. Without them, their objects are not judged.")
+
+var externalKind = regexp.MustCompile(`^(Metal3|VSphere|AWS)`)
+
 var variables = map[string]string{
 	"CLUSTER_NAME":                "prod",
 	"KUBERNETES_VERSION":          "v1.34.3+rke2r1",
 	"CONTROL_PLANE_MACHINE_COUNT": "3",
 	"WORKER_MACHINE_COUNT":        "1",
 	"RKE2_ARTIFACTS_DIR":          "/srv/rke2",
+
+	"CONTROL_PLANE_ENDPOINT_IP": "192.0.2.10", "KUBE_VIP_IMAGE": "kube-vip:1",
+	"IMAGE_URL": "http://192.0.2.1/node.qcow2", "IMAGE_CHECKSUM": "http://192.0.2.1/node.qcow2.sha256",
+	"VSPHERE_SERVER": "vcenter.example", "VSPHERE_TLS_THUMBPRINT": "AB:CD", "VSPHERE_IDENTITY": "fleet",
+	"VSPHERE_DATACENTER": "dc", "VSPHERE_DATASTORE": "store", "VSPHERE_RESOURCE_POOL": "pool",
+	"VSPHERE_TEMPLATE": "node", "VSPHERE_NETWORK": "VM Network",
+	"AWS_REGION": "eu-west-1", "AWS_SSH_KEY_NAME": "ops", "AWS_AMI_ID": "ami-0123456789abcdef0",
 }
 
 // fill reads a file and replaces its variables, as clusterctl does.
@@ -62,6 +76,16 @@ func infrastructureCRDs(g Gomega) []*apiextensionsv1.CustomResourceDefinition {
 		Paths:              []string{filepath.Join(capd, "infrastructure/docker/config/crd/bases"), "../lab/infra/crds"},
 		ErrorIfPathMissing: true,
 	}
+	for folder := range strings.Lines(*providers) {
+		for _, bases := range []string{"config/crd/bases", "config/default/crd/bases"} {
+			for _, kind := range []string{"metal3", "vsphere", "aws"} {
+				for _, plural := range []string{"clusters", "machinetemplates"} {
+					found, _ := filepath.Glob(filepath.Join(strings.TrimSpace(folder), bases, "infra*_"+kind+plural+".yaml"))
+					crds.Paths = append(crds.Paths, found...)
+				}
+			}
+		}
+	}
 	g.Expect(envtest.ReadCRDFiles(&crds)).To(Succeed())
 	return crds.CRDs
 }
@@ -80,10 +104,13 @@ func TestTemplatesAreAdmitted(t *testing.T) {
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(objects).NotTo(BeEmpty())
 			for _, object := range objects {
+				if *providers == "" && externalKind.MatchString(object.GetKind()) {
+					continue
+				}
 				object.SetNamespace("default")
 				g.Expect(env.Client.Create(t.Context(), &object, client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed())
 			}
-			if strings.Contains(path, "docker") {
+			if !strings.Contains(filepath.Base(path), "-lab") {
 				g.Expect(string(text)).NotTo(MatchRegexp(`kind: Lab|name: lab\b`))
 			}
 			if !bytes.Contains(text, []byte("kind: RKE2")) {

@@ -1,4 +1,4 @@
-# A cluster on the lab. The flavours for Docker replace its infrastructure.
+# A cluster on the lab. The other flavours replace its infrastructure.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata:
