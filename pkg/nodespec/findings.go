@@ -18,11 +18,18 @@ import (
 type findings struct {
 	namespace string
 	warnings  []string
-	errs      field.ErrorList
+	// harms are the warnings that mean a node that fails, lost snapshots or a leak.
+	harms []string
+	errs  field.ErrorList
 }
 
 func (f *findings) warn(at *field.Path, format string, args ...any) {
 	f.warnings = append(f.warnings, at.String()+": "+fmt.Sprintf(format, args...))
+}
+
+func (f *findings) harm(at *field.Path, format string, args ...any) {
+	f.warn(at, format, args...)
+	f.harms = append(f.harms, f.warnings[len(f.warnings)-1])
 }
 
 func (f *findings) ignored(set bool, at *field.Path, why string) {
@@ -68,8 +75,9 @@ func (f *findings) commands(commands []string, at *field.Path) {
 
 // template warns about text that wants Jinja but cannot have it.
 func (f *findings) template(text string, at *field.Path) {
-	if jinja.Foreign(text) && jinja.ReadsInstanceData(text) {
-		f.warn(at, "is sent unexpanded, because some of its braces are not valid Jinja: put those between {%% raw %%} and {%% endraw %%}")
+	if jinja.Missed(text) {
+		f.harm(at, "has a tag that is sent unexpanded, because it is not valid Jinja, reads a variable that cloud-init "+
+			"lacks, or opens a block that does not end here")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/yaml"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
@@ -76,8 +77,7 @@ func TestAdmittedWithAWarning(t *testing.T) {
 		"files: [{path: /etc/rancher/rke2/config.yaml}]":                                  "Drover writes this file",
 		"files: [{path: /a, content: a, contentFrom: {secret: {name: a, key: a}}}]":       "contentFrom is set",
 		"files: [{path: /a, contentFrom: {secret: {name: a, key: a, namespace: other}}}]": `secret.namespace: "other" is another namespace`,
-		"postRKE2Commands: ['echo {{ v1.region }} ${#HOME}']":                             "postRKE2Commands[0]: is sent unexpanded",
-		"serverConfig: {etcd: {backupConfig: {s3: {endpoint: a}}}}":                       "without verifying",
+		"agentConfig: {extraConfig: {kubelet-args: [a]}}":                                 "[kubelet-args]: is not an option",
 		"serverConfig: {pauseImage: a}":                                                   "new servers get it",
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -89,12 +89,64 @@ func TestAdmittedWithAWarning(t *testing.T) {
 	}
 }
 
+func TestHarmIsNamed(t *testing.T) {
+	backup := func(text string) string { return "serverConfig: {etcd: {backupConfig: {" + text + "}}}" }
+	for text, want := range map[string]string{
+		"postRKE2Commands: ['echo {{ ds.meta_data.local-hostname }}']":       "postRKE2Commands[0]: has a tag that is sent unexpanded",
+		"agentConfig: {nodeLabels: [node-role.kubernetes.io/worker=true]}":   "nodeLabels[0]: the kubelet will not start",
+		"agentConfig: {nodeLabels: [a=b, 'team: storage']}":                  "nodeLabels[1]: the kubelet will not start",
+		"agentConfig: {nodeTaints: [dedicated]}":                             "a taint ends in",
+		"agentConfig: {nodeTaints: ['a b:NoSchedule']}":                      "it is not key=value",
+		"serverConfig: {cloudProviderConfigMap: {name: a}}":                  "needs cloudProviderName",
+		backup("scheduleCron: every day"):                                    "is not a cron expression",
+		backup("scheduleCron: TZ=UTC"):                                       "is not a cron expression",
+		backup("retention: five"):                                            "is not a number",
+		backup("s3: {endpoint: a}"):                                          "without verifying",
+		backup("s3: {endpoint: 'https://u:hush@a', enforceSslVerify: true}"): "no scheme or path",
+		backup("s3: {bucket: 's3://snaps', enforceSslVerify: true}"):         "is not a bucket's name",
+		butane("{variant: fcos, version: 1.4.0, storage: {links: [{path: /etc/rancher/rke2/config.yaml, target: /a}]}}", ""): "Drover writes this file",
+	} {
+		t.Run(text, func(t *testing.T) {
+			g := NewWithT(t)
+			warnings, errs := check(g, text)
+			g.Expect(errs).To(BeEmpty())
+			g.Expect(warnings).To(ConsistOf(And(ContainSubstring(want), Not(ContainSubstring("hush")))))
+			s := parse(g, text)
+			g.Expect(nodespec.Harms(&s.RKE2ConfigSpec, &s.Server)).To(ConsistOf("spec." + warnings[0]))
+		})
+	}
+}
+
+func TestARegistrationAddressIsAHostAlone(t *testing.T) {
+	for address, valid := range map[string]bool{
+		"join.test": true, "192.0.2.1": true, "fd00::1": true, "[fd00::1]": true, "TO_BE_REPLACED": true, "${VIP:-a}": true,
+		"join.test:9346": false, "https://join.test": false, "[fd00::1]:9345": false, "192.0.2.1/24": false,
+	} {
+		NewWithT(t).Expect(nodespec.ValidateRegistrationAddress(address, nil) == nil).To(Equal(valid), address)
+	}
+}
+
+func TestFoundingDefaultsYieldToTheSpec(t *testing.T) {
+	g := NewWithT(t)
+	founded := nodespec.FoundingDefaults(clusterv1.ClusterNetwork{ServiceDomain: "corp.test"})
+	const s3 = "etcd: {backupConfig: {s3: {endpoint: a}}}"
+	plain := parse(g, "serverConfig: {"+s3+"}").Server
+	g.Expect(nodespec.InEffect(plain, founded)).To(And(
+		HaveField("ClusterDomain", "corp.test"), HaveField("Etcd.BackupConfig.S3.EnforceSSLVerify", true)))
+	g.Expect(nodespec.InEffect(plain, nil)).To(Equal(parse(g, "serverConfig: {"+s3+"}").Server))
+	own := parse(g, "serverConfig: {clusterDomain: own.test, extraConfig: {etcd-s3-skip-ssl-verify: true}, "+s3+"}").Server
+	g.Expect(nodespec.InEffect(own, founded)).To(Equal(own))
+}
+
 func TestAdmittedInSilence(t *testing.T) {
 	for _, text := range []string{
 		"{}",
 		butane("{variant: flatcar, version: 1.0.0}", "strict: true"),
 		"agentConfig: {ntp: {enabled: true, servers: [a]}, resolvConf: {name: a, namespace: shop, kind: ConfigMap, apiVersion: v1}}",
 		"{preRKE2Commands: ['echo {{ ds.meta_data.a }} ${HOME}', 'echo ${#HOME}'], agentConfig: {extraConfig: {node-name: a, kubelet-arg+: [b, 1]}}}",
+		"agentConfig: {nodeLabels: ['a=b,c', 'node.kubernetes.io/a=b', 'topology.kubernetes.io/zone={{ v1.region }}'], nodeTaints: ['a:NoExecute']}",
+		"serverConfig: {etcd: {backupConfig: {scheduleCron: 'CRON_TZ=Asia/Tokyo @daily', retention: '${N}', s3: {endpointCAsecret: {name: a}}}}}",
+		"preRKE2Commands: ['echo {{ v1.region }} ${#HOME} {{pod}}']",
 		"privateRegistriesConfig: {configs: {a.test: {tls: {insecureSkipVerify: true}}}}",
 	} {
 		g := NewWithT(t)

@@ -16,11 +16,36 @@ import (
 	"github.com/drover-capi/drover/pkg/userdata"
 )
 
+const ownFile = "Drover writes this file; use extraConfig, or a file in config.yaml.d"
+
 var sha256Hex = regexp.MustCompile(`^\s*[0-9a-fA-F]{64}\s*$`)
 
 // Validate checks the node configuration of an object in namespace, without reading what it refers to.
 func Validate(spec *bootstrapv1.RKE2ConfigSpec, namespace string, at *field.Path) (warnings []string, errs field.ErrorList) {
 	f := findings{namespace: namespace}
+	f.node(spec, at)
+	return f.warnings, f.errs
+}
+
+// ValidateServer is Validate for a serverConfig.
+func ValidateServer(server *controlplanev1.ServerConfig, namespace string, at *field.Path) (warnings []string, errs field.ErrorList) {
+	f := findings{namespace: namespace}
+	f.server(server, at)
+	return f.warnings, f.errs
+}
+
+// Harms returns the warnings about a spec that mean harm. They also go into a condition, because admission's warnings
+// never reach whoever uses a ClusterClass or GitOps. server is the one in effect, and nil for an RKE2Config.
+func Harms(spec *bootstrapv1.RKE2ConfigSpec, server *controlplanev1.ServerConfig) []string {
+	var f findings
+	at := field.NewPath("spec")
+	if f.node(spec, at); server != nil {
+		f.server(server, at.Child("serverConfig"))
+	}
+	return f.harms
+}
+
+func (f *findings) node(spec *bootstrapv1.RKE2ConfigSpec, at *field.Path) {
 	ignition := spec.AgentConfig.Format == bootstrapv1.Ignition
 	for i, file := range spec.Files {
 		f.file(file, ignition, at.Child("files").Index(i))
@@ -36,7 +61,6 @@ func Validate(spec *bootstrapv1.RKE2ConfigSpec, namespace string, at *field.Path
 		f.commands(spec.PreRKE2Commands, at.Child("preRKE2Commands"))
 		f.commands(spec.PostRKE2Commands, at.Child("postRKE2Commands"))
 	}
-	return f.warnings, f.errs
 }
 
 func (f *findings) file(file bootstrapv1.File, ignition bool, at *field.Path) {
@@ -44,8 +68,10 @@ func (f *findings) file(file bootstrapv1.File, ignition bool, at *field.Path) {
 		f.refuse(field.Forbidden(at.Child("encoding"), "Ignition takes no gzip encoding; set gzipUserData instead"))
 	}
 	f.unrenderable(at.Child("path"), nodefield.CheckPath(file.Path))
-	f.ignored(path.Join("/", file.Path) == rke2.ConfigFile, at, "Drover writes this file; use extraConfig, or a file in config.yaml.d")
-	_, err := nodefield.Mode(file.Permissions)
+	if path.Join("/", file.Path) == rke2.ConfigFile {
+		f.harm(at, "has no effect: %s", ownFile)
+	}
+	_, err := nodefield.Mode(file)
 	f.unrenderable(at.Child("permissions"), err)
 	from := file.ContentFrom
 	if from == nil || from.Secret == nil && from.ConfigMap == nil {
@@ -90,15 +116,16 @@ func (f *findings) agent(agent *bootstrapv1.AgentConfig, at *field.Path) {
 	if sum := agent.AirGappedChecksum; sum != "" && !agent.AirGapped {
 		f.ignored(true, at.Child("airGappedChecksum"), "airGapped is not set")
 	} else if sum != "" && !sha256Hex.MatchString(sum) {
-		f.warn(at.Child("airGappedChecksum"), "is not 64 hexadecimal digits, so no artifacts can match it")
+		f.harm(at.Child("airGappedChecksum"), "is not 64 hexadecimal digits, so no artifacts can match it")
 	}
 	if agent.CISProfile == bootstrapv1.CIS1_23 {
 		f.warn(at.Child("cisProfile"), "RKE2 has retired cis-1.23: nodes of v1.29 and later get the profile cis")
 	}
 	f.reference(agent.ResolvConf, "ConfigMap", at.Child("resolvConf"))
 	f.reference(agent.ImageCredentialProviderConfigMap, "ConfigMap", at.Child("imageCredentialProviderConfigMap"))
-	_, errs := nodefield.Options(agent.ExtraConfig, at.Child("extraConfig"))
-	f.errs = append(f.errs, errs...)
+	f.eachItem(agent.NodeLabels, at.Child("nodeLabels"), labelProblem)
+	f.eachItem(agent.NodeTaints, at.Child("nodeTaints"), taintProblem)
+	f.extraConfig(agent.ExtraConfig, at.Child("extraConfig"))
 }
 
 func (f *findings) butane(additional bootstrapv1.AdditionalUserData, at *field.Path) {
@@ -106,6 +133,9 @@ func (f *findings) butane(additional bootstrapv1.AdditionalUserData, at *field.P
 	remarks, err := userdata.Additional{Config: additional.Config, Strict: additional.Strict}.ButaneWarnings()
 	for _, remark := range remarks {
 		f.warn(at.Child("config"), "Butane: %s", remark)
+	}
+	if (userdata.Additional{Config: additional.Config}).ReplacesConfigFile() {
+		f.harm(at.Child("config"), "its %s has no effect: %s", rke2.ConfigFile, ownFile)
 	}
 	if errors.Is(err, userdata.ErrNotButane) {
 		f.unrenderable(at.Child("config"), err)
@@ -131,18 +161,16 @@ func (f *findings) cloudConfig(additional bootstrapv1.AdditionalUserData, at *fi
 	inConfig, err := userdata.Additional{Config: additional.Config}.IgnoredModules()
 	f.unrenderable(at.Child("config"), err)
 	for _, key := range inConfig {
-		f.warn(at.Child("config"), "its key %s has no effect: %s", key, why)
+		f.harm(at.Child("config"), "its key %s has no effect: %s", key, why)
 	}
 	inData, err := userdata.Additional{Data: additional.Data}.IgnoredModules()
 	f.unrenderable(at.Child("data"), err)
 	for _, key := range inData {
-		f.ignored(true, at.Child("data").Key(key), why)
+		f.harm(at.Child("data").Key(key), "has no effect: %s", why)
 	}
 }
 
-// ValidateServer is Validate for a serverConfig.
-func ValidateServer(server *controlplanev1.ServerConfig, namespace string, at *field.Path) (warnings []string, errs field.ErrorList) {
-	f := findings{namespace: namespace}
+func (f *findings) server(server *controlplanev1.ServerConfig, at *field.Path) {
 	if server.CNIMultusEnable && server.CNI == "" {
 		f.refuse(field.Required(at.Child("cni"), "cniMultusEnable needs a primary network plugin"))
 	}
@@ -154,13 +182,10 @@ func ValidateServer(server *controlplanev1.ServerConfig, namespace string, at *f
 		f.ignored(len(manager.ExtraArgs) > 0, managerAt.Child("extraArgs"), "set kube-cloud-controller-manager-arg in extraConfig")
 		f.ignored(manager.OverrideImage != "", managerAt.Child("overrideImage"), "set cloud-controller-manager-image in extraConfig")
 	}
-	if s3 := server.Etcd.BackupConfig.S3; s3 != nil {
-		s3At := at.Child("etcd", "backupConfig", "s3")
-		if !s3.EnforceSSLVerify {
-			f.warn(s3At.Child("enforceSslVerify"), "is not set, so snapshots are sent without verifying the endpoint's certificate")
-		}
-		f.reference(s3.S3CredentialSecret, "Secret", s3At.Child("s3CredentialSecret"))
-		f.reference(s3.EndpointCASecret, "Secret", s3At.Child("endpointCAsecret"))
+	f.backup(&server.Etcd.BackupConfig, at.Child("etcd", "backupConfig"))
+	_, named := server.ExtraConfig["cloud-provider-name"]
+	if config := server.CloudProviderConfigMap; config != nil && config.Name != "" && server.CloudProviderName == "" && !named {
+		f.harm(at.Child("cloudProviderConfigMap"), "needs cloudProviderName, without which RKE2 will not start")
 	}
 	if encryption := server.SecretsEncryption; encryption != nil {
 		f.reference(encryption.EncryptionKeySecret, "Secret", at.Child("secretsEncryption", "encryptionKeySecret"))
@@ -168,6 +193,5 @@ func ValidateServer(server *controlplanev1.ServerConfig, namespace string, at *f
 	f.reference(server.AuditPolicySecret, "Secret", at.Child("auditPolicySecret"))
 	f.reference(server.CloudProviderConfigMap, "ConfigMap", at.Child("cloudProviderConfigMap"))
 	f.reference(server.ExternalDatastoreSecret, "Secret", at.Child("externalDatastoreSecret"))
-	_, errs = nodefield.Options(server.ExtraConfig, at.Child("extraConfig"))
-	return f.warnings, append(f.errs, errs...)
+	f.extraConfig(server.ExtraConfig, at.Child("extraConfig"))
 }

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
-	"github.com/drover-capi/drover/pkg/internal/jinja"
 	"github.com/drover-capi/drover/pkg/internal/nodefield"
 	"github.com/drover-capi/drover/pkg/internal/yamldoc"
 	"github.com/drover-capi/drover/pkg/rke2"
@@ -27,7 +26,7 @@ func (b *builder) userFiles() {
 		if err != nil {
 			b.fault(at.Child("path"), err)
 		}
-		if file.Mode, err = nodefield.Mode(spec.Permissions); err != nil {
+		if file.Mode, err = nodefield.Mode(spec); err != nil {
 			b.fault(at.Child("permissions"), err)
 		}
 		b.files = append(b.files, file)
@@ -61,7 +60,7 @@ func (b *builder) userContent(spec bootstrapv1.File, at *field.Path) userdata.Fi
 func (b *builder) manifests() {
 	if from := b.open(ConfigMap, &b.in.Manifests, field.NewPath("manifestsConfigMapReference")); from != nil {
 		for _, key := range from.keys() {
-			b.copy(from, key, b.serverPath("manifests", key), 0o644)
+			b.copy(from, key, b.serverPath("manifests", key), 0o600)
 		}
 	}
 }
@@ -79,8 +78,7 @@ func (b *builder) copy(from *reference, key, target string, mode fs.FileMode) {
 	b.files = append(b.files, file)
 }
 
-// file returns a key as a file. Braces in a Secret are more likely a password than
-// a template, so they stay literal unless they are clearly meant for Jinja.
+// file returns a key as a file.
 func (r *reference) file(key string, encoding bootstrapv1.Encoding) userdata.File {
 	data := r.bytes(key)
 	file, err := nodefield.Content(data, encoding)
@@ -88,14 +86,13 @@ func (r *reference) file(key string, encoding bootstrapv1.Encoding) userdata.Fil
 		r.invalid("cannot be used: " + err.Error())
 	}
 	if r.object.Kind == Secret {
-		file.Template = file.Template && jinja.Intended(string(data))
 		file.Masked = masked
 	}
 	return file
 }
 
 func (b *builder) writeYAML(target string, document yamldoc.Map) {
-	file := userdata.File{Path: target, Mode: 0o640, Template: true}
+	file := userdata.File{Path: target, Mode: 0o600, Template: true}
 	var err error
 	if file.Content, err = yamldoc.Marshal(document); err == nil {
 		file.Masked, err = yamldoc.MarshalMasked(document)

@@ -9,10 +9,12 @@ import (
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/internal/nodefield"
 	"github.com/drover-capi/drover/pkg/internal/yamldoc"
+	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
@@ -86,7 +88,7 @@ func (b *builder) agent(version rke2.Version) {
 		b.text("resolv-conf", b.copyConfig(from, "resolv.conf", "resolv.conf", 0o644))
 	}
 	if from := b.open(ConfigMap, agent.ImageCredentialProviderConfigMap, agentAt.Child("imageCredentialProviderConfigMap")); from != nil {
-		b.text("image-credential-provider-config", b.copyConfig(from, "credential-config.yaml", "credential-config.yaml", 0o644))
+		b.text("image-credential-provider-config", b.copyConfig(from, "credential-config.yaml", "credential-config.yaml", 0o600))
 		b.text("image-credential-provider-bin-dir", strings.TrimSpace(from.text("credential-provider-binaries")))
 	}
 }
@@ -122,11 +124,28 @@ func (b *builder) extraConfig(extra map[string]apiextensionsv1.JSON, at *field.P
 	}
 }
 
-// certifyEndpoint comes after extraConfig: a certificate without the endpoint locks every client out.
-func (b *builder) certifyEndpoint() {
-	host := yamldoc.Text(strings.Trim(b.in.EndpointHost, "[]"))
-	if names := asList(b.options.Get("tls-san")); host != "" && !slices.Contains(names, yamldoc.Value(host)) {
-		b.options.Set("tls-san", append(names, host))
+// safeguards come after extraConfig, which must not undo them.
+func (b *builder) safeguards() {
+	if b.in.Role == Worker {
+		// Cluster API lifts it once the Node has the Machine's labels. On a server it would keep out cloud controllers.
+		b.include("node-taint", clusterv1.NodeUninitializedTaint.ToString())
+		return
+	}
+	// A certificate without these names locks out every client, and every node that joins.
+	for _, host := range []string{b.in.EndpointHost, b.in.RegistrationHost} {
+		if host != "" && rke2.CheckHost(host) == nil {
+			b.include("tls-san", strings.Trim(host, "[]"))
+		}
+	}
+	if s3 := b.in.Server.Etcd.BackupConfig.S3; s3 != nil && nodespec.VerifiesS3(s3) && b.options.Get(nodespec.SkipS3Verify) != nil {
+		b.options.Set(nodespec.SkipS3Verify, yamldoc.Bool(false))
+	}
+}
+
+// include adds a value to a list that lacks it.
+func (b *builder) include(option, value string) {
+	if list := asList(b.options.Get(option)); !slices.Contains(list, yamldoc.Value(yamldoc.Text(value))) {
+		b.options.Set(option, append(list, yamldoc.Text(value)))
 	}
 }
 

@@ -11,8 +11,10 @@ import (
 
 	. "github.com/onsi/gomega"
 	"go.yaml.in/yaml/v2"
+	"pgregory.net/rapid"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/internal/jinja"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
@@ -42,7 +44,7 @@ func tempFile(t *testing.T, data []byte) string {
 // expand has cloud-init's own Jinja fill in a cloud-config.
 func expand(t *testing.T, cloudConfig []byte) []byte {
 	t.Helper()
-	instance := tempFile(t, []byte(`{"ds": {"meta_data": {"uuid": "it's: #1", "local_hostname": "edge-1"}}}`))
+	instance := tempFile(t, []byte(`{"v1": {"region": "north"}, "ds": {"meta_data": {"uuid": "it's: #1", "local_hostname": "edge-1"}}}`))
 	return judge(t, cloudConfig, "cloud-init", "devel", "render", "--instance-data", instance)
 }
 
@@ -87,30 +89,31 @@ func TestOutsideValidatorsAcceptIgnitionScript(t *testing.T) {
 	})
 }
 
-func TestOutsideJinjaTagsStayWithinTheirText(t *testing.T) {
-	g := NewWithT(t)
-	in := minimal(render.Joiner)
-	in.Spec.Files = []bootstrapv1.File{
-		{Path: "/etc/if", Content: "a\n{% if true %}\nb\n{% endif %}\n"},
-		{Path: "/etc/dash", Content: "{{- ds.meta_data.local_hostname -}}\n"},
-	}
-	in.Spec.PreRKE2Commands = []string{"{% raw %}echo ${#PATH}{% endraw %}"}
-	in.Spec.AgentConfig.NodeLabels = []string{"a={% if true %}x{% endif %}", "b=c"}
+func TestOutsideJinjaLeavesUsersBracesAlone(t *testing.T) {
+	seeded(t, 8, func(rt *rapid.T) {
+		checkBraces(rt, 100, func(data []byte) []byte { return expand(t, data) }, func(b braces) string { return b.expanded })
+	})
+}
 
-	cloudConfig := expand(t, mustRender(t, in, nil).Data)
-	files := filesOf(g, cloudConfig)
-	g.Expect(files["/etc/if"].Content).To(Equal("a\n\nb\n"))
-	g.Expect(files["/etc/dash"].Content).To(Equal("edge-1\n"))
-	var got struct {
-		Runcmd []string
-		Server string
-		Labels []string `yaml:"node-label"`
-	}
-	g.Expect(yaml.Unmarshal(cloudConfig, &got)).To(Succeed())
-	g.Expect(yaml.Unmarshal([]byte(files[configPath].Content), &got)).To(Succeed())
-	g.Expect(got.Runcmd).To(HaveExactElements("echo ${#PATH}", ContainSubstring("rke2-server")))
-	g.Expect(got.Labels).To(Equal([]string{"a=x", "b=c"}))
-	g.Expect(got.Server).To(Equal("https://[fd00::2]:9345"))
+// One syntax error would discard the whole document. The tags are compiled and not run, since they make no sense.
+func TestOutsideJinjaCompilesWhatWeTakeForTags(t *testing.T) {
+	word := rapid.SampledFrom(strings.Fields(`region region v1.a v1['a'] 1 2.5 'a' "\n" true none range(2) ( ) [ ] { } , : . = | - +
+		~ == < % * ** if else not and or in is defined default upper .a (1) [1:] (a=1) {'a':1} |first |join(',')`))
+	seeded(t, 3, func(rt *rapid.T) {
+		document, tags := "## template: jinja\n{% if false %}", 0
+		for _, words := range rapid.SliceOfN(rapid.SliceOfN(word, 1, 5), 4000, 4000).Draw(rt, "words") {
+			rest := strings.Join(words, " ")
+			for _, text := range []string{"{{ region " + rest + " }}", "{{ " + rest + " ~ region }}", "{% if region " + rest + " %}{% endif %}"} {
+				for _, part := range jinja.Parse(text) {
+					if part.Tag {
+						document, tags = document+part.Text, tags+1
+					}
+				}
+			}
+		}
+		NewWithT(rt).Expect(tags).To(BeNumerically(">", 300))
+		NewWithT(rt).Expect(string(expand(t, []byte(document+"{% endif %}compiled")))).To(HavePrefix("compiled"))
+	})
 }
 
 func TestOutsideJinjaExpandsUsersTextOnly(t *testing.T) {
@@ -124,7 +127,7 @@ func TestOutsideJinjaExpandsUsersTextOnly(t *testing.T) {
 	g.Expect(files["/etc/site/host"].Content).To(Equal("edge-1\n"))
 	g.Expect(files["/etc/site/password"].Content).To(Equal("hush{{ 1 }}\n"))
 	g.Expect(files["/etc/site/count.sh"].Content).To(Equal("echo \"${#HOME}\"\n"))
-	g.Expect(files[configPath].Content).To(MatchYAML(strings.Replace(everyServer, "{{ ds.meta_data.uuid }}", "it's: #1", 1)))
+	g.Expect(files[configPath].Content).To(MatchYAML(strings.Replace(everyServer+"token: hush-server\n", "{{ ds.meta_data.uuid }}", "it's: #1", 1)))
 
 	var registries struct {
 		Configs map[string]struct{ Auth struct{ Password string } }

@@ -29,7 +29,7 @@ func (b *builder) registries() {
 	}
 	document.Add("mirrors", yamldoc.Sorted(registries.Mirrors, mirror))
 	document.Add("configs", configs)
-	b.writeYAML(rke2.ConfigDir+"/registries.yaml", document)
+	b.writeYAML(rke2.RegistriesFile, document)
 }
 
 func mirror(m bootstrapv1.Mirror) yamldoc.Value {

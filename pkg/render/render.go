@@ -61,6 +61,8 @@ type Input struct {
 	Network clusterv1.ClusterNetwork
 	// EndpointHost is the host of the cluster's endpoint.
 	EndpointHost string
+	// RegistrationHost is the address of its own at which the cluster's nodes join, if it has one.
+	RegistrationHost string
 	// JoinHost is the server through which a joiner or a worker registers.
 	JoinHost string
 	// Snapshot is the restorer's.
@@ -151,6 +153,14 @@ func Node(ctx context.Context, in Input, lookup Lookup) (Result, error) {
 	return result, nil
 }
 
+// RegistrationHost returns the value for Input's field of that name.
+func RegistrationHost(spec *controlplanev1.SharedSpec) string {
+	if spec.RegistrationMethod != controlplanev1.RegistrationAddress {
+		return ""
+	}
+	return spec.RegistrationAddress
+}
+
 // CheckJoiner says why a new server of this control plane could not be rendered now, or returns nil.
 // Whether a reference may leave the namespace is the bootstrap manager's choice, so the caller states it.
 func CheckJoiner(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, anyNamespace bool, lookup Lookup) error {
@@ -162,7 +172,7 @@ func CheckJoiner(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPl
 		Spec:         controlPlane.Spec.RKE2ConfigSpec,
 		Server:       controlPlane.Spec.ServerConfig,
 		Manifests:    controlPlane.Spec.ManifestsConfigMapReference,
-		JoinHost:     "localhost",
+		JoinHost:     cmp.Or(RegistrationHost(&controlPlane.Spec.SharedSpec), "localhost"),
 	}, lookup)
 	return err
 }
@@ -207,10 +217,8 @@ func (b *builder) node() userdata.Node {
 		b.seed()
 	}
 	b.extraConfig(agent.ExtraConfig, agentAt)
-	b.whenServer(func() {
-		b.extraConfig(b.in.Server.ExtraConfig, serverAt)
-		b.certifyEndpoint()
-	})
+	b.whenServer(func() { b.extraConfig(b.in.Server.ExtraConfig, serverAt) })
+	b.safeguards()
 	b.writeYAML(rke2.ConfigFile, b.options)
 
 	return userdata.Node{
@@ -223,6 +231,8 @@ func (b *builder) node() userdata.Node {
 		Install: userdata.Install{
 			Version:        "v" + strings.TrimPrefix(b.in.Version, "v"),
 			Agent:          b.in.Role == Worker,
+			Joins:          b.in.Role.Joins(),
+			DataDir:        agent.DataDir,
 			AirGapped:      agent.AirGapped,
 			Checksum:       b.checksum(),
 			CIS:            agent.CISProfile != "",
@@ -248,12 +258,16 @@ func (b *builder) whenServer(add func()) {
 }
 
 func (b *builder) identity() {
-	if b.in.Role.Joins() {
-		b.text("server", rke2.SupervisorURL(b.in.JoinHost))
-	}
 	tokens := b.in.Tokens
+	if b.in.Role.Joins() {
+		if err := rke2.CheckHost(b.in.JoinHost); err != nil {
+			b.fault(field.NewPath("registrationAddress"), err)
+		}
+		b.text("server", rke2.SupervisorURL(b.in.JoinHost))
+		tokens.Server = rke2.PinServerToken(tokens.Server, tokens.CAHash)
+	}
 	if b.in.Role == Worker {
-		b.secret("token", cmp.Or(tokens.Agent, tokens.Server))
+		b.secret("token", rke2.PinBootstrapToken(tokens.Bootstrap, tokens.CAHash))
 		return
 	}
 	b.secret("token", tokens.Server)

@@ -15,6 +15,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/pkg/render"
 )
@@ -22,7 +23,6 @@ import (
 const everyNode = `
 data-dir: /data/rke2
 node-label: [zone=07]
-node-taint: ["edge=yes:NoSchedule"]
 profile: cis
 container-runtime-endpoint: unix:///run/cri.sock
 snapshotter: native
@@ -46,7 +46,7 @@ cloud-provider-config: /etc/rancher/rke2/cloud-provider-config
 `
 
 const everyServer = everyNode + `
-token: hush-server
+node-taint: ["edge=yes:NoSchedule"]
 agent-token: hush-agent
 debug: false
 cluster-cidr: 10.42.0.0/16,fd42::/56
@@ -101,7 +101,6 @@ etcd-s3-endpoint: s3.test
 etcd-s3-bucket: b
 etcd-s3-region: r
 etcd-s3-folder: f
-etcd-s3-skip-ssl-verify: true
 etcd-s3-access-key: hush-id
 etcd-s3-secret-key: "hush{%key"
 etcd-s3-endpoint-ca: /etc/rancher/rke2/etcd-s3-ca.crt
@@ -112,9 +111,10 @@ etcd-s3-retention: 9
 func TestOptions(t *testing.T) {
 	const joins = "server: https://[fd00::2]:9345\n"
 	for role, want := range map[render.Role]string{
-		render.Founder: everyServer,
-		render.Joiner:  everyServer + joins,
-		render.Worker:  everyNode + joins + "token: hush-agent\ndebug: true\n",
+		render.Founder: everyServer + "token: hush-server\n",
+		render.Joiner:  everyServer + joins + "token: K10ca::server:hush-server\n",
+		render.Worker: everyNode + joins + "token: K10ca::hush.worker\ndebug: true\n" +
+			"node-taint: [edge=yes:NoSchedule, node.cluster.x-k8s.io/uninitialized:NoSchedule]\n",
 	} {
 		t.Run(string(role), func(t *testing.T) {
 			g := NewWithT(t)
@@ -137,8 +137,8 @@ func TestFiles(t *testing.T) {
 		{roles, "/etc/site/password", "0600", "hush{{ 1 }}\n"},
 		{roles, "/etc/site/host", "0644", "{{ ds.meta_data.local_hostname }}\n"},
 		{roles, etc + "resolv.conf", "0644", "nameserver 192.0.2.53\n"},
-		{roles, etc + "credential-config.yaml", "0644", "providers: []\n"},
-		{roles, etc + "cloud-provider-config", "0644", "[Global]\n"},
+		{roles, etc + "credential-config.yaml", "0600", "providers: []\n"},
+		{roles, etc + "cloud-provider-config", "0600", "[Global]\n"},
 		{roles, etc + "tls/a.test/ca.crt", "0644", "hush authority a\n"},
 		{roles, etc + "tls/a.test/tls.crt", "0644", "hush certificate\n"},
 		{roles, etc + "tls/a.test/tls.key", "0600", "hush key\n"},
@@ -147,8 +147,8 @@ func TestFiles(t *testing.T) {
 		{servers, etc + "etcd-s3-ca.crt", "0640", "hush s3 authority\n"},
 		{servers, etc + "datastore-ca.crt", "0640", "hush db authority\n"},
 		{servers, etc + "datastore-cert.crt", "0640", "hush db certificate\n"},
-		{servers, etc + "datastore-key.crt", "0640", "hush db key\n"},
-		{servers, server + "manifests/alerts.yaml", "0644", "summary: '{{ $labels.node }} is down'\n"},
+		{servers, etc + "datastore-key.crt", "0600", "hush db key\n"},
+		{servers, server + "manifests/alerts.yaml", "0600", "summary: '{{ $labels.node }} is down'\n"},
 		{founder, server + "tls/server-ca.crt", "0640", "certificate\n"},
 		{founder, server + "tls/server-ca.key", "0600", "hush key\n"},
 		{founder, server + "cred/encryption-config.json", "0400", `{"kind":"EncryptionConfiguration","apiVersion":"apiserver.config.k8s.io/v1","resources":[{"resources":["secrets"],` +
@@ -159,14 +159,14 @@ func TestFiles(t *testing.T) {
 			g := NewWithT(t)
 			in, all := full(t, role)
 			files := filesOf(g, mustRender(t, in, all).Data)
-			g.Expect(files["/etc/motd"].Owner).To(Equal("ops:adm"))
+			g.Expect([]string{files[configPath].Permissions, files[registriesPath].Permissions}).To(HaveEach("0600"))
 			for _, file := range want {
 				if i < len(file.on) {
 					g.Expect([]string{files[file.path].Permissions, files[file.path].Content}).To(Equal([]string{file.mode, file.content}), file.path)
 					delete(files, file.path)
 				}
 			}
-			g.Expect(files).To(And(HaveLen(3), HaveKey(configPath), HaveKey(registriesPath), HaveKey("/opt/rke2-cis-script.sh")))
+			g.Expect(files).To(And(HaveLen(4), HaveKey("/etc/cluster-api/files.complete"), HaveKey(configPath), HaveKey(registriesPath), HaveKey("/opt/rke2-cis-script.sh")))
 		})
 	}
 }
@@ -183,11 +183,38 @@ func TestLaterFileWins(t *testing.T) {
 	g.Expect(files["/a"].Content).To(Equal("second\n"))
 }
 
-func TestWorkerOfAClusterWithoutAgentToken(t *testing.T) {
+func TestFilesThatMayHoldCredentialsArePrivateByDefault(t *testing.T) {
 	g := NewWithT(t)
 	in := minimal(render.Worker)
-	in.Tokens.Agent = ""
-	g.Expect(filesOf(g, mustRender(t, in, nil).Data)[configPath].Content).To(MatchYAML("{server: 'https://[fd00::2]:9345', token: hush-server}"))
+	from := &bootstrapv1.FileSource{Secret: &bootstrapv1.KeyReference{Name: "site", Key: "key"}}
+	in.Spec.Files = []bootstrapv1.File{
+		{Path: "/secret", ContentFrom: from}, {Path: "/shared", ContentFrom: from, Permissions: "0644"},
+		{Path: "/plain"}, {Path: registriesPath}, {Path: configPath + ".d/s3.yaml"},
+	}
+	files := filesOf(g, mustRender(t, in, objects{secret("site"): {"key": nil}}).Data)
+	for i, want := range []string{"0600", "0644", "0644", "0600", "0600"} {
+		g.Expect(files[in.Spec.Files[i].Path].Permissions).To(Equal(want), in.Spec.Files[i].Path)
+	}
+}
+
+func TestS3IsVerifiedWithACAOrOnRequest(t *testing.T) {
+	skip := map[string]apiextensionsv1.JSON{"etcd-s3-skip-ssl-verify": {Raw: []byte("true")}}
+	ca := &corev1.ObjectReference{Name: "ca"}
+	for name, c := range map[string]struct {
+		s3    controlplanev1.EtcdS3
+		extra map[string]apiextensionsv1.JSON
+		skips bool
+	}{
+		"neither":               {skips: true},
+		"on request":            {s3: controlplanev1.EtcdS3{EnforceSSLVerify: true}},
+		"a CA":                  {s3: controlplanev1.EtcdS3{EndpointCASecret: ca}},
+		"a CA, and extraConfig": {s3: controlplanev1.EtcdS3{EndpointCASecret: ca}, extra: skip},
+	} {
+		g, in := NewWithT(t), minimal(render.Joiner)
+		in.Server.Etcd.BackupConfig.S3, in.Server.ExtraConfig = &c.s3, c.extra
+		config := filesOf(g, mustRender(t, in, objects{secret("ca"): {"ca.pem": nil}}).Data)[configPath].Content
+		g.Expect(strings.Contains(config, "etcd-s3-skip-ssl-verify: true")).To(Equal(c.skips), name)
+	}
 }
 
 func TestOnlyAFounderLacksAServer(t *testing.T) {
@@ -199,12 +226,12 @@ func TestOnlyAFounderLacksAServer(t *testing.T) {
 	}
 }
 
-func TestExtraConfigKeepsTheEndpointInTheCertificate(t *testing.T) {
+func TestExtraConfigKeepsTheJoinAddressesInTheCertificate(t *testing.T) {
 	g := NewWithT(t)
 	in := minimal(render.Founder)
-	in.Server.TLSSan = []string{"replaced.test"}
+	in.Server.TLSSan, in.RegistrationHost = []string{"replaced.test"}, "join.test"
 	in.Server.ExtraConfig = map[string]apiextensionsv1.JSON{"tls-san": {Raw: []byte(`"other.test"`)}}
-	g.Expect(filesOf(g, mustRender(t, in, nil).Data)[configPath].Content).To(HaveSuffix("tls-san:\n  - other.test\n  - fd00::1\n"))
+	g.Expect(filesOf(g, mustRender(t, in, nil).Data)[configPath].Content).To(HaveSuffix("tls-san:\n  - other.test\n  - fd00::1\n  - join.test\n"))
 }
 
 func TestCISProfileOfEachRelease(t *testing.T) {
@@ -262,26 +289,26 @@ func TestMaskedFilesHoldNoSecret(t *testing.T) {
 func TestFaults(t *testing.T) {
 	type in = render.Input
 	for want, spoil := range map[string]func(*in, objects){
-		`manifestsConfigMapReference: ConfigMap shop/addons does not exist`:    func(_ *in, o objects) { delete(o, configMap("addons")) },
-		`configs[a.test].authSecret: Secret shop/login has no key "password"`:  func(_ *in, o objects) { delete(o[secret("login")], "password") },
-		`tlsConfigSecret: Secret shop/mutual has no key "tls.key"`:             func(_ *in, o objects) { delete(o[secret("mutual")], "tls.key") },
-		`Secret shop/authority has no key "ca.crt"`:                            func(_ *in, o objects) { clear(o[secret("authority")]) },
-		`Secret shop/login does not hold UTF-8 text in key "password"`:         func(_ *in, o objects) { o[secret("login")]["password"] = []byte("hush\xff") },
-		`Secret shop/datastore has an empty key "endpoint"`:                    func(_ *in, o objects) { o[secret("datastore")]["endpoint"] = nil },
-		`holds 5 bytes in key "encryptionKey"`:                                 func(_ *in, o objects) { o[secret("site")]["encryptionKey"] = []byte("hush\n") },
-		`files[3].contentFrom.secret: Secret shop/site cannot be used`:         func(i *in, _ objects) { i.Spec.Files[3].Encoding = bootstrapv1.Base64 },
-		`files[0].content: the content is not valid gzip`:                      func(i *in, _ objects) { i.Spec.Files[0].Encoding = bootstrapv1.Gzip },
-		`files[0].permissions: "rw" is not an octal mode`:                      func(i *in, _ objects) { i.Spec.Files[0].Permissions = "rw" },
-		`files[0].path: "/" does not name a file`:                              func(i *in, _ objects) { i.Spec.Files[0].Path = "/" },
-		`auditPolicySecret: Secret other/site is outside namespace shop`:       func(i *in, _ objects) { i.Server.AuditPolicySecret.Namespace = "other" },
-		`auditPolicySecret: no Secret can be named "../site"`:                  func(i *in, _ objects) { i.Server.AuditPolicySecret.Name = "../site" },
-		`cisProfile: cis-1.6 needs a release before v1.25`:                     func(i *in, _ objects) { i.Spec.AgentConfig.CISProfile = bootstrapv1.CIS1_6 },
-		`cisProfile: cis needs v1.25 or later`:                                 func(i *in, _ objects) { i.Version = "v1.24.9+rke2r1" },
-		`version: `:                                                            func(i *in, _ objects) { i.Version = "v1.34.3+rke2r1; reboot" },
+		`manifestsConfigMapReference: ConfigMap shop/addons does not exist`:   func(_ *in, o objects) { delete(o, configMap("addons")) },
+		`configs[a.test].authSecret: Secret shop/login has no key "password"`: func(_ *in, o objects) { delete(o[secret("login")], "password") },
+		`tlsConfigSecret: Secret shop/mutual has no key "tls.key"`:            func(_ *in, o objects) { delete(o[secret("mutual")], "tls.key") },
+		`Secret shop/authority has no key "ca.crt"`:                           func(_ *in, o objects) { clear(o[secret("authority")]) },
+		`Secret shop/login does not hold UTF-8 text in key "password"`:        func(_ *in, o objects) { o[secret("login")]["password"] = []byte("hush\xff") },
+		`Secret shop/datastore has an empty key "endpoint"`:                   func(_ *in, o objects) { o[secret("datastore")]["endpoint"] = nil },
+		`holds 5 bytes in key "encryptionKey"`:                                func(_ *in, o objects) { o[secret("site")]["encryptionKey"] = []byte("hush\n") },
+		`files[3].contentFrom.secret: Secret shop/site cannot be used`:        func(i *in, _ objects) { i.Spec.Files[3].Encoding = bootstrapv1.Base64 },
+		`files[0].content: the content is not valid gzip`:                     func(i *in, _ objects) { i.Spec.Files[0].Encoding = bootstrapv1.Gzip },
+		`files[0].permissions: "rw" is not an octal mode`:                     func(i *in, _ objects) { i.Spec.Files[0].Permissions = "rw" },
+		`files[0].path: "/" does not name a file`:                             func(i *in, _ objects) { i.Spec.Files[0].Path = "/" },
+		`auditPolicySecret: Secret other/site is outside namespace shop`:      func(i *in, _ objects) { i.Server.AuditPolicySecret.Namespace = "other" },
+		`auditPolicySecret: no Secret can be named "../site"`:                 func(i *in, _ objects) { i.Server.AuditPolicySecret.Name = "../site" },
+		`cisProfile: cis-1.6 needs a release before v1.25`:                    func(i *in, _ objects) { i.Spec.AgentConfig.CISProfile = bootstrapv1.CIS1_6 },
+		`cisProfile: cis needs v1.25 or later`:                                func(i *in, _ objects) { i.Version = "v1.24.9+rke2r1" },
+		`registrationAddress: must be a name or an IP address`:                func(i *in, _ objects) { i.Role, i.JoinHost = render.Joiner, "join.test:9346" },
+		`version: `: func(i *in, _ objects) { i.Version = "v1.34.3+rke2r1; reboot" },
 		`airGappedChecksum: is not a hexadecimal SHA-256`:                      func(i *in, _ objects) { i.Spec.AgentConfig.AirGappedChecksum = "a.*a" },
 		`additionalUserData.config: a cloud-config is a YAML mapping`:          func(i *in, _ objects) { i.Spec.AgentConfig.AdditionalUserData.Config = "- a" },
 		`additionalUserData.config: it expands to more than 1 MiB`:             func(i *in, _ objects) { i.Spec.AgentConfig.AdditionalUserData.Config = "a: &a [*a]" },
-		`a Jinja tag that holds`:                                               func(i *in, _ objects) { i.Spec.Files[0].Content = "{{ ds[\"a\"] }}\r\n" },
 		`serverConfig.extraConfig[server]: Drover decides which cluster`:       func(i *in, _ objects) { i.Server.ExtraConfig["server"] = i.Server.ExtraConfig["debug"] },
 		`at most 1048576 (1 MiB): shrink the files or set gzipUserData; Confi`: func(_ *in, o objects) { o[configMap("addons")]["big"] = bytes.Repeat([]byte("line\n"), 1<<17) },
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
 const (
@@ -20,7 +21,7 @@ func (b *builder) s3(s3 *controlplanev1.EtcdS3) {
 	b.text("etcd-s3-bucket", s3.Bucket)
 	b.text("etcd-s3-region", s3.Region)
 	b.text("etcd-s3-folder", s3.Folder)
-	b.flag("etcd-s3-skip-ssl-verify", !s3.EnforceSSLVerify)
+	b.flag(nodespec.SkipS3Verify, !nodespec.VerifiesS3(s3))
 	if from := b.open(Secret, s3.S3CredentialSecret, s3At.Child("s3CredentialSecret")); from != nil {
 		b.secret("etcd-s3-access-key", from.text(accessKeyKey))
 		b.secret("etcd-s3-secret-key", from.text(secretKeyKey))

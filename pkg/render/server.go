@@ -79,7 +79,7 @@ func texts[S ~string](values []S) []string {
 func (b *builder) cloudProvider() {
 	b.text("cloud-provider-name", b.in.Server.CloudProviderName)
 	if from := b.open(ConfigMap, b.in.Server.CloudProviderConfigMap, serverAt.Child("cloudProviderConfigMap")); from != nil {
-		b.text("cloud-provider-config", b.copyConfig(from, "cloud-config", "cloud-provider-config", 0o644))
+		b.text("cloud-provider-config", b.copyConfig(from, "cloud-config", "cloud-provider-config", 0o600))
 	}
 }
 
@@ -113,7 +113,7 @@ func (b *builder) datastore() {
 	}
 	if from.has("cert.pem") || from.has("key.pem") {
 		b.text("datastore-certfile", b.copyConfig(from, "cert.pem", "datastore-cert.crt", 0o640))
-		b.text("datastore-keyfile", b.copyConfig(from, "key.pem", "datastore-key.crt", 0o640))
+		b.text("datastore-keyfile", b.copyConfig(from, "key.pem", "datastore-key.crt", 0o600))
 	}
 }
 

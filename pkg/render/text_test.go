@@ -1,11 +1,14 @@
 package render_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"path"
 	"reflect"
 	"regexp"
@@ -59,13 +62,19 @@ func readBack(g Gomega, result render.Result) map[any]any {
 		for _, file := range config.Storage.Files {
 			url, err := dataurl.DecodeString(*file.Contents.Source)
 			g.Expect(err).NotTo(HaveOccurred())
+			if file.Contents.Compression != nil {
+				reader, err := gzip.NewReader(bytes.NewReader(url.Data))
+				g.Expect(err).NotTo(HaveOccurred())
+				url.Data, err = io.ReadAll(reader)
+				g.Expect(err).NotTo(HaveOccurred())
+			}
 			contents[file.Path] = string(url.Data)
 		}
 	} else {
 		g.Expect(yaml.UnmarshalStrict(result.Data, &document)).To(Succeed(), "%s", result.Data)
 		delete(document, "write_files")
 		for name, file := range filesOf(g, result.Data) {
-			contents[name], document[name+" owner"] = file.Content, file.Owner
+			contents[name] = file.Content
 		}
 	}
 	for name, content := range contents {
@@ -104,7 +113,7 @@ func replaceMarker(value any, text string) any {
 // textFields returns a way to put text in each place that takes any.
 func textFields() map[string]func(string) nodeFields {
 	// These have a grammar of their own, or a test below.
-	structured := regexp.MustCompile(`^files\[\]\.(path|permissions|content)|(Secret|secret|ConfigMap|Reference|resolvConf)\.|additionalUserData|Checksum`)
+	structured := regexp.MustCompile(`^files\[\]\.(path|owner|permissions|content)|(Secret|secret|ConfigMap|Reference|resolvConf)\.|additionalUserData|Checksum`)
 	fields := map[string]func(string) nodeFields{
 		"a variable's name": func(text string) (f nodeFields) {
 			f.AgentConfig.KubeProxy = &bootstrapv1.ComponentConfig{ExtraEnv: map[string]string{text: "1"}}
@@ -128,16 +137,13 @@ func textFields() map[string]func(string) nodeFields {
 	return fields
 }
 
-// unquotable is the one stated limit: a Jinja tag that would need escapes, in text that needs quotes.
-var unquotable = regexp.MustCompile(`(?s)\{[{%#].*["\\\n].*[}%#]\}`)
-
 // Text must change the data just as a harmless word does: in the same places, and nowhere else.
 func TestAnyTextArrivesIntact(t *testing.T) {
 	for name, with := range textFields() {
 		t.Run(name, func(t *testing.T) {
 			formats := []bootstrapv1.Format{bootstrapv1.CloudConfig, bootstrapv1.Ignition}
-			if name == "files[].owner" || name == "agentConfig.ntp.servers[]" {
-				formats = formats[:1] // Ignition takes these apart.
+			if name == "agentConfig.ntp.servers[]" {
+				formats = formats[:1] // Ignition takes it apart.
 			}
 			seeded(t, 25, func(rt *rapid.T) {
 				g := NewWithT(rt)
@@ -146,10 +152,6 @@ func TestAnyTextArrivesIntact(t *testing.T) {
 				harmless, err := render.Node(rt.Context(), with(marker).input(role, format), anyObject)
 				g.Expect(err).NotTo(HaveOccurred())
 				got, err := render.Node(rt.Context(), with(text).input(role, format), anyObject)
-				if err != nil && unquotable.MatchString(text) {
-					g.Expect(err).To(MatchError(ContainSubstring("a Jinja tag that holds")))
-					return
-				}
 				g.Expect(err).NotTo(HaveOccurred())
 				g.Expect(readBack(g, got)).To(Equal(replaceMarker(readBack(g, harmless), text)))
 			})
@@ -160,7 +162,7 @@ func TestAnyTextArrivesIntact(t *testing.T) {
 func TestAnyFileArrivesIntact(t *testing.T) {
 	seeded(t, 200, func(rt *rapid.T) {
 		g := NewWithT(rt)
-		fit := anyText().Filter(func(s string) bool { return !strings.Contains(s, "\x00") && !unquotable.MatchString(s) })
+		fit := anyText().Filter(func(s string) bool { return !strings.Contains(s, "\x00") })
 		name, text, data := fit.Draw(rt, "name"), fit.Draw(rt, "text"), rapid.SliceOf(rapid.Byte()).Draw(rt, "data")
 		in := minimal(rapid.SampledFrom(roles).Draw(rt, "role"))
 		in.Spec.AgentConfig.Format = rapid.SampledFrom([]bootstrapv1.Format{bootstrapv1.CloudConfig, bootstrapv1.Ignition}).Draw(rt, "format")
@@ -191,7 +193,7 @@ func TestAnyCredentialIsHiddenFromJinja(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(string(result.Data)).NotTo(MatchRegexp(`\{[{%#]`))
 		files := readBack(g, result)
-		g.Expect(files[configPath]).To(HaveKeyWithValue("token", text))
+		g.Expect(files[configPath]).To(HaveKeyWithValue("token", "K10ca::server:"+text))
 		g.Expect(files[registriesPath]).To(HaveKeyWithValue("configs", HaveKeyWithValue("a.test", HaveKeyWithValue("auth", HaveKeyWithValue("identity_token", text)))))
 	})
 }
@@ -199,7 +201,7 @@ func TestAnyCredentialIsHiddenFromJinja(t *testing.T) {
 func TestAnyAdditionalUserDataArrivesIntact(t *testing.T) {
 	seeded(t, 200, func(rt *rapid.T) {
 		g := NewWithT(rt)
-		texts := rapid.SliceOfN(anyText().Filter(func(s string) bool { return !unquotable.MatchString(s) }), 2, 2).Draw(rt, "texts")
+		texts := rapid.SliceOfN(anyText(), 2, 2).Draw(rt, "texts")
 		value := []any{map[any]any{"a" + texts[0]: []any{texts[1], 7, true, nil}}, []any{texts[0]}}
 		config, err := yaml.Marshal(map[string]any{"users": value})
 		g.Expect(err).NotTo(HaveOccurred())

@@ -3,6 +3,7 @@ package render
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"strings"
 )
 
 // The keys of a cluster's token Secret.
@@ -11,12 +12,16 @@ const (
 	AgentTokenKey  = "agent"
 )
 
-// Tokens are the passwords with which nodes join.
+// Tokens are what nodes join with.
 type Tokens struct {
 	// Server admits servers, and encrypts the cluster's keys in its datastore.
 	Server string
-	// Agent admits only workers. Without one, workers use Server.
+	// Agent is the password of a cluster's older workers, if it has one. Servers get it, so that those stay admitted.
 	Agent string
+	// Bootstrap is a worker's own token, which admits no server and expires.
+	Bootstrap string
+	// CAHash is the hash of the cluster's server CA. A node that joins gives its token to no server with another.
+	CAHash string
 }
 
 // TokenSecretName is the name of the Secret that holds a Cluster's tokens.
@@ -27,4 +32,10 @@ func NewToken() string {
 	var token [16]byte
 	_, _ = rand.Read(token[:]) // It never fails.
 	return hex.EncodeToString(token[:])
+}
+
+// NewBootstrapToken returns a random token in Kubernetes' format: an ID of 6 characters, a dot, and a secret of 16.
+func NewBootstrapToken() string {
+	text := strings.ToLower(rand.Text())
+	return text[:6] + "." + text[6:22]
 }

@@ -2,7 +2,9 @@
 package rke2
 
 import (
+	"errors"
 	"net"
+	"net/netip"
 	"strings"
 )
 
@@ -10,6 +12,7 @@ import (
 const (
 	ConfigDir      = "/etc/rancher/rke2"
 	ConfigFile     = ConfigDir + "/config.yaml"
+	RegistriesFile = ConfigDir + "/registries.yaml"
 	DefaultDataDir = "/var/lib/rancher/rke2"
 )
 
@@ -18,4 +21,12 @@ const supervisorPort = "9345"
 // SupervisorURL is where a node joins the server at host: a name, or an address of either family.
 func SupervisorURL(host string) string {
 	return "https://" + net.JoinHostPort(strings.Trim(host, "[]"), supervisorPort)
+}
+
+// CheckHost refuses a URL, or a host with a port, where SupervisorURL needs a host alone.
+func CheckHost(host string) error {
+	if _, err := netip.ParseAddr(strings.Trim(host, "[]")); err != nil && strings.ContainsAny(host, ":/") {
+		return errors.New("must be a name or an IP address, with no scheme or port: nodes always join at port " + supervisorPort)
+	}
+	return nil
 }

@@ -1,20 +1,59 @@
 package rke2
 
 import (
+	"bytes"
 	"crypto/sha256"
+	"crypto/x509"
 	"fmt"
 	"strings"
+
+	"k8s.io/client-go/util/cert"
 )
 
-// secureTokenPrefix begins a token in RKE2's secure format: the prefix, the digest of the CA, then ::user:password.
+// secureTokenPrefix begins a token in RKE2's secure format: the prefix, the hash of the CA, "::", and then either
+// user:password or a bootstrap token.
 const secureTokenPrefix = "K10"
 
 // TokenHash is how RKE2 names a server token without revealing it: in its snapshots' metadata, and in the key of the
 // data that the token encrypts. A token in the secure format counts by its password alone.
 func TokenHash(token string) string {
-	password := strings.TrimSpace(token)
-	if _, credentials, found := strings.Cut(password, "::"); found && strings.HasPrefix(password, secureTokenPrefix) {
-		_, password, _ = strings.Cut(credentials, ":")
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(password(strings.TrimSpace(token)))))
+}
+
+func password(token string) string {
+	if _, credentials, found := strings.Cut(token, "::"); found && strings.HasPrefix(token, secureTokenPrefix) {
+		_, token, _ = strings.Cut(credentials, ":")
 	}
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(password)))
+	return token
+}
+
+// PinServerToken returns the server token in a form that a joiner gives only to a server with the hashed CA.
+func PinServerToken(token, caHash string) string {
+	return PinBootstrapToken("server:"+password(token), caHash)
+}
+
+// PinBootstrapToken does the same for a worker's bootstrap token.
+func PinBootstrapToken(token, caHash string) string {
+	return secureTokenPrefix + caHash + "::" + token
+}
+
+// CAHash is what a joiner computes from the servers' server-ca.crt. A chain counts by the root of its first
+// certificate. Anything else counts byte for byte, white space included, and then byRoot is false.
+func CAHash(file []byte) (hash string, byRoot bool, err error) {
+	certificates, err := cert.ParseCertsPEM(file)
+	if err != nil {
+		return "", false, err
+	}
+	pools := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool()}
+	for _, c := range certificates[1:] {
+		pool := pools.Intermediates
+		if len(c.AuthorityKeyId) == 0 || bytes.Equal(c.AuthorityKeyId, c.SubjectKeyId) {
+			pool = pools.Roots
+		}
+		pool.AddCert(c)
+	}
+	if chains, err := certificates[0].Verify(pools); err == nil {
+		file, byRoot = chains[0][len(chains[0])-1].Raw, true
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(file)), byRoot, nil
 }

@@ -3,6 +3,8 @@ package userdata
 import (
 	"errors"
 	"fmt"
+	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/drover-capi/drover/pkg/internal/yamldoc"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // ErrNotButane marks a Config that does not have the shape of a Butane config at all,
@@ -36,7 +39,7 @@ func (a Additional) butane() (types.Config, []string, error) {
 	if _, err := yamldoc.Parse(a.Config); err != nil {
 		return types.Config{}, nil, fmt.Errorf("%w: %w", ErrNotButane, err)
 	}
-	// Cluster API's Docker provider cannot unpack compressed files.
+	// Files stay readable until the whole config is shrunk.
 	options := butane.TranslateBytesOptions{TranslateOptions: butane.TranslateOptions{NoResourceAutoCompression: true}}
 	data, findings, err := fcos.ToIgn3_3Bytes([]byte(a.Config), options)
 	remarks := describe(findings)
@@ -49,6 +52,29 @@ func (a Additional) butane() (types.Config, []string, error) {
 	config, _, err := ignition.Parse(data)
 	return config, remarks, err
 }
+
+// ReplacesConfigFile reports whether Config tries to put something else in the place of RKE2's config.yaml.
+func (a Additional) ReplacesConfigFile() bool {
+	config, _, _ := a.butane() // A fault in it is reported apart.
+	return !reflect.DeepEqual(config, sparingConfigFile(config))
+}
+
+// sparingConfigFile leaves out what would replace config.yaml. Appending to it and setting its mode still work.
+func sparingConfigFile(config types.Config) types.Config {
+	storage := &config.Storage
+	storage.Files = slices.Clone(storage.Files)
+	for i := range storage.Files {
+		if file := &storage.Files[i]; isConfigFile(file.Node) && file.Contents.Source != nil {
+			file.Contents, file.Overwrite = types.Resource{}, nil
+		}
+	}
+	storage.Links = slices.DeleteFunc(slices.Clone(storage.Links), func(l types.Link) bool { return isConfigFile(l.Node) })
+	storage.Directories = slices.DeleteFunc(slices.Clone(storage.Directories),
+		func(d types.Directory) bool { return isConfigFile(d.Node) })
+	return config
+}
+
+func isConfigFile(node types.Node) bool { return path.Clean(node.Path) == rke2.ConfigFile }
 
 func describe(findings report.Report) []string {
 	lines := make([]string, len(findings.Entries))

@@ -1,8 +1,6 @@
 package userdata
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/base64"
 	"fmt"
 	"slices"
@@ -22,26 +20,26 @@ const (
 // CloudConfig writes the node for cloud-init.
 func CloudConfig(node Node) (Document, error) {
 	files := lastWins(append(node.Install.files(cisScriptPath), node.Files...))
-	entries := make(yamldoc.List, len(files))
-	for i, f := range files {
-		entries[i] = writeFile(f)
+	var entries yamldoc.List
+	for _, f := range append(slices.Clip(files), File{Path: filesMarker, Mode: 0o644}) {
+		entries = append(entries, writeFile(f))
 	}
 	written, err := yamldoc.Marshal(yamldoc.Map{{Key: yamldoc.Text("write_files"), Value: entries}})
 	if err != nil {
 		return Document{}, fmt.Errorf("files: %w", err)
 	}
-	rest, err := otherModules(node)
+	rest, err := otherModules(node, files)
 	if err != nil {
 		return Document{}, err
 	}
-	data := []byte(cloudConfigHeader + jinja.KeepLines(string(written)+string(rest)))
+	data := []byte(cloudConfigHeader + string(written) + string(rest))
 	if node.Gzip {
 		data, err = compress(data)
 	}
 	return Document{Data: data, Files: files, Rest: rest}, err
 }
 
-func otherModules(node Node) ([]byte, error) {
+func otherModules(node Node, files []File) ([]byte, error) {
 	modules, _, err := node.Additional.modules()
 	if err != nil {
 		return nil, fmt.Errorf("agentConfig.additionalUserData.config: %w", err)
@@ -52,8 +50,9 @@ func otherModules(node Node) ([]byte, error) {
 		ntp.Set("servers", yamldoc.Texts(node.NTPServers))
 		modules.Set("ntp", ntp)
 	}
-	ours := node.Install.command(cisScriptPath, false)
-	modules.Set("runcmd", yamldoc.Texts(slices.Concat(node.PreCommands, []string{ours}, node.PostCommands)))
+	ours := node.Install.command(setting{cis: invocation(cisScriptPath, files), owners: ownerSteps(files)})
+	commands := slices.Concat([]string{prologue(files)}, node.PreCommands, []string{ours}, node.PostCommands)
+	modules.Set("runcmd", yamldoc.Texts(commands))
 	data, err := yamldoc.Marshal(modules)
 	if err != nil {
 		return nil, fmt.Errorf("commands or additionalUserData: %w", err)
@@ -61,17 +60,25 @@ func otherModules(node Node) ([]byte, error) {
 	return data, nil
 }
 
+// writeFile leaves the file to root. An owner may not exist yet, and cloud-init stops at the first file that fails.
 func writeFile(f File) yamldoc.Map {
 	content, encoding := string(f.Content), f.Encoding
-	if !travelsAsText(f) {
+	expands := false
+	if f.Template {
+		template := jinja.Parse(content)
+		if expands = template.Expands(); !expands {
+			content = template.String()
+		}
+	}
+	if !expands && (encoding != "" || !travelsAsText(content)) {
 		if encoding == "" {
-			content, encoding = base64.StdEncoding.EncodeToString(f.Content), Base64
+			content, encoding = base64.StdEncoding.EncodeToString([]byte(content)), Base64
 		}
 		content = wrap(strings.Join(strings.Fields(content), ""))
 	}
 	var entry yamldoc.Map
 	entry.Set("path", yamldoc.Text(f.Path))
-	entry.Set("owner", yamldoc.Text(cmp.Or(f.Owner, "root:root")))
+	entry.Set("owner", yamldoc.Text("root:root"))
 	entry.Set("permissions", yamldoc.Text(fmt.Sprintf("%04o", uint32(f.Mode))))
 	entry.Add("encoding", yamldoc.Text(encoding))
 	entry.Set("content", yamldoc.Text(content))
@@ -79,16 +86,13 @@ func writeFile(f File) yamldoc.Map {
 }
 
 // travelsAsText is false for content that Jinja or a YAML reader would change or choke on.
-func travelsAsText(f File) bool {
-	if content := string(f.Content); jinja.Present(content) {
-		return f.Template && !jinja.Foreign(content)
-	}
-	for line := range bytes.Lines(f.Content) {
+func travelsAsText(content string) bool {
+	for line := range strings.Lines(content) {
 		if len(line) > maxLine {
 			return false
 		}
 	}
-	return f.Encoding == "" && yamldoc.Verbatim(string(f.Content))
+	return !jinja.Present(content) && yamldoc.Verbatim(content)
 }
 
 func wrap(encoded string) string {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/clarketm/json"
+	butaneutil "github.com/coreos/butane/base/util"
 	"github.com/coreos/go-systemd/v22/unit"
 	ignition "github.com/coreos/ignition/v2/config/v3_3"
 	"github.com/coreos/ignition/v2/config/v3_3/types"
@@ -36,9 +37,16 @@ func Ignition(node Node) (Document, error) {
 		}
 		config.Storage.Files = append(config.Storage.Files, entry)
 	}
-	config = ignition.Merge(config, user)
+	config = ignition.Merge(config, sparingConfigFile(user))
 	if needsOptMount(config, node.Additional.Config) {
 		config.Storage.Filesystems = append(config.Storage.Filesystems, suseOpt())
+	}
+	document, err := unpackIgnition(config, files)
+	if err != nil {
+		return Document{}, err
+	}
+	if err := shrink(config.Storage.Files); err != nil {
+		return Document{}, err
 	}
 	data, err := marshalIgnition(config)
 	if err != nil {
@@ -47,8 +55,7 @@ func Ignition(node Node) (Document, error) {
 	if _, findings, err := ignition.Parse(data); err != nil {
 		return Document{}, fmt.Errorf("the Ignition config is not valid: %s", strings.Join(describe(findings), "; "))
 	}
-	document, err := unpackIgnition(config, files)
-	if document.Data = data; err == nil && node.Gzip {
+	if document.Data = data; node.Gzip {
 		document.Data, err = compressIgnition(data)
 	}
 	return document, err
@@ -60,14 +67,15 @@ func ignitionFiles(node Node) []File {
 	if slices.ContainsFunc(node.Files, func(f File) bool { return f.Path == cisScriptPath }) {
 		cisPath = cisScriptPath
 	}
+	files := lastWins(slices.Concat(node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files))
 	lines := slices.Concat(
 		[]string{"#!/bin/bash", "set -euo pipefail"},
 		node.PreCommands,
-		[]string{node.Install.command(cisPath, true)},
+		[]string{node.Install.command(setting{cis: invocation(cisPath, files), mindSELinux: true})},
 		node.PostCommands,
 	)
 	install := File{Path: installScriptPath, Mode: 0o700, Content: []byte(strings.Join(lines, "\n") + "\n")}
-	return lastWins(slices.Concat(node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files, []File{install}))
+	return lastWins(append(files, install))
 }
 
 // timeFiles configures both chrony and systemd-timesyncd; an image runs one of them.
@@ -94,12 +102,14 @@ func timeFiles(servers []string) []File {
 func units(node Node) []types.Unit {
 	list := []types.Unit{{Name: "rke2-install.service", Enabled: new(true), Contents: new(unitText(
 		unit.NewUnitOption("Unit", "Description", "Install and start RKE2"),
-		unit.NewUnitOption("Unit", "Wants", "network-online.target"),
-		unit.NewUnitOption("Unit", "After", "network-online.target"),
+		// systemctl needs the system bus.
+		unit.NewUnitOption("Unit", "Wants", "network-online.target dbus.service"),
+		unit.NewUnitOption("Unit", "After", "network-online.target dbus.service"),
 		unit.NewUnitOption("Unit", "ConditionPathExists", "!"+installedMarker),
 		unit.NewUnitOption("Service", "Type", "oneshot"),
 		unit.NewUnitOption("Service", "User", "root"),
-		unit.NewUnitOption("Service", "ExecStart", installScriptPath),
+		// The script may be on a noexec mount.
+		unit.NewUnitOption("Service", "ExecStart", "/bin/bash "+installScriptPath),
 		unit.NewUnitOption("Install", "WantedBy", "multi-user.target"),
 	))}}
 	if len(node.NTPServers) > 0 {
@@ -141,6 +151,26 @@ func idOrName(account string) (*int, *string) {
 
 func dataURL(content []byte) *string {
 	return new("data:;base64," + base64.StdEncoding.EncodeToString(content))
+}
+
+// shrink gives each embedded file its shortest spelling, which is often gzip. It comes after the merge, where a user's
+// source would inherit our compression.
+func shrink(files []types.File) error {
+	for i := range files {
+		f, embedded := embeddedFile(files[i])
+		if !embedded {
+			continue
+		}
+		source, compression, err := butaneutil.MakeDataURL(f.Content, nil, true)
+		if err != nil {
+			return fmt.Errorf("file %q: %w", f.Path, err)
+		}
+		files[i].Contents.Source, files[i].Contents.Compression = &source, nil
+		if ptr.Deref(compression, "") != "" {
+			files[i].Contents.Compression = compression
+		}
+	}
+	return nil
 }
 
 func compressIgnition(data []byte) ([]byte, error) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"io"
+	"strings"
 	"testing"
 
 	ignition "github.com/coreos/ignition/v2/config/v3_3"
@@ -49,7 +50,8 @@ systemd: {units: [{name: rke2-install.service, dropins: [{name: proxy.conf, cont
 		HaveField("Dropins", HaveLen(1)),
 		HaveField("Contents", HaveValue(And(
 			ContainSubstring("ConditionPathExists=!/etc/cluster-api/bootstrap-success.complete\n"),
-			ContainSubstring("ExecStart=/etc/rke2-install.sh\n"),
+			ContainSubstring("ExecStart=/bin/bash /etc/rke2-install.sh\n"),
+			MatchRegexp(`Wants=.* dbus.service\nAfter=.* dbus.service\n`),
 		))),
 	)))
 }
@@ -62,6 +64,35 @@ func TestAFileThatButaneAppendsToStaysMasked(t *testing.T) {
 	})
 	g.Expect(document.Files).To(ContainElement(And(HaveField("Path", "/etc/login"), HaveField("Masked", BeEquivalentTo("(secret)")))))
 	g.Expect(string(document.Rest)).To(And(ContainSubstring("more"), Not(ContainSubstring("aHVzaA"))))
+}
+
+func TestButaneCannotReplaceTheConfigFile(t *testing.T) {
+	const path = "/etc/rancher/rke2/config.yaml"
+	for storage, replaces := range map[string]bool{
+		"files: [{path: " + path + ", contents: {inline: theirs}}]":               true,
+		"files: [{path: " + path + ", contents: {source: 'https://files.test'}}]": true,
+		"links: [{path: " + path + ", target: /dev/null}]":                        true,
+		"directories: [{path: " + path + "}]":                                     true,
+		"files: [{path: " + path + ", append: [{inline: more}]}]":                 false,
+	} {
+		g, additional := NewWithT(t), userdata.Additional{Config: fcos + "storage: {" + storage + "}"}
+		_, document := validated(g, userdata.Node{Files: []userdata.File{{Path: path, Content: []byte("ours")}}, Additional: additional})
+		g.Expect(document.Files).To(file(path, "ours"), storage)
+		g.Expect(additional.ReplacesConfigFile()).To(Equal(replaces), storage)
+	}
+}
+
+func TestIgnitionCompressesEachFile(t *testing.T) {
+	g := NewWithT(t)
+	text := strings.Repeat("key: value # and a note\n", 500)
+	config, document := validated(g, userdata.Node{
+		Files: []userdata.File{{Path: "/a", Content: []byte(text)}, {Path: "/b", Content: []byte(text)}},
+		Additional: userdata.Additional{Config: fcos + "storage: {files: [{path: /b, contents: {source: 'https://files.test'}}, " +
+			"{path: /c, contents: {inline: '" + text + "'}}]}"},
+	})
+	g.Expect(len(document.Data)).To(BeNumerically("<", 3000))
+	g.Expect(document.Files).To(file("/a", text))
+	g.Expect(config.Storage.Files).To(ContainElement(And(HaveField("Path", "/b"), HaveField("Contents.Compression", BeNil()))))
 }
 
 func TestOptIsMountedOnlyForWritingThere(t *testing.T) {

@@ -3,9 +3,12 @@ package userdata
 import (
 	_ "embed"
 	"fmt"
+	"path"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 const (
@@ -17,6 +20,7 @@ const (
 	restoredMarker = "/etc/cluster-api/restore.complete"
 	artifacts      = "/opt/rke2-artifacts"
 	cisScriptPath  = "/opt/rke2-cis-script.sh"
+	failed         = "RKE2 bootstrap failed: could not "
 )
 
 //go:embed cis.sh
@@ -27,6 +31,10 @@ type Install struct {
 	Version string
 	// Agent installs a worker, not a server.
 	Agent bool
+	// Joins is set for a node that must never start without a server to join.
+	Joins bool
+	// DataDir is RKE2's data folder, unless that is the default.
+	DataDir string
 	// AirGapped installs from artifacts that the image holds.
 	AirGapped bool
 	// Checksum is the SHA-256 of the artifacts' list of checksums, in lower-case hexadecimal.
@@ -57,25 +65,36 @@ func (s *script) nest(open string, body script, end string) {
 	s.add(end)
 }
 
+// setting is what the steps need to know of the format that carries them.
+type setting struct {
+	// cis is the command that prepares the host for the CIS profile.
+	cis string
+	// owners gives files to their owners.
+	owners      script
+	mindSELinux bool
+}
+
 // command returns our steps as one command. It is a subshell, so that it sees what users'
 // commands exported and leaves nothing behind for them, and it is self-contained, because
 // some infrastructure providers give each command a shell of its own.
-func (i Install) command(cisPath string, mindSELinux bool) string {
+func (i Install) command(in setting) string {
 	var body, whole script
 	onFailure := ""
-	if mindSELinux {
+	if in.mindSELinux {
 		body.add(`selinux=$(getenforce 2>/dev/null || true)`, `restore() { [ "$selinux" != Enforcing ] || setenforce 1; }`)
 		onFailure = "restore; "
 	}
-	body.add(`fail() { echo "RKE2 bootstrap failed: could not $1" >&2; ` + onFailure + `exit 1; }`)
-	body.nest("if [ ! -e "+installedMarker+" ]; then", i.installSteps(cisPath), "fi")
-	if mindSELinux {
+	body.add(`fail() { echo "` + failed + `$1" >&2; ` + onFailure + `exit 1; }`)
+	body.add(i.configSteps()...)
+	body.nest("if [ ! -e "+installedMarker+" ]; then", i.installSteps(in), "fi")
+	if in.mindSELinux {
 		body.add(i.relabelSteps()...)
 		body.add(i.startSteps()...)
 		body.step("make SELinux enforcing again", "restore")
 	} else {
 		body.add(i.startSteps()...)
 	}
+	body.add(i.retrySteps()...)
 	const mark = "write the success marker"
 	body.step(mark, "mkdir -p /etc/cluster-api /run/cluster-api")
 	body.step(mark, "echo success >"+installedMarker)
@@ -84,13 +103,17 @@ func (i Install) command(cisPath string, mindSELinux bool) string {
 	return strings.Join(whole, "\n")
 }
 
-func (i Install) installSteps(cisPath string) script {
+func (i Install) installSteps(in setting) script {
 	var s script
 	kind := "INSTALL_RKE2_TYPE=" + typeOf(i.Agent)
 	if i.AirGapped {
 		if i.Checksum != "" {
 			pattern := shellescape.Quote("^" + i.Checksum + " ")
 			s.step("match airGappedChecksum in "+artifacts, "sha256sum "+artifacts+"/sha256sum*.txt | grep "+pattern+" >/dev/null")
+		}
+		if i.DataDir != "" {
+			// The installer does not read config.yaml, and RKE2 looks for the images only in its data folder.
+			kind += " INSTALL_RKE2_AGENT_IMAGES_DIR=" + shellescape.Quote(path.Join(i.DataDir, "agent", "images"))
 		}
 		s.step("install RKE2", "INSTALL_RKE2_ARTIFACT_PATH="+artifacts+" "+kind+" sh /opt/install.sh")
 	} else {
@@ -99,7 +122,21 @@ func (i Install) installSteps(cisPath string) script {
 		s.step("install RKE2", `printf '%s\n' "$installer" | INSTALL_RKE2_VERSION=`+shellescape.Quote(i.Version)+" "+kind+" sh -s -")
 	}
 	if i.CIS {
-		s.step("prepare the host for the CIS profile", cisPath)
+		s.step("prepare the host for the CIS profile", in.cis)
+	}
+	return append(s, in.owners...)
+}
+
+// configSteps check what users' commands or Butane may have undone. Without these options, a server would silently
+// found a cluster of its own.
+func (i Install) configSteps() script {
+	var s script
+	options := []string{"token"}
+	if i.Joins {
+		options = append(options, "server")
+	}
+	for _, option := range options {
+		s.step("find "+option+" in "+rke2.ConfigFile, "grep -q '^"+option+": ' "+rke2.ConfigFile)
 	}
 	return s
 }
@@ -140,9 +177,20 @@ func (i Install) startSteps() script {
 	}
 	// Masking fails where the installer put the unit itself under /etc, and RKE2 runs without it.
 	s.add(fmt.Sprintf("systemctl mask %[1]s || echo '%[1]s stays unmasked' >&2", unitOf(!i.Agent)))
-	for _, verb := range []string{"enable", "start"} {
-		s.step(verb+" "+unitOf(i.Agent), "systemctl "+verb+" "+unitOf(i.Agent))
-	}
+	s.step("enable "+unitOf(i.Agent), "systemctl enable "+unitOf(i.Agent))
+	s.add("started=yes", "systemctl start "+unitOf(i.Agent)+" || started=no")
+	return s
+}
+
+// retrySteps wait for as long as systemd tries, which is for ever. A joiner's first start often fails, and a node that
+// comes up later needs its marker and the user's commands all the same.
+func (i Install) retrySteps() script {
+	var s script
+	s.nest(`while [ "$started" = no ]; do`, script{
+		"echo '" + unitOf(i.Agent) + " has failed, and is tried again' >&2",
+		"sleep 5",
+		"if systemctl start " + unitOf(i.Agent) + "; then started=yes; fi",
+	}, "done")
 	return s
 }
 

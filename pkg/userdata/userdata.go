@@ -56,7 +56,7 @@ type File struct {
 	Mode     fs.FileMode
 	Content  []byte
 	Encoding Encoding
-	// Template lets cloud-init expand the Jinja in Content. Otherwise it arrives byte for byte.
+	// Template lets cloud-init expand its tags in Content. Otherwise it arrives byte for byte.
 	Template bool
 	// Masked is Content with its secret values hidden, or nil if it holds none.
 	Masked []byte

@@ -14,6 +14,13 @@ const (
 
 	// CertificatesAvailableCondition is true when the cluster's certificate authorities exist.
 	CertificatesAvailableCondition = "CertificatesAvailable"
+
+	// JoinTokenAvailableCondition is true while the cluster accepts a worker's bootstrap token. It goes once the
+	// Machine has a Node.
+	JoinTokenAvailableCondition = "JoinTokenAvailable"
+
+	// MisconfiguredCondition is true, and otherwise absent, while the spec has settings that are admitted but harmful.
+	MisconfiguredCondition = "Misconfigured"
 )
 
 // The reasons of those conditions.
@@ -39,6 +46,9 @@ const (
 
 	// WaitingForReferenceReason means that a Secret, a ConfigMap or a key that the spec names is missing.
 	WaitingForReferenceReason = "WaitingForReference"
+
+	// HarmfulSettingsReason belongs to MisconfiguredCondition, whose message names each field.
+	HarmfulSettingsReason = "HarmfulSettings"
 
 	// InvalidConfigurationReason means that nothing can be rendered until the spec, or what it names, is corrected.
 	InvalidConfigurationReason = "InvalidConfiguration"

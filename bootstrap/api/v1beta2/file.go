@@ -10,7 +10,8 @@ type File struct {
 	// +optional
 	Owner string `json:"owner,omitempty"`
 
-	// permissions is the mode in octal. The default is "0644".
+	// permissions is the mode in octal. The default is "0644", or "0600" for content from a Secret, for
+	// registries.yaml and in config.yaml.d.
 	// +optional
 	Permissions string `json:"permissions,omitempty"`
 

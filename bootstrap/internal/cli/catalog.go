@@ -93,8 +93,9 @@ type (
 	clusterParts struct {
 		Spec struct {
 			ClusterNetwork struct {
-				Pods     clusterv1.NetworkRanges `json:"pods"`
-				Services clusterv1.NetworkRanges `json:"services"`
+				Pods          clusterv1.NetworkRanges `json:"pods"`
+				Services      clusterv1.NetworkRanges `json:"services"`
+				ServiceDomain string                  `json:"serviceDomain"`
 			} `json:"clusterNetwork"`
 			ControlPlaneEndpoint struct {
 				Host string `json:"host"`

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	"sigs.k8s.io/cluster-api/util/kubeconfig"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -55,7 +56,14 @@ func newCluster() *cluster {
 	for _, purpose := range pki.Purposes(true) {
 		c.addAuthority(purpose)
 	}
+	c.addKubeconfig()
 	return c
+}
+
+// addKubeconfig lets the suite's API server stand for the workload cluster's too.
+func (c *cluster) addKubeconfig() {
+	GinkgoHelper()
+	c.addSecret("prod-kubeconfig", map[string]string{"value": string(kubeconfig.FromEnvTestConfig(env.Config, c.cluster))})
 }
 
 // runningCluster returns a cluster that nodes can join.

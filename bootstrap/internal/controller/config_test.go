@@ -24,6 +24,7 @@ var _ = Describe("An RKE2Config", func() {
 	It("gets the Secret that the contract asks for, in one write, and then costs nothing", func() {
 		worker := c.worker("w", "")
 		data := worker.data()
+		editStatus(worker.machine, func() { worker.machine.Status.NodeRef.Name = "w" })
 		Expect(data.Name).To(Equal(worker.config.Name))
 		Expect(data.Type).To(Equal(clusterv1.ClusterSecretType))
 		Expect(data.Labels).To(HaveKeyWithValue(clusterv1.ClusterNameLabel, "prod"))
@@ -130,6 +131,15 @@ var _ = Describe("An RKE2Config", func() {
 		})
 	})
 
+	It("names harmful settings in a condition", Label("nodes"), func() {
+		worker := c.worker("w", "agentConfig: {nodeTaints: [dedicated]}")
+		Eventually(worker.condition(bootstrapv1.MisconfiguredCondition)).Should(And(
+			HaveField("Status", metav1.ConditionTrue), HaveField("Message", HavePrefix("spec.agentConfig.nodeTaints[0]: "))))
+		edit(worker.config, func() { worker.config.Spec.AgentConfig.NodeTaints = nil })
+		Eventually(func() []metav1.Condition { worker.data(); return worker.config.Status.Conditions }).
+			ShouldNot(ContainElement(HaveField("Type", bootstrapv1.MisconfiguredCondition)))
+	})
+
 	It("is left alone under another watch filter", func() {
 		worker := c.planned("w", false, "")
 		worker.config.Labels = map[string]string{clusterv1.WatchLabel: "other"}
@@ -187,11 +197,24 @@ var _ = Describe("An RKE2Config", func() {
 			Eventually(script).Should(ContainSubstring("https://192.0.2.11:9345"))
 		})
 
-		It("keeps data that CAPRKE2 wrote", func() {
+		It("follows an edit that means something, with the same token", Label("nodes"), func() {
+			first, token := workers.data(), workers.host().options()["token"]
+			edit(workers.config, func() { workers.config.Spec.GzipUserData = new(false) })
+			Consistently(workers.data).Should(HaveField("ResourceVersion", first.ResourceVersion))
+			edit(workers.config, func() { workers.config.Spec.AgentConfig.NodeLabels = []string{"tier=second"} })
+			Eventually(script).Should(ContainSubstring("tier=second"))
+			Expect(workers.host().options()).To(HaveKeyWithValue("token", token))
+			Expect(workers.joinToken()).NotTo(BeNil())
+		})
+
+		It("keeps data that CAPRKE2 wrote, until the config is edited", func() {
 			data := workers.data()
 			edit(data, func() { data.Annotations, data.Data["value"] = nil, []byte("inherited") })
 			edit(pool, func() { pool.Spec.Template.Spec.Version = newVersion })
 			Consistently(script).Should(Equal("inherited"))
+			Eventually(workers.data).Should(HaveField("Annotations", HaveLen(1)))
+			edit(workers.config, func() { workers.config.Spec.PreRKE2Commands = []string{"note edited"} })
+			Eventually(script).Should(ContainSubstring("note edited"))
 		})
 	})
 })

@@ -20,7 +20,7 @@ import (
 // +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=rke2configs,verbs=get;list;watch
 // +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=rke2configs/status,verbs=patch
 // +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=rke2configs/finalizers,verbs=update
-// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=rke2controlplanes,verbs=get;list;watch
+// +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=rke2controlplanes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines;machinepools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps,verbs=get;watch;create;update
 
@@ -60,18 +60,27 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	before := s.config.DeepCopy()
 	paused := annotations.IsPaused(s.cluster, s.config)
 	setPaused(s.config, paused)
-	if !paused {
-		err = r.provide(ctx, s)
-		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-			return ctrl.Result{RequeueAfter: afterLostRace}, nil
-		}
-		setAvailability(s.config, err)
+	if paused {
+		return ctrl.Result{}, r.saveStatus(ctx, before, s.config)
 	}
+	err = r.provide(ctx, s)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return ctrl.Result{RequeueAfter: afterLostRace}, nil
+	}
+	setAvailability(s.config, err)
+	setMisconfigured(s.config)
+	again, tokenErr := r.keepJoinToken(ctx, s)
+	setReady(s.config)
 	if wait, ok := errors.AsType[*waitError](err); ok {
 		awaits.Insert(wait.objects...)
-		err = nil
+		if err = nil; wait.askAgain {
+			again = askAgainAfter
+		}
 	}
-	return ctrl.Result{}, errors.Join(err, r.saveStatus(ctx, before, s.config))
+	if err := errors.Join(err, tokenErr, r.saveStatus(ctx, before, s.config)); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: again}, nil
 }
 
 // subjectOf returns nil for a config that is not ours to serve, or not yet.

@@ -3,14 +3,18 @@ package controller
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
-	"k8s.io/utils/ptr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // authorities reads the CAs, which the control plane or the user has made.
@@ -42,20 +46,11 @@ func (r *reconciler) authorities(ctx context.Context, s *subject, purposes []pki
 func (r *reconciler) mintTokens(ctx context.Context, s *subject) error {
 	name := render.TokenSecretName(s.cluster.Name)
 	secret, err := r.secret(ctx, s.cluster.Namespace, name)
-	switch {
-	case err != nil:
+	if err != nil || secret != nil {
 		return err
-	case secret == nil:
-		return r.cached.Create(ctx, pki.ClusterSecret(client.ObjectKeyFromObject(s.cluster), name, clusterRef(s.cluster), map[string][]byte{
-			render.ServerTokenKey: []byte(render.NewToken()),
-			render.AgentTokenKey:  []byte(render.NewToken()),
-		}))
-	case len(secret.Data[render.ServerTokenKey]) > 0 && len(secret.Data[render.AgentTokenKey]) == 0 && !ptr.Deref(secret.Immutable, false):
-		secret.Data[render.AgentTokenKey] = []byte(render.NewToken())
-		return r.cached.Update(ctx, secret)
-	default:
-		return nil
 	}
+	return r.cached.Create(ctx, pki.ClusterSecret(client.ObjectKeyFromObject(s.cluster), name, clusterRef(s.cluster),
+		map[string][]byte{render.ServerTokenKey: []byte(render.NewToken())}))
 }
 
 func (r *reconciler) tokens(ctx context.Context, s *subject) (render.Tokens, error) {
@@ -71,4 +66,47 @@ func (r *reconciler) tokens(ctx context.Context, s *subject) (render.Tokens, err
 	default:
 		return render.Tokens{Server: string(secret.Data[render.ServerTokenKey]), Agent: string(secret.Data[render.AgentTokenKey])}, nil
 	}
+}
+
+// tidyPEM matches a file that every provider writes to a server as it is.
+var tidyPEM = regexp.MustCompile(`\A-[^\r]*-\n\z`)
+
+// caHash returns the hash of the CA file as the servers have it, byte for byte. The cluster publishes that file. The
+// Secret stands in only where it cannot differ, since CAPRKE2 tidied the white space of what it gave the founder.
+func (r *reconciler) caHash(ctx context.Context, s *subject) (string, error) {
+	published, unpublished := r.publishedCAHash(ctx, s)
+	if unpublished == nil {
+		return published, nil
+	}
+	ctrl.LoggerFrom(ctx).Info("Cannot read the CA that the workload cluster publishes", "err", unpublished)
+	ref := secretRef(s, pki.ServerCA.SecretName(s.cluster.Name))
+	secret, err := r.secret(ctx, ref.Namespace, ref.Name)
+	if err != nil {
+		return "", err
+	}
+	if secret != nil {
+		file := secret.Data[corev1.TLSCertKey]
+		if hash, byRoot, err := rke2.CAHash(file); err == nil && (byRoot || tidyPEM.Match(file)) {
+			return hash, nil
+		}
+	}
+	wait := waitFor(bootstrapv1.WaitingForCertificatesReason, "Waiting for Cluster %s to serve the ConfigMap kube-system/%s, "+
+		"since the Secret %s does not show exactly which CA file the join token must pin", s.cluster.Name, rootCAConfigMap, ref.Name)
+	wait.askAgain = true
+	return "", wait
+}
+
+const rootCAConfigMap = "kube-root-ca.crt"
+
+func (r *reconciler) publishedCAHash(ctx context.Context, s *subject) (string, error) {
+	workload, err := r.workload(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	published, err := workload.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, rootCAConfigMap, metav1.GetOptions{})
+	if err != nil {
+		return "", err
+	}
+	hash, _, err := rke2.CAHash([]byte(published.Data["ca.crt"]))
+	return hash, err
 }

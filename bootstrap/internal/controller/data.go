@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,8 +62,10 @@ func leftOver(secret *corev1.Secret, cluster *clusterv1.Cluster) bool {
 
 // keep looks after data that exists.
 func (r *reconciler) keep(ctx context.Context, s *subject, stored *corev1.Secret) error {
-	if s.owner.pool && !s.owner.deleting && r.outdatedForPool(ctx, s, stored) {
-		return r.write(ctx, s, stored)
+	if s.owner.pool && !s.owner.deleting {
+		if err := r.followPool(ctx, s, stored); err != nil {
+			return err
+		}
 	}
 	if metav1.IsControlledBy(stored, s.config) || !leftOver(stored, s.cluster) {
 		return nil
@@ -74,29 +75,18 @@ func (r *reconciler) keep(ctx context.Context, s *subject, stored *corev1.Secret
 	return r.cached.Update(ctx, stored)
 }
 
-// outdatedForPool reports whether a pool's next machine would install another version, or look for a server
-// that has left. Data that CAPRKE2 wrote says neither, and stays: new data can replace a pool's machines.
-func (r *reconciler) outdatedForPool(ctx context.Context, s *subject, stored *corev1.Secret) bool {
-	version, recorded := stored.Annotations[render.VersionAnnotation]
-	if !recorded {
-		return false
-	}
-	if s.owner.spec.Version != "" && s.owner.spec.Version != version {
-		return true
-	}
-	controlPlane, err := controlPlaneOf(ctx, r.cached, s.cluster)
-	if err != nil {
-		return false
-	}
-	hosts := controlPlane.Status.AvailableServerIPs
-	return len(hosts) > 0 && !slices.Contains(hosts, stored.Annotations[render.JoinHostAnnotation])
-}
-
 // write renders the data, and stores it in place of the old Secret, if there is one.
 func (r *reconciler) write(ctx context.Context, s *subject, old *corev1.Secret) error {
 	in, err := r.input(ctx, s)
 	if err != nil {
 		return err
+	}
+	if in.Role == render.Worker {
+		in.Tokens.Bootstrap = render.NewBootstrapToken()
+		// A pool keeps its token, since its provider may go on starting machines from the old data.
+		if old != nil && s.owner.pool && metav1.IsControlledBy(old, s.config) && old.Data[joinTokenKey] != nil {
+			in.Tokens.Bootstrap = string(old.Data[joinTokenKey])
+		}
 	}
 	result, err := render.Node(ctx, in, render.FromAPI(r.live))
 	if faults, ok := errors.AsType[render.Faults](err); ok {
@@ -114,6 +104,14 @@ func (r *reconciler) write(ctx context.Context, s *subject, old *corev1.Secret) 
 		render.SourcesAnnotation:  sources,
 		render.VersionAnnotation:  in.Version,
 		render.JoinHostAnnotation: in.JoinHost,
+	}
+	if in.Tokens.Bootstrap != "" {
+		secret.Data[joinTokenKey] = []byte(in.Tokens.Bootstrap)
+	}
+	if s.owner.pool {
+		if secret.Annotations[specAnnotation], err = specDigest(in.Spec); err != nil {
+			return err
+		}
 	}
 	if err := r.store(ctx, secret, old); err != nil {
 		return fmt.Errorf("storing the bootstrap data: %w", err)

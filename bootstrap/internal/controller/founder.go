@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
@@ -36,7 +39,7 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 	if err := r.checkNoRival(ctx, s); err != nil {
 		return err
 	}
-	role, _, err := roleIn(ctx, r.live, s)
+	role, view, err := roleIn(ctx, r.live, s)
 	if err != nil {
 		return err
 	}
@@ -50,9 +53,22 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 		if err := r.mintTokens(ctx, s); err != nil {
 			return err
 		}
+		if err := r.recordDefaults(ctx, view.controlPlane, in.Network); err != nil {
+			return err
+		}
 	}
 	in.Tokens, err = r.tokens(ctx, s)
 	return err
+}
+
+// recordDefaults comes before the founder's data, so that every later server gets the same defaults.
+func (r *reconciler) recordDefaults(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, network clusterv1.ClusterNetwork) error {
+	patched := controlPlane.DeepCopy()
+	patched.Annotations = merged(controlPlane.Annotations, nodespec.FoundingDefaults(network))
+	if maps.Equal(patched.Annotations, controlPlane.Annotations) {
+		return nil
+	}
+	return r.cached.Patch(ctx, patched, client.MergeFrom(controlPlane))
 }
 
 // checkNoRival counts Machines that are being deleted too: they run until they are gone.

@@ -99,9 +99,8 @@ var _ = Describe("Founding a cluster", func() {
 		editStatus(c.controlPlane, func() { c.controlPlane.Status.AvailableServerIPs = []string{joinHost} })
 		server.expectWaiting(bootstrapv1.WaitingForReferenceReason, "prod-token does not exist")
 		c.addSecret("prod-token", map[string]string{"value": "restored"})
-		Expect(server.host().options()).To(And(HaveKey("server"), HaveKeyWithValue("token", "restored"), Not(HaveKey("agent-token"))))
+		Expect(server.host().options()).To(And(HaveKey("server"), HaveKeyWithValue("token", HaveSuffix("::server:restored")), Not(HaveKey("agent-token"))))
 		Expect(server.host().file(serverCAKey)).To(BeEmpty())
-		Expect(c.worker("w", "").host().options()).To(HaveKeyWithValue("token", "restored"))
 	},
 		Entry("by the Cluster's status", func() {
 			editStatus(c.cluster, func() { c.cluster.Status.Initialization.ControlPlaneInitialized = new(true) })
@@ -122,19 +121,19 @@ var _ = Describe("Founding a cluster", func() {
 		token, err := c.secret("prod-token")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(metav1.IsControlledBy(token, c.cluster)).To(BeTrue())
-		server, agent := string(token.Data["value"]), string(token.Data["agent"])
-		Expect([]string{server, agent}).To(HaveEach(MatchRegexp(`^[0-9a-f]{32}$`)))
-		Expect(founder.options()).To(And(HaveKeyWithValue("token", server), HaveKeyWithValue("agent-token", agent)))
+		server := string(token.Data["value"])
+		Expect(server).To(MatchRegexp(`^[0-9a-f]{32}$`))
+		Expect(founder.options()).To(And(HaveKeyWithValue("token", server), Not(HaveKey("agent-token"))))
 
 		worker.expectWaiting(waitsForServer, "the first server")
 		c.start()
-		Expect(worker.host().options()).To(HaveKeyWithValue("token", agent))
+		Expect(worker.joinToken()).NotTo(BeNil())
 		Expect(string(worker.data().Data["value"])).NotTo(ContainSubstring(server))
 	})
 
-	It("keeps a token that the user made, and adds one for agents", func() {
-		c.addSecret("prod-token", map[string]string{"value": "mine"})
-		Expect(c.server("a").host().options()).To(And(HaveKeyWithValue("token", "mine"), HaveKeyWithValue("agent-token", HaveLen(32))))
+	It("keeps the tokens that the user made", func() {
+		c.addSecret("prod-token", map[string]string{"value": "mine", "agent": "theirs"})
+		Expect(c.server("a").host().options()).To(And(HaveKeyWithValue("token", "mine"), HaveKeyWithValue("agent-token", "theirs")))
 	})
 
 	It("names a missing CA, and goes on when it appears", func() {

@@ -1,6 +1,8 @@
 package controller_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -8,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,13 +33,15 @@ const (
 )
 
 // host boots from bootstrap data. Its disk is in memory and its programs are stand-ins: nothing runs on this machine.
+// The disk is mounted noexec, so a script runs only through a shell.
 type host struct {
 	// document is the parsed cloud-config.
 	document map[string]any
 	commands []string
-	// failing is the start of a command line that fails.
-	failing string
-	selinux string
+	// failing is the start of a command line that fails: always, or only the first failures times.
+	failing  string
+	failures int
+	selinux  string
 
 	mu     sync.Mutex
 	disk   fstest.MapFS
@@ -63,9 +68,17 @@ func (h *host) readIgnition(data []byte) {
 		Expect(file.Overwrite).To(HaveValue(BeTrue()), "Ignition fails the boot if %s exists", file.Path)
 		url, err := dataurl.DecodeString(*file.Contents.Source)
 		Expect(err).NotTo(HaveOccurred())
+		if file.Contents.Compression != nil {
+			reader, err := gzip.NewReader(bytes.NewReader(url.Data))
+			Expect(err).NotTo(HaveOccurred())
+			url.Data, err = io.ReadAll(reader)
+			Expect(err).NotTo(HaveOccurred())
+		}
 		h.write(file.Path, string(url.Data), fs.FileMode(*file.Mode&0o777))
 	}
-	h.commands = []string{"/etc/rke2-install.sh"}
+	_, start, _ := strings.Cut(*config.Systemd.Units[0].Contents, "ExecStart=")
+	start, _, _ = strings.Cut(start, "\n")
+	h.commands = []string{start}
 }
 
 func (h *host) readCloudConfig(data []byte) {
@@ -181,12 +194,12 @@ func (s sink) Write(data []byte) (int, error) {
 func (h *host) exec(ctx context.Context, args []string) error {
 	call, line := interp.HandlerCtx(ctx), strings.Join(args, " ")
 	var stdin []byte
-	if args[0] == "grep" || line == "sh -s -" {
+	if args[0] == "grep" && len(args) == 2 || line == "sh -s -" {
 		stdin, _ = io.ReadAll(call.Stdin)
 	}
 	if args[0] == "sh" && (string(stdin) == installer || h.file(args[1]) == installer) {
 		line = "install"
-		for _, name := range []string{"INSTALL_RKE2_TYPE", "INSTALL_RKE2_VERSION", "INSTALL_RKE2_ARTIFACT_PATH", "https_proxy"} {
+		for _, name := range []string{"INSTALL_RKE2_TYPE", "INSTALL_RKE2_VERSION", "INSTALL_RKE2_ARTIFACT_PATH", "INSTALL_RKE2_AGENT_IMAGES_DIR", "https_proxy"} {
 			if value := call.Env.Get(name); value.Exported {
 				line += " " + value.String()
 			}
@@ -194,13 +207,15 @@ func (h *host) exec(ctx context.Context, args []string) error {
 	}
 	h.mu.Lock()
 	h.ran = append(h.ran, line)
-	info, missing := h.disk.Stat(strings.TrimPrefix(args[0], "/"))
 	h.mu.Unlock()
 	switch {
 	case h.failing != "" && strings.HasPrefix(line, h.failing):
+		if h.failures--; h.failures == 0 {
+			h.failing = ""
+		}
 		return interp.ExitStatus(1)
-	case missing == nil && info.Mode()&0o100 != 0:
-		return h.shell(ctx, h.file(args[0]), call.Env)
+	case strings.HasPrefix(line, "/bin/sh /") || strings.HasPrefix(line, "/bin/bash /"):
+		return h.shell(ctx, h.file(args[1]), call.Env)
 	default:
 		return h.standIn(strings.Fields(line)[0], args[1:], string(stdin), call.Stdout)
 	}
@@ -217,11 +232,13 @@ func (h *host) standIn(program string, args []string, stdin string, stdout io.Wr
 	case program == "sha256sum":
 		fmt.Fprintf(stdout, "%x  %s\n", sha256.Sum256([]byte(h.file(args[0]))), args[0])
 	case program == "grep" && strings.HasPrefix("^"+stdin, args[0]):
+	case program == "grep" && args[0] == "-q" && regexp.MustCompile("(?m)"+args[1]).MatchString(h.file(args[2])):
+	case program == "chown" && slices.Contains(h.ran, "useradd "+args[1]):
 	case program == "getenforce" && h.selinux != "":
 		fmt.Fprintln(stdout, h.selinux)
 	case program == "setenforce" && h.selinux != "":
 		h.selinux = map[string]string{"0": "Permissive", "1": "Enforcing"}[args[0]]
-	case slices.Contains([]string{"systemctl", "mkdir", "groupadd", "useradd", "sysctl", "restorecon", "note"}, program):
+	case slices.Contains([]string{"systemctl", "mkdir", "groupadd", "useradd", "sysctl", "restorecon", "sleep", "note"}, program):
 	default:
 		return interp.ExitStatus(127)
 	}

@@ -13,6 +13,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
@@ -43,7 +44,12 @@ func (r *reconciler) input(ctx context.Context, s *subject) (render.Input, error
 		return in, r.found(ctx, s, &in)
 	}
 	in.JoinHost = view.controlPlane.Status.AvailableServerIPs[0]
-	in.Tokens, err = r.tokens(ctx, s)
+	if role == render.Joiner {
+		if in.Tokens, err = r.tokens(ctx, s); err != nil {
+			return in, err
+		}
+	}
+	in.Tokens.CAHash, err = r.caHash(ctx, s)
 	return in, err
 }
 
@@ -125,6 +131,8 @@ func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (r
 		Manifests:    view.controlPlane.Spec.ManifestsConfigMapReference,
 		Network:      view.cluster.Spec.ClusterNetwork,
 		EndpointHost: view.cluster.Spec.ControlPlaneEndpoint.Host,
+
+		RegistrationHost: render.RegistrationHost(&view.controlPlane.Spec.SharedSpec),
 	}
 	if !s.owner.server {
 		return in, nil
@@ -136,7 +144,15 @@ func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (r
 	if err := recorded(s.owner, controlplanev1.ServerConfigAnnotation, &in.Server); err != nil {
 		return in, err
 	}
-	return in, recorded(s.owner, controlplanev1.ClusterNetworkAnnotation, &in.Network)
+	if err := recorded(s.owner, controlplanev1.ClusterNetworkAnnotation, &in.Network); err != nil {
+		return in, err
+	}
+	defaults := view.controlPlane.Annotations
+	if role == render.Founder {
+		defaults = nodespec.FoundingDefaults(in.Network)
+	}
+	in.Server = nodespec.InEffect(in.Server, defaults)
+	return in, nil
 }
 
 // recorded replaces value by the JSON in an annotation of the owner, if it has that annotation.

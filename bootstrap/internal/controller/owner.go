@@ -21,8 +21,10 @@ type owner struct {
 	annotations map[string]string
 	spec        clusterv1.MachineSpec
 	deleting    bool
-	server      bool
-	pool        bool
+	// joined is set once a Machine has a Node.
+	joined bool
+	server bool
+	pool   bool
 }
 
 // ownerOf returns the zero owner until Cluster API has claimed the config.
@@ -57,14 +59,15 @@ func machineOwner(machine *clusterv1.Machine) owner {
 		annotations: machine.Annotations,
 		spec:        machine.Spec,
 		deleting:    !machine.DeletionTimestamp.IsZero(),
+		joined:      machine.Status.NodeRef.IsDefined(),
 		server:      util.IsControlPlaneMachine(machine),
 	}
 }
 
-// Trim keeps the status of Machines out of the cache. It is most of each, and no part of an owner.
+// Trim keeps the status of Machines out of the cache. It is most of each, and an owner needs only the NodeRef.
 func Trim(item any) {
 	if machine, ok := item.(*clusterv1.Machine); ok {
-		machine.Status = clusterv1.MachineStatus{}
+		machine.Status = clusterv1.MachineStatus{NodeRef: machine.Status.NodeRef}
 	}
 }
 

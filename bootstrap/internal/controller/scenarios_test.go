@@ -4,12 +4,14 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"go.yaml.in/yaml/v2"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
@@ -133,6 +135,44 @@ package_update: false`), string(role))
 		Expect(h.file(successMarker)).To(Equal("success\n"))
 	})
 
+	It("runs nothing if cloud-init has stopped at a file", Label("nodes"), func() {
+		h := runningCluster().worker("w", "preRKE2Commands: [note]").host()
+		delete(h.disk, "etc/cluster-api/files.complete")
+		Expect(h.boot()).NotTo(Succeed())
+		Expect(h.stderr.String()).To(Equal("RKE2 bootstrap failed: could not write all files\n"))
+		Expect(h.ran).To(BeEmpty())
+	})
+
+	It("gives files to owners that are made later, or says that it cannot", Label("nodes"), func() {
+		c := runningCluster()
+		const files = "files: [{path: /home/ops/.kube/config, owner: ops}]\n"
+		h := c.worker("w", files+"preRKE2Commands: [useradd ops]").host()
+		Expect(h.document["write_files"]).To(HaveEach(HaveKeyWithValue("owner", "root:root")))
+		Expect(h.bootInSeparateShells()).To(Succeed())
+		const chown = "chown -- ops /home/ops/.kube/config /home/ops/.kube /home/ops"
+		Expect(h.steps("chown", "useradd")).To(HaveExactElements(chown, "useradd ops", chown))
+
+		h = c.worker("x", files).host()
+		Expect(h.boot()).NotTo(Succeed())
+		Expect(h.stderr.String()).To(ContainSubstring("could not give /home/ops/.kube/config to ops"))
+	})
+
+	It("follows the Cluster's serviceDomain and verifies S3 only in a cluster that began so", Label("nodes"), func() {
+		fresh, stored := newCluster(), runningCluster()
+		for _, c := range []*cluster{fresh, stored} {
+			edit(c.cluster, func() { c.cluster.Spec.ClusterNetwork.ServiceDomain = "corp.test" })
+			edit(c.controlPlane, func() {
+				c.controlPlane.Spec.ServerConfig.Etcd.BackupConfig.S3 = &controlplanev1.EtcdS3{Endpoint: "s3.test"}
+			})
+		}
+		safe := And(HaveKeyWithValue("cluster-domain", "corp.test"), Not(HaveKey("etcd-s3-skip-ssl-verify")))
+		Expect(fresh.server("a").host().options()).To(safe)
+		fresh.start()
+		edit(fresh.cluster, func() { fresh.cluster.Spec.ClusterNetwork.ServiceDomain = "too-late.test" })
+		Expect(fresh.server("b").host().options()).To(safe)
+		Expect(stored.server("b").host().options()).To(And(Not(HaveKey("cluster-domain")), HaveKey("etcd-s3-skip-ssl-verify")))
+	})
+
 	for _, format := range []string{"cloud-config", "ignition"} {
 		Context("as "+format, func() {
 			server := func(agentConfig string) *host {
@@ -156,7 +196,7 @@ package_update: false`), string(role))
 					Expect(h.file(successMarker)).To(Equal("success\n"))
 				} else {
 					Expect(h.boot()).NotTo(Succeed())
-					Expect(h.ran).To(HaveExactElements("/etc/rke2-install.sh", "note before"))
+					Expect(h.ran).To(HaveExactElements("/bin/bash /etc/rke2-install.sh", "note before"))
 				}
 			})
 
@@ -173,8 +213,32 @@ package_update: false`), string(role))
 				Entry(nil, "install", "install RKE2"),
 				Entry(nil, "sysctl", "prepare the host for the CIS profile"),
 				Entry(nil, "systemctl enable", "enable rke2-server.service"),
-				Entry(nil, "systemctl start", "start rke2-server.service"),
 			)
+
+			It("outlasts failed starts, with SELinux enforcing", Label("nodes"), func() {
+				h := server("")
+				h.failing, h.failures, h.selinux = "systemctl start", 3, "Enforcing"
+				Expect(h.boot()).To(Succeed())
+				Expect(h.steps("systemctl start")).To(HaveLen(4))
+				Expect(h.ran).To(ContainElement("note kept"))
+				Expect(strings.Join(h.steps("setenforce", "sleep"), ";")).To(MatchRegexp(`^(setenforce 0;setenforce 1;)?sleep`))
+				Expect(h.file(successMarker)).To(Equal("success\n"))
+			})
+
+			It("does not start a joiner that has lost its server", Label("nodes"), func() {
+				h := runningCluster().planned("b", true, `{agentConfig: {format: `+format+`},
+					preRKE2Commands: ["echo 'token: mine' >/etc/rancher/rke2/config.yaml"]}`).create().host()
+				Expect(h.boot()).NotTo(Succeed())
+				Expect(h.stderr.String()).To(ContainSubstring("could not find server in /etc/rancher/rke2/config.yaml"))
+				Expect(h.steps("install", "systemctl")).To(BeEmpty())
+			})
+
+			It("puts air-gapped images where RKE2 looks", Label("nodes"), func() {
+				h := server("airGapped: true, dataDir: /data/rke2")
+				h.write("/opt/install.sh", installer, 0o644)
+				Expect(h.boot()).To(Succeed())
+				Expect(h.steps("install")).To(ConsistOf(ContainSubstring(" /data/rke2/agent/images ")))
+			})
 
 			It("does not install again if it is run after a reboot", Label("success-marker-lies"), func() {
 				h := server("")

@@ -10,18 +10,21 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
 // maxMessage leaves room in the Machine's conditions, which quote ours.
 const maxMessage = 4096
 
-// waitError says what must change before there can be bootstrap data. Retrying does not help; an event ends it.
+// waitError says what must change before there can be bootstrap data. An event ends it, as a rule.
 type waitError struct {
 	reason  string
 	message string
 	// objects are watched for as long as the wait lasts.
 	objects []render.Ref
+	// askAgain is set if it waits for the workload cluster, which is not watched.
+	askAgain bool
 }
 
 func (w *waitError) Error() string { return w.message }
@@ -60,7 +63,6 @@ func setPaused(config *bootstrapv1.RKE2Config, paused bool) {
 func setAvailability(config *bootstrapv1.RKE2Config, err error) {
 	config.Status.ObservedGeneration = config.Generation
 	if err == nil {
-		set(config, bootstrapv1.ReadyCondition, metav1.ConditionTrue, bootstrapv1.ReadyReason, "")
 		set(config, bootstrapv1.DataSecretAvailableCondition, metav1.ConditionTrue, bootstrapv1.AvailableReason, "")
 		set(config, bootstrapv1.CertificatesAvailableCondition, metav1.ConditionTrue, bootstrapv1.AvailableReason, "")
 		return
@@ -70,12 +72,31 @@ func setAvailability(config *bootstrapv1.RKE2Config, err error) {
 	if wait, ok := errors.AsType[*waitError](err); ok {
 		reason, message = wait.reason, wait.message
 	}
-	set(config, bootstrapv1.ReadyCondition, metav1.ConditionFalse, bootstrapv1.NotReadyReason, message)
 	set(config, bootstrapv1.DataSecretAvailableCondition, metav1.ConditionFalse, reason, message)
 	if reason == bootstrapv1.WaitingForCertificatesReason {
 		set(config, bootstrapv1.CertificatesAvailableCondition, metav1.ConditionFalse, reason, message)
 	} else if !conditions.IsTrue(config, bootstrapv1.CertificatesAvailableCondition) {
 		conditions.Delete(config, bootstrapv1.CertificatesAvailableCondition)
+	}
+}
+
+// setReady sums up the other conditions by the first that is false.
+func setReady(config *bootstrapv1.RKE2Config) {
+	for _, kind := range []string{bootstrapv1.DataSecretAvailableCondition, bootstrapv1.JoinTokenAvailableCondition} {
+		if conditions.IsFalse(config, kind) {
+			set(config, bootstrapv1.ReadyCondition, metav1.ConditionFalse, bootstrapv1.NotReadyReason, conditions.GetMessage(config, kind))
+			return
+		}
+	}
+	set(config, bootstrapv1.ReadyCondition, metav1.ConditionTrue, bootstrapv1.ReadyReason, "")
+}
+
+// setMisconfigured leaves the condition out where there is nothing to say, so that it costs stored configs no write.
+func setMisconfigured(config *bootstrapv1.RKE2Config) {
+	if harms := nodespec.Harms(&config.Spec, nil); len(harms) > 0 {
+		set(config, bootstrapv1.MisconfiguredCondition, metav1.ConditionTrue, bootstrapv1.HarmfulSettingsReason, strings.Join(harms, "; "))
+	} else {
+		conditions.Delete(config, bootstrapv1.MisconfiguredCondition)
 	}
 }
 

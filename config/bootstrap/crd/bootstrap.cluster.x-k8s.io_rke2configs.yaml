@@ -383,8 +383,9 @@ spec:
                       description: path is where the file goes.
                       type: string
                     permissions:
-                      description: permissions is the mode in octal. The default is
-                        "0644".
+                      description: |-
+                        permissions is the mode in octal. The default is "0644", or "0600" for content from a Secret, for
+                        registries.yaml and in config.yaml.d.
                       type: string
                   required:
                   - path
@@ -1068,8 +1069,9 @@ spec:
                       description: path is where the file goes.
                       type: string
                     permissions:
-                      description: permissions is the mode in octal. The default is
-                        "0644".
+                      description: |-
+                        permissions is the mode in octal. The default is "0644", or "0600" for content from a Secret, for
+                        registries.yaml and in config.yaml.d.
                       type: string
                   required:
                   - path

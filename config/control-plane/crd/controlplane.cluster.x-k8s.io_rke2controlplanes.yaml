@@ -383,8 +383,9 @@ spec:
                       description: path is where the file goes.
                       type: string
                     permissions:
-                      description: permissions is the mode in octal. The default is
-                        "0644".
+                      description: |-
+                        permissions is the mode in octal. The default is "0644", or "0600" for content from a Secret, for
+                        registries.yaml and in config.yaml.d.
                       type: string
                   required:
                   - path
@@ -1244,8 +1245,9 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               enforceSslVerify:
-                                description: enforceSslVerify checks the store's certificate.
-                                  Unless it is true, any certificate is accepted.
+                                description: |-
+                                  enforceSslVerify checks the store's certificate. That is also done with endpointCAsecret, and by default in a
+                                  cluster that Drover founds. Otherwise any certificate is accepted.
                                 type: boolean
                               folder:
                                 description: folder is a prefix inside the bucket.
@@ -2268,8 +2270,9 @@ spec:
                       description: path is where the file goes.
                       type: string
                     permissions:
-                      description: permissions is the mode in octal. The default is
-                        "0644".
+                      description: |-
+                        permissions is the mode in octal. The default is "0644", or "0600" for content from a Secret, for
+                        registries.yaml and in config.yaml.d.
                       type: string
                   required:
                   - path
@@ -3093,8 +3096,9 @@ spec:
                                 type: object
                                 x-kubernetes-map-type: atomic
                               enforceSslVerify:
-                                description: enforceSslVerify checks the store's certificate.
-                                  Unless it is true, any certificate is accepted.
+                                description: |-
+                                  enforceSslVerify checks the store's certificate. That is also done with endpointCAsecret, and by default in a
+                                  cluster that Drover founds. Otherwise any certificate is accepted.
                                 type: boolean
                               folder:
                                 description: folder is a prefix inside the bucket.

@@ -40,6 +40,15 @@ const (
 	RestoreRefusedAnnotation = "rke2.controlplane.cluster.x-k8s.io/restore-refused"
 )
 
+// Annotations that a control plane gets when its cluster is founded. A cluster that started without them keeps the
+// defaults that it started with.
+const (
+	// ServiceDomainAnnotation holds the Cluster's serviceDomain at that time, the default of serverConfig.clusterDomain.
+	ServiceDomainAnnotation = "rke2.controlplane.cluster.x-k8s.io/service-domain"
+	// VerifyS3Annotation, set to "true", has the S3 store's certificate verified by default.
+	VerifyS3Annotation = "rke2.controlplane.cluster.x-k8s.io/verify-s3"
+)
+
 // Annotations that the controller sets on its Machines.
 const (
 	// ServerConfigAnnotation holds, as JSON, the serverConfig with which the Machine was created.

@@ -58,7 +58,8 @@ type EtcdS3 struct {
 	// +optional
 	EndpointCASecret *corev1.ObjectReference `json:"endpointCAsecret,omitempty"`
 
-	// enforceSslVerify checks the store's certificate. Unless it is true, any certificate is accepted.
+	// enforceSslVerify checks the store's certificate. That is also done with endpointCAsecret, and by default in a
+	// cluster that Drover founds. Otherwise any certificate is accepted.
 	// +optional
 	EnforceSSLVerify bool `json:"enforceSslVerify,omitempty"`
 

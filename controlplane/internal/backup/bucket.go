@@ -4,7 +4,6 @@ package backup
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -15,10 +14,9 @@ import (
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
-	_ "golang.org/x/crypto/x509roots/fallback" // The image has no certificate store.
-	"k8s.io/client-go/util/cert"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
 )
 
@@ -51,6 +49,8 @@ func Check(spec *controlplanev1.SharedSpec) error {
 	switch s3 := spec.ServerConfig.Etcd.BackupConfig.S3; {
 	case s3 == nil:
 		return errors.New(s3Field + " is not set")
+	case checkAddress(s3.Endpoint) != nil:
+		return fmt.Errorf("%s.endpoint: %w", s3Field, errLinkLocal)
 	case s3.Bucket == "":
 		return errors.New(s3Field + ".bucket is not set")
 	case s3.S3CredentialSecret == nil || s3.S3CredentialSecret.Name == "":
@@ -62,7 +62,7 @@ func Check(spec *controlplanev1.SharedSpec) error {
 
 // Open reads the Secrets of a control plane's store. It does not contact the store.
 func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster string, anyNamespace bool, lookup render.Lookup) (*Bucket, error) {
-	s3 := cp.Spec.ServerConfig.Etcd.BackupConfig.S3
+	s3 := nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations).Etcd.BackupConfig.S3
 	if err := Check(&cp.Spec.SharedSpec); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster stri
 		return nil, err
 	}
 	b := &Bucket{name: s3.Bucket, folder: strings.Trim(s3.Folder, "/"), namespace: cp.Namespace, cluster: cluster}
-	if b.transport, err = newTransport(s3, access.CA); err != nil {
+	if b.transport, err = newTransport(nodespec.VerifiesS3(s3), access.CA, checkAddress); err != nil {
 		return nil, err
 	}
 	option := func(name string) string { return strings.Trim(string(cp.Spec.ServerConfig.ExtraConfig[name].Raw), `"`) }
@@ -87,23 +87,6 @@ func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster stri
 		return nil, fmt.Errorf("%s.endpoint: %w", s3Field, err)
 	}
 	return b, nil
-}
-
-func newTransport(s3 *controlplanev1.EtcdS3, ca []byte) (*http.Transport, error) {
-	transport, err := minio.DefaultTransport(false)
-	if err != nil {
-		return nil, err
-	}
-	transport.TLSClientConfig = &tls.Config{
-		MinVersion:         tls.VersionTLS12,
-		InsecureSkipVerify: !s3.EnforceSSLVerify, //nolint:gosec // The servers do the same, and admission warns of it.
-	}
-	if ca != nil {
-		if transport.TLSClientConfig.RootCAs, err = cert.NewPoolFromBytes(ca); err != nil {
-			return nil, fmt.Errorf("%s.endpointCAsecret: %w", s3Field, err)
-		}
-	}
-	return transport, nil
 }
 
 // Close ends the connections to the store.
@@ -131,7 +114,7 @@ func (b *Bucket) List(ctx context.Context) ([]Snapshot, error) {
 	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
 		switch name := strings.TrimPrefix(object.Key, prefix); {
 		case object.Err != nil:
-			return nil, fmt.Errorf("listing bucket %s: %w", b.name, object.Err)
+			return nil, fmt.Errorf("listing bucket %s: %w", b.name, storeError(object.Err))
 		case len(snapshots) == mostListed:
 			return nil, fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, mostListed)
 		case name != "" && !strings.Contains(name, "/"):

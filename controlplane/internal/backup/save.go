@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,12 +45,13 @@ func (b *Bucket) owner() string {
 
 // Save uploads what etcd streams, and reads it back. A snapshot that could not be restored is not left there.
 func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token string) error {
-	_, err := b.client.PutObject(ctx, b.name, b.key(name), newJudge(stream, token), -1, minio.PutObjectOptions{
+	content := &source{Reader: newJudge(stream, token)}
+	_, err := b.client.PutObject(ctx, b.name, b.key(name), content, -1, minio.PutObjectOptions{
 		PartSize: partSize, ContentType: "application/octet-stream",
 		UserMetadata: map[string]string{clusterMetadata: b.owner(), tokenHashMetadata: rke2.TokenHash(token)},
 	})
 	if err != nil {
-		return fmt.Errorf("copying it to bucket %s: %w", b.name, err)
+		return fmt.Errorf("copying it to bucket %s: %w", b.name, cmp.Or(content.failure, storeError(err)))
 	}
 	if err := b.verify(ctx, name, token); err != nil {
 		return errors.Join(fmt.Errorf("reading it back: %w", err), b.remove(ctx, name))
@@ -70,6 +72,7 @@ func (b *Bucket) Prune(ctx context.Context, keep int) error {
 		object, err := b.client.StatObject(ctx, b.name, b.key(snapshot.Name), minio.StatObjectOptions{})
 		switch {
 		case err != nil:
+			err = storeError(err)
 		case object.UserMetadata[clusterMetadata] != b.owner():
 		case keep > 0:
 			keep--
@@ -84,5 +87,5 @@ func (b *Bucket) Prune(ctx context.Context, keep int) error {
 }
 
 func (b *Bucket) remove(ctx context.Context, name string) error {
-	return b.client.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{})
+	return storeError(b.client.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{}))
 }

@@ -48,7 +48,7 @@ func (b *Bucket) read(ctx context.Context, name string, use func(io.Reader) erro
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		return UnusableError(fmt.Sprintf("bucket %s holds no %s", b.name, b.key(name)))
 	} else if err != nil {
-		return fmt.Errorf("looking in bucket %s: %w", b.name, err)
+		return fmt.Errorf("looking in bucket %s: %w", b.name, storeError(err))
 	}
 	object := &chunks{ctx: ctx, bucket: b, key: b.key(name), size: info.Size}
 	if strings.HasSuffix(name, ".zip") {
@@ -98,7 +98,7 @@ func (c *chunks) ReadAt(into []byte, at int64) (n int, err error) {
 			return n, io.EOF
 		}
 		if next < c.start || next >= c.start+int64(c.chunk.Len()) {
-			if c.failure = c.fetch(next); c.failure != nil {
+			if c.failure = storeError(c.fetch(next)); c.failure != nil {
 				return n, c.failure
 			}
 		}

@@ -88,7 +88,9 @@ func (f *findings) registration(spec *controlplanev1.SharedSpec, at *field.Path)
 	switch {
 	case byAddress && spec.RegistrationAddress == "":
 		f.refuse(field.Required(addressAt, `registrationMethod "address" needs it`))
-	case !byAddress && spec.RegistrationAddress != "":
+	case byAddress:
+		f.refuse(nodespec.ValidateRegistrationAddress(spec.RegistrationAddress, addressAt)...)
+	case spec.RegistrationAddress != "":
 		f.warn(addressAt, `has no effect unless registrationMethod is "address"`)
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/internal/jinja"
+	"github.com/drover-capi/drover/pkg/rke2"
 	"github.com/drover-capi/drover/pkg/userdata"
 )
 
@@ -25,9 +26,15 @@ func CheckPath(name string) error {
 	return nil
 }
 
-// Mode reads a file's permissions.
-func Mode(permissions string) (fs.FileMode, error) {
+// Mode returns a file's permissions. By default, only its owner may read one that is likely to hold credentials.
+func Mode(file bootstrapv1.File) (fs.FileMode, error) {
+	permissions := file.Permissions
 	if permissions == "" {
+		name := path.Join("/", file.Path)
+		if file.ContentFrom != nil && file.ContentFrom.Secret != nil ||
+			name == rke2.RegistriesFile || path.Dir(name) == rke2.ConfigFile+".d" {
+			return 0o600, nil
+		}
 		return 0o644, nil
 	}
 	mode, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(permissions), "0o"), 8, 12)
@@ -45,7 +52,7 @@ func Content(data []byte, encoding bootstrapv1.Encoding) (userdata.File, error) 
 		return userdata.File{Content: withFinalNewline(data), Template: true}, nil
 	case encoding == bootstrapv1.Gzip:
 		file.Content, file.Encoding = base64.StdEncoding.AppendEncode(nil, data), userdata.GzipBase64
-	case jinja.ReadsInstanceData(string(data)):
+	case jinja.Parse(string(data)).Expands():
 		file.Template = true // Only the node can decode it.
 		return file, nil
 	}

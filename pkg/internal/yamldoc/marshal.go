@@ -21,10 +21,10 @@ const maxImplicitKey = 1000
 
 var (
 	word = regexp.MustCompile(`^(--)?[A-Za-z/][A-Za-z0-9_./:=,@+-]*$`)
+	// opening matches the braces that start a tag, or would together with a tag that follows.
+	opening = regexp.MustCompile(`\{+([{%#]|$)`)
 	// Words that YAML 1.1, which cloud-init and RKE2 read, takes for something other than text.
 	reserved = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|null)$|:$`)
-
-	errUnquotableJinja = errors.New(`a Jinja tag that holds ", \ or a line break cannot be in a key, or in text that has control characters such as carriage returns`)
 )
 
 // Marshal writes a document in block style.
@@ -86,10 +86,12 @@ func (w *writer) value(value Value, indent string) {
 			return
 		}
 	case Text:
-		if wantsBlock(string(v)) {
-			w.block(string(v), indent)
-			return
+		if template := jinja.Parse(string(v)); wantsBlock(template) {
+			w.block(template.String(), indent)
+		} else {
+			w.out.WriteString(" " + w.quote(template, "\\\n"+indent) + "\n")
 		}
+		return
 	}
 	w.out.WriteString(" " + w.inline(value) + "\n")
 }
@@ -106,11 +108,12 @@ func (w *writer) items(list List, indent string) {
 	}
 }
 
-func wantsBlock(text string) bool {
-	if !Verbatim(text) || jinja.Foreign(text) || strings.TrimSpace(text) == "" {
+func wantsBlock(template jinja.Template) bool {
+	text := template.String()
+	if !Verbatim(text) || !template.Bare() || strings.TrimSpace(text) == "" {
 		return false
 	}
-	return strings.Contains(text, "\n") || jinja.Present(text)
+	return strings.Contains(text, "\n") || template.Expands()
 }
 
 // block writes a literal block, the one style in which neither a tag nor what it expands to needs escaping.
@@ -142,17 +145,9 @@ func (w *writer) inline(value Value) string {
 		if w.masked {
 			return Mask
 		}
-		return w.hideFromJinja(string(v))
+		return w.quote(jinja.Template{{Text: string(v)}}, "")
 	case Text:
-		if jinja.Foreign(string(v)) {
-			return w.hideFromJinja(string(v))
-		}
-		for _, tag := range jinja.Tags(string(v)) {
-			if strings.ContainsAny(tag, "\"\\\n") {
-				w.err = errUnquotableJinja
-			}
-		}
-		return w.quote(string(v))
+		return w.quote(jinja.Parse(string(v)), "")
 	case List:
 		return "[]"
 	case Map:
@@ -162,17 +157,35 @@ func (w *writer) inline(value Value) string {
 	}
 }
 
-func (w *writer) hideFromJinja(text string) string {
-	return strings.ReplaceAll(w.quote(text), "{", `\x7b`)
-}
-
-// quote relies on Go's escapes for valid UTF-8 being a subset of YAML's.
-func (w *writer) quote(text string) string {
+// quote writes a word or a double-quoted scalar, with fold before each line break of the text.
+func (w *writer) quote(template jinja.Template, fold string) string {
+	text := template.String()
 	if !utf8.ValidString(text) {
 		w.err = errors.New("a value is not valid UTF-8")
 	}
 	if word.MatchString(text) && !reserved.MatchString(text) {
 		return text
 	}
-	return strconv.Quote(text)
+	var quoted strings.Builder
+	for _, part := range template {
+		if part.Tag {
+			quoted.WriteString(jinja.Quotable(part.Text))
+			continue
+		}
+		lines := strings.Split(part.Text, "\n")
+		for i, line := range lines {
+			lines[i] = escape(line)
+		}
+		quoted.WriteString(strings.Join(lines, fold+`\n`))
+	}
+	return `"` + quoted.String() + `"`
+}
+
+// escape relies on Go's escapes for valid UTF-8 being a subset of YAML's. It hides braces from Jinja with one of them,
+// and not with Jinja's own, so that a reader that runs no Jinja gets the same text.
+func escape(text string) string {
+	quoted := strconv.Quote(text)
+	return opening.ReplaceAllStringFunc(quoted[1:len(quoted)-1], func(braces string) string {
+		return strings.ReplaceAll(braces, "{", `\x7b`)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -100,7 +99,7 @@ func (p *parser) scalar(node *yaml.Node) Value {
 	text := p.restore.Replace(node.Value)
 	switch {
 	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
-		return Plain(node.Tag + " " + strconv.Quote(text))
+		return Plain(node.Tag + ` "` + escape(text) + `"`)
 	case node.Style != 0 || jinja.Present(text) || strings.ContainsAny(text, " \t\n") && node.Tag == "!!str":
 		return Text(text)
 	case text == "":

@@ -14,7 +14,7 @@ import (
 type Value interface{ isValue() }
 
 type (
-	// Text is a string whose Jinja tags stay exactly as written. If they are not valid Jinja, it is hidden from Jinja.
+	// Text is a string in which cloud-init expands its own tags. Other braces are hidden from Jinja.
 	Text string
 	// Secret is a string that Jinja leaves alone and that MarshalMasked hides.
 	Secret string

@@ -1,4 +1,4 @@
-// Package cloudinit reads a cloud-config as cloud-init would, as far as the lab needs: files and commands.
+// Package cloudinit reads a cloud-config as cloud-init would, as far as the lab needs: files, users and commands.
 package cloudinit
 
 import (
@@ -24,12 +24,27 @@ import (
 type Config struct {
 	BootCommands Script `json:"bootcmd"`
 	Files        []File `json:"write_files"`
+	Users        []User `json:"users"`
 	Commands     Script `json:"runcmd"`
+}
+
+// User is the name in an entry of users.
+type User string
+
+// UnmarshalJSON implements json.Unmarshaler. An entry is a name, or a mapping that has one.
+func (u *User) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(u)) == nil {
+		return nil
+	}
+	return json.Unmarshal(data, &struct {
+		Name *string `json:"name"`
+	}{(*string)(u)})
 }
 
 // File is an entry of write_files.
 type File struct {
 	Path        string `json:"path"`
+	Owner       string `json:"owner"`
 	Content     string `json:"content"`
 	Encoding    string `json:"encoding"`
 	Permissions Mode   `json:"permissions"`
@@ -75,7 +90,18 @@ func (f File) Write(d disk.Disk) error {
 		old, _ := d.Read(f.Path) // A missing file is empty.
 		content = append(old, content...)
 	}
-	return d.Write(f.Path, content, cmp.Or(fs.FileMode(f.Permissions), 0o644))
+	return cmp.Or(d.Write(f.Path, content, cmp.Or(fs.FileMode(f.Permissions), 0o644)), CheckOwner(d, f.Owner))
+}
+
+// CheckOwner fails unless the accounts of a user:group exist. The lab's files have no owners besides.
+func CheckOwner(d disk.Disk, owner string) error {
+	user, group, _ := strings.Cut(owner, ":")
+	for database, name := range map[string]string{"passwd": user, "group": group} {
+		if strings.Trim(name, "0123456789") != "" && !d.HasAccount(database, name) {
+			return fmt.Errorf("unknown user or group: %q", owner)
+		}
+	}
+	return nil
 }
 
 func (f File) decode() ([]byte, error) {

@@ -204,7 +204,7 @@ func (c *Cluster) runControllers() {
 	config.ServerName = "kubernetes"
 	kubeconfig := filepath.Join(c.dir, "kube-controller-manager.kubeconfig")
 	spec := kube.ControllerManager(c.config.Tools, kubeconfig, filepath.Join(c.dir, "kube-controller-manager.log"),
-		[]string{"nodelifecycle", "taint-eviction-controller", "podgc", "serviceaccount", "disruption"},
+		[]string{"nodelifecycle", "taint-eviction-controller", "podgc", "serviceaccount", "disruption", "root-ca-cert-publisher"},
 		"--node-monitor-grace-period="+rke2.NodeMonitorGracePeriod(c.Behaviour()).String())
 	once := func() error {
 		if err := kube.WriteKubeconfig(kubeconfig, config); err != nil {

@@ -44,7 +44,8 @@ func (m *Machine) bootstrap(ctx context.Context) {
 	})
 }
 
-// runUserData goes on after a failed step, as cloud-init does.
+// runUserData does as cloud-init: it writes files up to the first that fails, makes users only then, and runs the
+// commands whatever came of that.
 func (m *Machine) runUserData(ctx context.Context) error {
 	config, err := cloudinit.Parse(m.spec.UserData, map[string]string{
 		"hostname": m.spec.Hostname, "local_hostname": m.spec.Hostname, "name": m.spec.Hostname,
@@ -59,7 +60,15 @@ func (m *Machine) runUserData(ctx context.Context) error {
 	}}
 	errs := []error{sh.Run(ctx, string(config.BootCommands), m.console)}
 	for _, file := range config.Files {
-		errs = append(errs, file.Write(m.disk))
+		if err := file.Write(m.disk); err != nil {
+			errs = append(errs, err)
+			break
+		}
+	}
+	for _, user := range config.Users {
+		if !m.disk.HasAccount("passwd", string(user)) {
+			errs = append(errs, useradd(ctx, shell.Call{Disk: m.disk, Args: []string{string(user)}}))
+		}
 	}
 	return errors.Join(append(errs, sh.Run(ctx, string(config.Commands), m.console))...)
 }

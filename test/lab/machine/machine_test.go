@@ -13,6 +13,8 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -143,6 +145,7 @@ func TestJoinsAreRefusedAsByRKE2(t *testing.T) {
 	g.isRefused(g.boot(named("f"), "server", join+tokens+"profile: cis"), "user and group etcd")
 	g.isRefused(g.boot(named("cp-1"), "server", join+tokens), "duplicate node name")
 	g.isRefused(g.boot(named("g"), "agent", join+"token: wrong"), "401")
+	g.isRefused(g.boot(named("g"), "agent", join+"token: servers"), "401")
 	g.isRefused(g.boot(named("h"), "agent", "token: agents\nserver: https://"+g.network.Addr().Prev().String()+":9345"), "no route")
 
 	worker := g.comesUp(g.boot(named("worker"), "agent", join+"token: agents\nnode-label: [tier=web]"))
@@ -156,6 +159,47 @@ func TestJoinsAreRefusedAsByRKE2(t *testing.T) {
 	g.Eventually(heir.State).Should(HaveField("ServiceError", ContainSubstring("node password rejected")))
 	g.Expect(g.api(founder).CoreV1().Nodes().Delete(t.Context(), "worker", metav1.DeleteOptions{})).To(Succeed())
 	g.comesUp(heir)
+}
+
+func TestAnAgentOutlivesItsBootstrapTokenButNotItsNode(t *testing.T) {
+	g := newGround(t)
+	founder := g.comesUp(g.boot(named("cp-1"), "server", "token: t"))
+	config := joining(founder) + "token: abcdef.0123456789abcdef"
+	worker := g.boot(named("worker"), "agent", config)
+	g.Eventually(worker.State).Should(HaveField("ServiceError", ContainSubstring("401")))
+
+	api := g.api(founder).CoreV1()
+	token, err := api.Secrets("kube-system").Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "bootstrap-token-abcdef"}, Type: corev1.SecretTypeBootstrapToken,
+		StringData: map[string]string{"token-id": "abcdef", "token-secret": "0123456789abcdef", "usage-bootstrap-authentication": "true"},
+	}, metav1.CreateOptions{})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.comesUp(worker)
+	g.isRefused(g.boot(named("cp-2"), "server", config), "401")
+
+	g.Expect(api.Secrets("kube-system").Delete(t.Context(), token.Name, metav1.DeleteOptions{})).To(Succeed())
+	// The API server remembers a token for some seconds.
+	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: "abcdef.0123456789abcdef"}}
+	g.Eventually(g.api(founder).AuthenticationV1().TokenReviews().Create).WithArguments(t.Context(), review, metav1.CreateOptions{}).
+		WithPolling(time.Second).Should(HaveField("Status.Authenticated", false))
+	const certificate = "/var/lib/rancher/rke2/agent/client-kubelet.pem"
+	old := diskOf(worker).Text(certificate)
+	g.Expect(worker.Inject(control.RestartService)).To(Succeed())
+	g.Eventually(diskOf(worker).Text).WithArguments(certificate).ShouldNot(Equal(old))
+
+	g.Expect(worker.Inject(control.PowerOff)).To(Succeed())
+	g.Expect(api.Nodes().Delete(t.Context(), "worker", metav1.DeleteOptions{})).To(Succeed())
+	g.Expect(worker.Heal()).To(Succeed())
+	g.Eventually(worker.State).Should(HaveField("ServiceError", ContainSubstring("401")))
+}
+
+func TestCommandsRunAfterAFileHasFailed(t *testing.T) {
+	g := newGround(t)
+	spec := named("cp-1")
+	spec.Trap.FailInstaller = true
+	m := g.boot(spec, "server", "token: t", cloudinit.File{Path: "/a", Owner: "nobody"})
+	g.Eventually(m.State).Should(And(HaveField("BootstrapError", ContainSubstring("unknown user")), HaveField("Commands", Not(BeEmpty()))))
+	g.Expect(diskOf(m).Exists("/etc/rancher/rke2/config.yaml")).To(BeFalse())
 }
 
 func TestARemovedServerRejoinsUnderANewName(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-capi/drover/test/lab/cloudinit"
 	"github.com/drover-capi/drover/test/lab/disk"
 	"github.com/drover-capi/drover/test/lab/rke2"
 	"github.com/drover-capi/drover/test/lab/shell"
@@ -33,6 +34,7 @@ func (m *Machine) programs() map[string]shell.Program {
 		installer:   m.install,
 		"systemctl": m.systemd.systemctl,
 		"sysctl":    sysctl,
+		"chown":     chown,
 		"getent":    getent,
 		"groupadd":  groupadd,
 		"useradd":   useradd,
@@ -106,6 +108,19 @@ func getent(_ context.Context, c shell.Call) error {
 	}
 	_, err := fmt.Fprintf(c.Stdout, "%s:x:\n", c.Args[1])
 	return err
+}
+
+func chown(_ context.Context, c shell.Call) error {
+	_, operands := c.Split()
+	if len(operands) < 2 {
+		return errors.New("missing operand")
+	}
+	for _, path := range operands[1:] {
+		if !c.Disk.Exists(c.Abs(path)) {
+			return fmt.Errorf("%s: %w", path, os.ErrNotExist)
+		}
+	}
+	return cloudinit.CheckOwner(c.Disk, operands[0])
 }
 
 func groupadd(_ context.Context, c shell.Call) error { return addAccount(c, "group") }

@@ -2,6 +2,7 @@ package rke2
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 
 const (
 	serversFile     = "/var/lib/rancher/rke2/agent/etc/rke2-agent-load-balancer.json"
+	kubeletFile     = "/var/lib/rancher/rke2/agent/client-kubelet.pem"
 	serversInterval = 5 * time.Second
 )
 
@@ -57,22 +59,38 @@ func (r *run) startAgent(ctx context.Context) error {
 	return err
 }
 
-// enrol asks the configured server, and after a restart those that the agent has met since.
-func (a *agent) enrol(ctx context.Context, credentials *kubeletCredentials) (err error) {
+// dial asks the configured server, and after a restart those that the agent has met since. It shows the kubelet's
+// certificate if it has one, by which it outlives its token.
+func (a *agent) dial(ctx context.Context) (err error) {
+	var identity []tls.Certificate
+	if pair, err := tls.LoadX509KeyPair(a.Disk.Path(kubeletFile), a.Disk.Path(kubeletFile)); err == nil {
+		identity = append(identity, pair)
+	}
 	urls := []string{a.config.text("server")}
 	for _, address := range a.known() {
 		urls = append(urls, supervisorURL(address))
 	}
 	for _, url := range urls {
-		if a.supervisor, err = dialSupervisor(ctx, a.Cluster.Network(), url, nodeUser, a.config.secret(a.Disk, "token")); err == nil {
+		a.supervisor, err = dialSupervisor(ctx, a.Cluster.Network(), url, nodeUser, a.config.secret(a.Disk, "token"), identity...)
+		if err == nil {
 			break
 		}
 	}
-	if err != nil {
+	return err
+}
+
+func (a *agent) enrol(ctx context.Context, credentials *kubeletCredentials) error {
+	if err := a.dial(ctx); err != nil {
 		return err
 	}
 	header := http.Header{nameHeader: {a.node}, passwordHeader: {a.password}, addressHeader: {a.Address}}
 	if err := a.supervisor.get(ctx, kubeletRoute, header, credentials); err != nil {
+		return err
+	}
+	if err := a.Disk.Write(kubeletFile, slices.Concat(credentials.Client.Cert, credentials.Client.Key), 0o600); err != nil {
+		return err
+	}
+	if err := a.dial(ctx); err != nil {
 		return err
 	}
 	return a.learn(ctx, a.supervisor)

@@ -13,8 +13,11 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
+
+	"k8s.io/client-go/util/cert"
 
 	"github.com/drover-capi/drover/test/lab/control"
 )
@@ -47,29 +50,51 @@ type kubeletCredentials struct {
 // secureTokenPrefix marks RKE2's secure token format.
 const secureTokenPrefix = "K10"
 
-// token is a bare password, or <secureTokenPrefix><digest of the CA>::<user>:<password>.
-type token struct{ caDigest, password string }
+// bootstrapToken matches Kubernetes' format, an ID and a secret.
+var bootstrapToken = regexp.MustCompile(`^[a-z0-9]{6}\.[a-z0-9]{16}$`)
+
+// token is a bare password or bootstrap token, or <secureTokenPrefix><digest of the CA>:: and then <user>:<password>
+// or a bootstrap token. The user is dropped: RKE2 logs in by its role.
+type token struct{ caDigest, password, bearer string }
 
 func parseToken(text string) token {
 	rest, long := strings.CutPrefix(text, secureTokenPrefix)
 	digest, credentials, found := strings.Cut(rest, "::")
 	if !long || !found {
-		return token{password: text}
+		digest, credentials = "", text
+		if !bootstrapToken.MatchString(text) {
+			return token{password: text}
+		}
+	}
+	if bootstrapToken.MatchString(credentials) {
+		return token{caDigest: digest, bearer: credentials}
 	}
 	_, password, _ := strings.Cut(credentials, ":")
 	return token{caDigest: digest, password: password}
 }
 
+// digestOf is that of the file's bytes, or of the root if the file is a chain.
+func digestOf(ca []byte) string {
+	if chain, err := cert.ParseCertsPEM(ca); err == nil && len(chain) > 1 {
+		for _, c := range chain[1:] {
+			if c.CheckSignatureFrom(c) == nil {
+				ca = c.Raw
+			}
+		}
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(ca))
+}
+
 // remote is another server's supervisor.
 type remote struct {
-	url      string
-	user     string
-	password string
-	http     *http.Client
+	url   string
+	user  string
+	token token
+	http  *http.Client
 }
 
 // dialSupervisor learns the CA from the server itself, as RKE2 does, and trusts only that CA from then on.
-func dialSupervisor(ctx context.Context, network netip.Prefix, server, user, tokenText string) (*remote, error) {
+func dialSupervisor(ctx context.Context, network netip.Prefix, server, user, tokenText string, identity ...tls.Certificate) (*remote, error) {
 	if parsed, err := url.Parse(server); err != nil || parsed.Scheme != "https" {
 		return nil, fmt.Errorf("only https:// URLs are supported, invalid server: %q", server)
 	}
@@ -77,18 +102,18 @@ func dialSupervisor(ctx context.Context, network netip.Prefix, server, user, tok
 		return nil, errors.New("token must not be empty")
 	}
 	t := parseToken(tokenText)
-	r := &remote{url: strings.TrimSuffix(server, "/"), user: user, password: t.password}
+	r := &remote{url: strings.TrimSuffix(server, "/"), user: user, token: t}
 	r.http = confinedClient(network, &tls.Config{InsecureSkipVerify: true}) // The CA is not known yet.
 	var ca []byte
 	if err := r.get(ctx, caRoute, nil, &ca); err != nil {
 		return nil, fmt.Errorf("failed to get CA certs: %w", err)
 	}
-	if t.caDigest != "" && t.caDigest != fmt.Sprintf("%x", sha256.Sum256(ca)) {
+	if t.caDigest != "" && t.caDigest != digestOf(ca) {
 		return nil, errors.New("token CA hash does not match the cluster CA certificate hash")
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	r.http = confinedClient(network, &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12})
+	r.http = confinedClient(network, &tls.Config{RootCAs: roots, Certificates: identity, MinVersion: tls.VersionTLS12})
 	return r, nil
 }
 
@@ -118,8 +143,12 @@ func (r *remote) get(ctx context.Context, route string, header http.Header, repl
 	if header != nil {
 		request.Header = header
 	}
-	if route != caRoute {
-		request.SetBasicAuth(r.user, r.password)
+	switch {
+	case route == caRoute:
+	case r.token.bearer != "":
+		request.Header.Set("Authorization", "Bearer "+r.token.bearer)
+	default:
+		request.SetBasicAuth(r.user, r.token.password)
 	}
 	response, err := r.http.Do(request)
 	if err != nil {

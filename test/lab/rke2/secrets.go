@@ -41,15 +41,6 @@ type secrets struct {
 	serverPassword, agentPassword string
 }
 
-func (s *secrets) admitsServer(user, password string) bool {
-	return user == serverUser && password == s.serverPassword
-}
-
-// admitsNode takes the server's password too, because a server's token also joins agents.
-func (s *secrets) admitsNode(_, password string) bool {
-	return password == s.agentPassword || password == s.serverPassword
-}
-
 // loadSecrets reads the secrets from disk, and makes those that are missing. A certificate without its key is replaced.
 func loadSecrets(d disk.Disk, c config) (*secrets, error) {
 	s := &secrets{CAs: map[string]certs.Pair{}}

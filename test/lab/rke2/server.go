@@ -170,6 +170,7 @@ func (s *server) apiServerSpec() (process.Spec, error) {
 		AuditLog:          s.auditLog(),
 		Args: []string{
 			"--enable-admission-plugins=NodeRestriction",
+			"--enable-bootstrap-token-auth",
 			"--kubelet-preferred-address-types=InternalIP",
 			"--kubelet-certificate-authority=" + toKubelets.CA,
 			"--kubelet-client-certificate=" + toKubelets.Cert,

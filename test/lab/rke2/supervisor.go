@@ -30,9 +30,9 @@ var (
 // supervise serves port 9345.
 func (s *server) supervise(ctx context.Context) error {
 	mux := http.NewServeMux()
-	route := func(path string, admits func(user, password string) bool, answer func(*http.Request) (any, error)) {
+	route := func(path string, admits func(*http.Request) bool, answer func(*http.Request) (any, error)) {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-			if user, password, _ := r.BasicAuth(); !admits(user, password) {
+			if !admits(r) {
 				http.Error(w, "not authorized", http.StatusUnauthorized)
 				return
 			}
@@ -47,15 +47,15 @@ func (s *server) supervise(ctx context.Context) error {
 			}
 		})
 	}
-	anyone := func(_, _ string) bool { return true }
+	anyone := func(*http.Request) bool { return true }
 	route(caRoute, anyone, func(*http.Request) (any, error) { return s.secrets.CAs[serverCA].Cert, nil })
-	route(configRoute, s.secrets.admitsNode, func(*http.Request) (any, error) { return s.config.critical(), nil })
-	route(apiServersRoute, s.secrets.admitsNode, s.listAPIServers)
-	route(kubeletRoute, s.secrets.admitsNode, s.admitKubelet)
-	route(bootstrapRoute, s.secrets.admitsServer, func(*http.Request) (any, error) { return s.secrets, nil })
-	route(membersRoute, s.secrets.admitsServer, s.listVoters)
+	route(configRoute, s.admitsNode, func(*http.Request) (any, error) { return s.config.critical(), nil })
+	route(apiServersRoute, s.admitsNode, s.listAPIServers)
+	route(kubeletRoute, s.admitsNode, s.admitKubelet)
+	route(bootstrapRoute, s.admitsServer, func(*http.Request) (any, error) { return s.secrets, nil })
+	route(membersRoute, s.admitsServer, s.listVoters)
 
-	supervisor, err := certs.Serve(ctx, net.JoinHostPort(s.Address, supervisorPort), s.leaves.apiServing, tls.NoClientCert, mux)
+	supervisor, err := certs.Serve(ctx, net.JoinHostPort(s.Address, supervisorPort), s.leaves.apiServing, tls.VerifyClientCertIfGiven, mux)
 	if err == nil {
 		s.onEnd(ctx, supervisor.Close)
 	}

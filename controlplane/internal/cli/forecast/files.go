@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
 	"github.com/drover-capi/drover/pkg/userdata"
 )
@@ -73,7 +74,8 @@ func (e Edit) render(ctx context.Context, side Side) (render.Result, error) {
 	endpoint := cmp.Or(side.Cluster.Spec.ControlPlaneEndpoint.Host, "endpoint.invalid")
 	return render.Node(ctx, render.Input{
 		Role: render.Joiner, Version: spec.Version, Namespace: side.ControlPlane.Namespace, AnyNamespace: e.AnyNamespace, StandIn: true,
-		Spec: spec.RKE2ConfigSpec, Server: spec.ServerConfig, Manifests: spec.ManifestsConfigMapReference,
+		Spec: spec.RKE2ConfigSpec, Manifests: spec.ManifestsConfigMapReference,
+		Server: nodespec.InEffect(spec.ServerConfig, side.ControlPlane.Annotations), RegistrationHost: render.RegistrationHost(&spec.SharedSpec),
 		Network: side.Cluster.Spec.ClusterNetwork, EndpointHost: endpoint, JoinHost: cmp.Or(spec.RegistrationAddress, endpoint),
 		Tokens: render.Tokens{Server: "token"},
 	}, side.Lookup)
