@@ -117,7 +117,7 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 	if err := reconciler.ConnectThroughClusterCache(ctx, mgr, registered, f.clusterCache); err != nil {
 		return err
 	}
-	if err := webhook.Setup(mgr); err != nil {
+	if err := webhook.Setup(ctx, mgr, opts.Namespace); err != nil {
 		return err
 	}
 	return manager.MigrateCRDs(ctx, mgr, opts, &controlplanev1.RKE2ControlPlane{}, &controlplanev1.RKE2ControlPlaneTemplate{})

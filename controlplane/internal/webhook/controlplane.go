@@ -25,9 +25,11 @@ const controlPlaneKind = "RKE2ControlPlane"
 
 var specAt = field.NewPath("spec")
 
-// controlPlaneHook admits RKE2ControlPlanes. Only an update needs live.
+// controlPlaneHook admits RKE2ControlPlanes. Only an update reads other objects.
 type controlPlaneHook struct {
 	live client.Reader
+	// machines is a machineCache, or nil outside a manager.
+	machines client.Reader
 }
 
 func (controlPlaneHook) Default(_ context.Context, cp *controlplanev1.RKE2ControlPlane) error {

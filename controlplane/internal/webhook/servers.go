@@ -3,17 +3,14 @@ package webhook
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // checkAgainstServers refuses a change after which no new server could join. It goes by the servers and not by the
@@ -42,15 +39,10 @@ func (h controlPlaneHook) checkAgainstServers(ctx context.Context, f *findings, 
 
 // running returns the Machines of the servers that have joined. Until one has, a mistake in the spec can still be corrected.
 func (h controlPlaneHook) running(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) ([]clusterv1.Machine, error) {
-	options := []client.ListOption{client.InNamespace(cp.Namespace), client.HasLabels{clusterv1.MachineControlPlaneLabel}}
-	if cluster := objects.OwnerCluster(cp); cluster != "" {
-		options = append(options, client.MatchingLabels{clusterv1.ClusterNameLabel: cluster})
+	owned, err := h.machinesOf(ctx, cp)
+	if err != nil {
+		return nil, err
 	}
-	var machines clusterv1.MachineList
-	if err := h.live.List(ctx, &machines, options...); err != nil {
-		return nil, fmt.Errorf("listing the Machines: %w", err)
-	}
-	owned := slices.DeleteFunc(machines.Items, func(m clusterv1.Machine) bool { return !metav1.IsControlledBy(&m, cp) })
 	joined := slices.DeleteFunc(slices.Clone(owned), func(m clusterv1.Machine) bool { return !m.Status.NodeRef.IsDefined() })
 	switch {
 	case len(joined) > 0 || !initialized(cp):

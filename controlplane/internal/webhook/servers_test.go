@@ -3,18 +3,22 @@ package webhook_test
 import (
 	"context"
 	"encoding/json"
+	"net/http"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
+	"github.com/drover-capi/drover/pkg/manager"
 )
 
 // addMachine gives the control plane a Machine, made from its present spec but for the version.
@@ -39,7 +43,17 @@ func addMachine(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, versio
 	}
 	Expect(controllerutil.SetControllerReference(cp, machine, user.Scheme())).To(Succeed())
 	Expect(user.Create(ctx, machine)).To(Succeed())
+	awaitCached(ctx, machine)
 	return machine
+}
+
+func awaitCached(ctx context.Context, machine *clusterv1.Machine) {
+	GinkgoHelper()
+	Eventually(func() (string, error) {
+		var cached clusterv1.Machine
+		err := managerCache.Get(ctx, client.ObjectKeyFromObject(machine), &cached)
+		return cached.ResourceVersion, err
+	}, time.Minute).Should(Equal(machine.ResourceVersion))
 }
 
 func addServers(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, versions ...string) {
@@ -48,25 +62,22 @@ func addServers(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, versio
 		machine := addMachine(ctx, cp, version)
 		machine.Status.NodeRef.Name = machine.Name
 		Expect(user.Status().Update(ctx, machine)).To(Succeed())
+		awaitCached(ctx, machine)
 	}
 }
 
-// countingReader notes how many objects each read brings.
-type countingReader struct {
-	client.Reader
+// requestLog notes the requests of a client, other than its watches.
+type requestLog struct {
+	http.RoundTripper
 
-	objects []int
+	paths chan<- string
 }
 
-func (r *countingReader) Get(ctx context.Context, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
-	r.objects = append(r.objects, 1)
-	return r.Reader.Get(ctx, key, object, options...)
-}
-
-func (r *countingReader) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	err := r.Reader.List(ctx, list, options...)
-	r.objects = append(r.objects, meta.LenList(list))
-	return err
+func (l requestLog) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Query().Get("watch") != "true" {
+		l.paths <- request.URL.Path
+	}
+	return l.RoundTripper.RoundTrip(request)
 }
 
 var _ = Describe("A change of version", func() {
@@ -104,6 +115,7 @@ var _ = Describe("A change of version", func() {
 		Expect(user.Status().Patch(ctx, machine, mergePatch(`status: {nodeRef: {name: a}, nodeInfo: {kubeletVersion: v1.33.12+rke2r1,
   architecture: '', bootID: '', containerRuntimeVersion: '', kernelVersion: '', kubeProxyVersion: '', machineID: '',
   operatingSystem: '', osImage: '', systemUUID: ''}}`))).To(Succeed())
+		awaitCached(ctx, machine)
 		Expect(edit(ctx, cp, "version: v1.35.0+rke2r1")).To(refusal("skips v1.34"))
 	})
 
@@ -124,20 +136,34 @@ var _ = Describe("A change of version", func() {
 		Expect(edit(ctx, cp, "version: v1.34.0+rke2r1")).To(refusal("skips v1.33"))
 	})
 
-	It("costs one read, which brings no other cluster's Machines", func(ctx SpecContext) {
-		cp := controlPlane("")
-		cp.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: "prod", UID: "1"}}
-		Expect(user.Create(ctx, cp)).To(Succeed())
-		addServers(ctx, cp, "v1.33.12+rke2r1", "v1.33.12+rke2r1")
-		Expect(user.Patch(ctx, addMachine(ctx, cp, "v1.33.12+rke2r1"),
-			mergePatch("metadata: {labels: {"+clusterv1.ClusterNameLabel+": other}}"))).To(Succeed())
+	DescribeTable("is judged by the control plane's own Machines, without a request to the API server",
+		func(ctx SpecContext, served string) {
+			cp, other := create(ctx, ""), controlPlane("")
+			other.Name = "other"
+			Expect(user.Create(ctx, other)).To(Succeed())
+			addServers(ctx, cp, "v1.33.12+rke2r1")
+			addServers(ctx, other, "v1.32.1+rke2r1")
 
-		reads := &countingReader{Reader: user}
-		upgraded := cp.DeepCopy()
-		upgraded.Spec.Version = "v1.35.0+rke2r1"
-		Expect(webhook.Admit(ctx, reads, cp, upgraded)).Error().To(MatchError(ContainSubstring("skips v1.34")))
-		Expect(reads.objects).To(Equal([]int{2}))
-	})
+			requests := make(chan string, 1000)
+			config := rest.CopyConfig(env.Config)
+			config.Wrap(func(next http.RoundTripper) http.RoundTripper { return requestLog{next, requests} })
+			options := manager.ClientOptions(served, nil)
+			options.Metrics.BindAddress = "0"
+			mgr, err := ctrl.NewManager(config, options)
+			Expect(err).NotTo(HaveOccurred())
+			validator, err := webhook.CachedValidator(ctx, mgr, served)
+			Expect(err).NotTo(HaveOccurred())
+			go func() { _ = mgr.Start(ctx) }()
+			Eventually(mgr.Elected(), time.Minute).Should(BeClosed())
+
+			before, upgraded := len(requests), cp.DeepCopy()
+			upgraded.Spec.Version = "v1.35.0+rke2r1"
+			Expect(validator.ValidateUpdate(ctx, cp, upgraded)).Error().To(MatchError(ContainSubstring("the oldest server runs v1.33.12")))
+			Expect(requests).To(HaveLen(before))
+		},
+		Entry("in a manager of all namespaces", ""),
+		Entry("in a manager of another namespace", "elsewhere"),
+	)
 
 	DescribeTable("to etcd 3.6",
 		func(ctx SpecContext, from, to string, warns bool) {

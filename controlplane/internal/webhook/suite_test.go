@@ -28,6 +28,8 @@ var (
 	user      client.Client
 	warnings  warningLog
 	namespace string
+	// managerCache is where admission finds Machines.
+	managerCache client.Reader
 )
 
 func TestWebhooks(t *testing.T) {
@@ -41,7 +43,10 @@ var _ = BeforeSuite(func() {
 	env, err = testenv.Start(testenv.Options{
 		Webhooks: []testenv.Provider{testenv.ControlPlane},
 		CRDs:     []*apiextensionsv1.CustomResourceDefinition{infrastructureCRD()},
-		Setup:    func(_ context.Context, mgr ctrl.Manager) error { return webhook.Setup(mgr) },
+		Setup: func(ctx context.Context, mgr ctrl.Manager) error {
+			managerCache = mgr.GetCache()
+			return webhook.Setup(ctx, mgr, "")
+		},
 	})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)

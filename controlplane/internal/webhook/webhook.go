@@ -21,16 +21,19 @@ import (
 )
 
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=rke2controlplanes,verbs=get
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=list
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get
 // +kubebuilder:rbac:groups=bootstrap.cluster.x-k8s.io,resources=rke2configs,verbs=get
 
 const mutatePath = "/mutate-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane"
 
-// Setup registers the webhooks of both kinds.
-func Setup(mgr ctrl.Manager) error {
-	// Admission reads live: a replica may be asked about a namespace that it does not cache.
-	controlPlanes, templates := controlPlaneHook{live: mgr.GetAPIReader()}, templateHook{}
+// Setup registers the webhooks of both kinds, in a manager that serves one namespace or, given "", all.
+func Setup(ctx context.Context, mgr ctrl.Manager, namespace string) error {
+	machines, err := machineCache(ctx, mgr, namespace)
+	if err != nil {
+		return fmt.Errorf("caching Machines for admission: %w", err)
+	}
+	// Single objects are read live: a replica may be asked about a namespace that it does not cache.
+	controlPlanes, templates := controlPlaneHook{live: mgr.GetAPIReader(), machines: machines}, templateHook{}
 	if err := verbatim.ServeConversion(mgr, referenceVersions{crds: mgr.GetClient()}.complete); err != nil {
 		return err
 	}
