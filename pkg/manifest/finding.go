@@ -5,7 +5,8 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // Finding is something to tell the user about a file.
@@ -34,20 +35,7 @@ func (f Finding) String() string {
 			parts = append(parts, part)
 		}
 	}
-	return strings.ReplaceAll(Printable(strings.Join(parts, ": ")), "\n", `\n`)
-}
-
-// Printable escapes whatever in text could command a terminal. Line breaks and tabs stay.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r == '\n' || r == '\t' || unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
+	return terminal.Escape(strings.Join(parts, ": "))
 }
 
 // Report prints findings, and returns how many of them are errors.

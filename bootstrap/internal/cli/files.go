@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/drover-capi/drover/pkg/manifest"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // printFiles shows each file under a heading, and then what else the data does.
@@ -24,7 +24,7 @@ func printFiles(w io.Writer, result render.Result) error {
 		fmt.Fprintf(&out, "==> %s (%s %04o) <==\n%s\n", path, cmp.Or(file.Owner, "root:root"), uint32(file.Mode), shown(content))
 	}
 	fmt.Fprintf(&out, "==> the rest of the %s data <==\n%s", result.Format, result.Rest)
-	_, err := io.WriteString(w, manifest.Printable(out.String()))
+	_, err := io.WriteString(w, terminal.EscapeLines(out.String()))
 	return err
 }
 

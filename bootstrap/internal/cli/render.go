@@ -17,6 +17,7 @@ import (
 	"github.com/drover-capi/drover/pkg/manifest"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 var errNotRendered = errors.New("nothing was rendered")
@@ -67,7 +68,7 @@ func (o options) run(cmd *cobra.Command) error {
 	}
 	n, err := findNode(cmd.Context(), newCatalog(objects, o.namespace), o)
 	if err != nil {
-		return errors.New(manifest.Printable(err.Error()))
+		return errors.New(terminal.EscapeLines(err.Error()))
 	}
 	if manifest.Report(cmd.ErrOrStderr(), n.findings) > 0 {
 		return errNotRendered
@@ -80,7 +81,7 @@ func (o options) run(cmd *cobra.Command) error {
 		manifest.Report(cmd.ErrOrStderr(), n.locate(faults))
 		return errNotRendered
 	} else if err != nil {
-		return errors.New(manifest.Printable(err.Error()))
+		return errors.New(terminal.EscapeLines(err.Error()))
 	}
 	out := cmd.OutOrStdout()
 	if o.files {

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // exitError chooses the exit status of the process.

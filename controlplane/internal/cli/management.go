@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -20,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 const (
@@ -140,9 +139,5 @@ func asText(err error) error {
 	if err == nil {
 		return nil
 	}
-	lines := strings.Split(err.Error(), "\n")
-	for i, line := range lines {
-		lines[i] = terminal.Escape(line)
-	}
-	return errors.New(strings.Join(lines, "\n"))
+	return errors.New(terminal.EscapeLines(err.Error()))
 }

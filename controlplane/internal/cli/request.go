@@ -12,8 +12,8 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/backup"
 	"github.com/drover-capi/drover/controlplane/internal/cli/report"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // This file holds what the commands share that leave a request for the controller, and wait for its answer.

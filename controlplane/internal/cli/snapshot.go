@@ -16,8 +16,8 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/backup"
 	"github.com/drover-capi/drover/controlplane/internal/cli/report"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // Snapshot is `drover snapshot`.

@@ -14,9 +14,8 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/cli/report"
 	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // TakeoverCheck is `drover takeover-check`.
@@ -116,7 +115,7 @@ func (m *management) workerTemplates(ctx context.Context, namespace, cluster str
 
 func (a *access) printVerdicts(out io.Writer, kind string, clusters []takeover.Cluster) error {
 	if a.json() {
-		return terminal.WriteJSON(out, takeoverReport{metav1.TypeMeta{APIVersion: report.APIVersion, Kind: kind}, clusters})
+		return terminal.WriteJSON(out, takeoverReport{metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: kind}, clusters})
 	}
 	page := terminal.NewPage(out)
 	if len(clusters) == 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-capi/drover/controlplane/internal/cli/report"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // watchInterval is the controller's own during a change. etcd's state cannot be watched.

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drover-capi/drover/controlplane/internal/cli/report"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // Diff is what `-o json` prints. Programs rely on it, so it shares no type with the planner.
@@ -20,7 +21,7 @@ type Diff struct {
 
 // NewDiff starts a document.
 func NewDiff() Diff {
-	return Diff{TypeMeta: metav1.TypeMeta{APIVersion: report.APIVersion, Kind: "Diff"}, ControlPlanes: []ControlPlane{}}
+	return Diff{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Diff"}, ControlPlanes: []ControlPlane{}}
 }
 
 // ControlPlane is the forecast for one control plane.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/drover-capi/drover/controlplane/internal/cli/report"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 var verdicts = map[Effect]terminal.Span{

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // controllersOwn are the reasons that only the controller can know: how its steps fare, and who else is rolling.
@@ -20,7 +21,7 @@ var controllersOwn = []controlplanev1.WaitReason{
 
 // Build asks the planner about each capture.
 func Build(captures []Capture) Status {
-	status := Status{TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: "Status"}, ControlPlanes: []ControlPlane{}}
+	status := Status{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Status"}, ControlPlanes: []ControlPlane{}}
 	for i := range captures {
 		status.ControlPlanes = append(status.ControlPlanes, build(&captures[i]))
 	}

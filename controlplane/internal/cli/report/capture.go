@@ -12,12 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
-
-// APIVersion is that of every document that the commands write. Within it, fields are added and never changed.
-const APIVersion = "cli.drover.cluster.x-k8s.io/v1"
 
 const (
 	savedKind = "Snapshots"
@@ -58,7 +55,7 @@ type saved struct {
 // Save writes captures in the form that Load reads.
 func Save(out io.Writer, release string, captures []Capture) error {
 	return terminal.WriteJSON(out, saved{
-		TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: savedKind}, Release: release, ControlPlanes: captures,
+		TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: savedKind}, Release: release, ControlPlanes: captures,
 	})
 }
 
@@ -76,8 +73,8 @@ func Load(in io.Reader) ([]Capture, error) {
 	if err := json.Unmarshal(text, &kind); err != nil {
 		return nil, fmt.Errorf("it is not the JSON that --save writes: %w", err)
 	}
-	if kind.APIVersion != APIVersion || kind.Kind != savedKind {
-		return nil, fmt.Errorf("its apiVersion and kind are %q and %q, but --save writes %q and %q", kind.APIVersion, kind.Kind, APIVersion, savedKind)
+	if kind.APIVersion != terminal.APIVersion || kind.Kind != savedKind {
+		return nil, fmt.Errorf("its apiVersion and kind are %q and %q, but --save writes %q and %q", kind.APIVersion, kind.Kind, terminal.APIVersion, savedKind)
 	}
 	var file saved
 	unknown, err := strictjson.UnmarshalStrict(text, &file)

@@ -10,8 +10,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 const (

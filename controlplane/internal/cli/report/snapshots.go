@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"github.com/drover-capi/drover/controlplane/internal/backup"
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // SnapshotList is what `drover snapshot list -o json` prints.
@@ -29,7 +29,7 @@ type StoredSnapshot struct {
 
 // ListOf gives a bucket's snapshots their stored form.
 func ListOf(snapshots []backup.Snapshot) SnapshotList {
-	list := SnapshotList{TypeMeta: metav1.TypeMeta{APIVersion: APIVersion, Kind: "SnapshotList"}, Snapshots: []StoredSnapshot{}}
+	list := SnapshotList{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "SnapshotList"}, Snapshots: []StoredSnapshot{}}
 	for _, s := range snapshots {
 		stored := StoredSnapshot{Name: s.Name, Size: s.Size, SavedAt: s.Saved.UTC(), SavedBy: "RKE2"}
 		if s.ByDrover {

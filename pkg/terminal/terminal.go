@@ -17,6 +17,9 @@ import (
 	"golang.org/x/term"
 )
 
+// APIVersion is that of every JSON document that the commands write. Within it, fields are added and never changed.
+const APIVersion = "cli.drover.cluster.x-k8s.io/v1"
+
 // Style is an ANSI graphic rendition.
 type Style string
 
@@ -120,6 +123,10 @@ func (p *Page) WriteTo(out io.Writer) (int64, error) {
 	return p.text.WriteTo(out)
 }
 
+func (p *Page) String() string {
+	return p.text.String()
+}
+
 // Escape spells out every character that a terminal would obey or hide, as Go would quote it.
 func Escape(text string) string {
 	var safe strings.Builder
@@ -131,6 +138,15 @@ func Escape(text string) string {
 		}
 	}
 	return safe.String()
+}
+
+// EscapeLines is Escape for text whose line breaks are meant.
+func EscapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Escape(line)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // WriteJSON writes an indented document. It also escapes the control characters that JSON lets through.

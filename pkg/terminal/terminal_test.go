@@ -6,7 +6,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"github.com/drover-capi/drover/controlplane/internal/cli/terminal"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 func TestColourChangesNoAlignment(t *testing.T) {
