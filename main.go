@@ -4,6 +4,8 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,12 +13,13 @@ import (
 	"github.com/drover-capi/drover/controlplane"
 	"github.com/drover-capi/drover/pkg/buildinfo"
 	"github.com/drover-capi/drover/pkg/manager"
+	"github.com/drover-capi/drover/pkg/terminal"
 	"github.com/drover-capi/drover/pkg/validate"
 )
 
 func main() {
 	var chosen interface{ ExitCode() int }
-	switch err := newCommand().Execute(); {
+	switch err := calledAs(os.Args[0], os.Args[1:]).Execute(); {
 	case errors.As(err, &chosen):
 		os.Exit(chosen.ExitCode())
 	case err != nil:
@@ -24,18 +27,35 @@ func main() {
 	}
 }
 
+// calledAs serves the two names under which kubectl runs a plugin and asks for its completions.
+func calledAs(program string, args []string) *cobra.Command {
+	root := newCommand()
+	switch strings.TrimSuffix(filepath.Base(program), ".exe") {
+	case "kubectl-drover":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl drover"}
+	case "kubectl_complete-drover":
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	root.SetArgs(args)
+	return root
+}
+
 func newCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:          "drover",
 		Short:        "A Cluster API bootstrap and control-plane provider for RKE2",
+		Version:      buildinfo.Read().String(),
 		SilenceUsage: true,
 	}
+	root.SetVersionTemplate("{{.Version}}\n")
+	terminal.SplitHelp(root)
+	kinds := append(bootstrap.Kinds(), controlplane.Kinds()...)
 	root.AddCommand(
 		buildinfo.Command(),
 		manager.Command(bootstrap.Manager(), controlplane.Manager()),
-		validate.Command(append(bootstrap.Kinds(), controlplane.Kinds()...)...),
+		validate.Command(kinds...),
 	)
-	root.AddCommand(bootstrap.Commands()...)
+	root.AddCommand(bootstrap.Commands(kinds...)...)
 	root.AddCommand(controlplane.Commands()...)
 	return root
 }

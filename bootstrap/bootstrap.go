@@ -53,9 +53,9 @@ func Manager() manager.Role {
 	}
 }
 
-// Commands returns the provider's commands for operators.
-func Commands() []*cobra.Command {
-	return []*cobra.Command{cli.Render()}
+// Commands returns the provider's commands for operators, which know the defaults of the given kinds.
+func Commands(kinds ...validate.Kind) []*cobra.Command {
+	return []*cobra.Command{cli.Render(kinds...)}
 }
 
 // Kinds returns the provider's admission rules for `drover validate`.

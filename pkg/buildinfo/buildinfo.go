@@ -9,6 +9,8 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
 // release is set by the linker in release builds. Other builds report the module version that Go stamps.
@@ -75,5 +77,6 @@ func Command() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "text", "Format: text or json.")
+	terminal.CompleteFlag(cmd, "output", "text", "json")
 	return cmd
 }

@@ -9,24 +9,28 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// Finding is something to tell the user about a file.
+// Finding is something to tell the user about a file. `drover validate -o json` prints it.
 type Finding struct {
-	File string
+	File string `json:"file"`
 	// Line is 0 for the file as a whole.
-	Line int
+	Line int `json:"line,omitempty"`
 	// Object is "Kind/name", and Field a path within it. Either may be empty.
-	Object  string
-	Field   string
-	Message string
-	Warning bool
+	Object  string `json:"object,omitempty"`
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+	Warning bool   `json:"warning"`
+}
+
+func (f Finding) place() string {
+	if f.Line == 0 {
+		return f.File
+	}
+	return f.File + ":" + strconv.Itoa(f.Line)
 }
 
 // String gives one line, in the form that editors jump to.
 func (f Finding) String() string {
-	parts := []string{f.File, "error"}
-	if f.Line > 0 {
-		parts[0] += ":" + strconv.Itoa(f.Line)
-	}
+	parts := []string{f.place(), "error"}
 	if f.Warning {
 		parts[1] = "warning"
 	}
@@ -38,13 +42,20 @@ func (f Finding) String() string {
 	return terminal.Escape(strings.Join(parts, ": "))
 }
 
-// Report prints findings, and returns how many of them are errors.
-func Report(w io.Writer, findings []Finding) (faults int) {
+// Errors counts the findings that are not warnings.
+func Errors(findings []Finding) (count int) {
 	for _, finding := range findings {
-		fmt.Fprintln(w, finding)
 		if !finding.Warning {
-			faults++
+			count++
 		}
 	}
-	return faults
+	return count
+}
+
+// Report prints findings, and returns how many of them are errors.
+func Report(w io.Writer, findings []Finding) int {
+	for _, finding := range findings {
+		fmt.Fprintln(w, finding)
+	}
+	return Errors(findings)
 }

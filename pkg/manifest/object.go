@@ -1,16 +1,23 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/controller-runtime/pkg/conversion"
@@ -28,9 +35,17 @@ type Object struct {
 // still holds a ${VARIABLE}, that is the cause, and the message says so instead.
 func (o Object) Fault(path, message string) Finding {
 	if name := o.unfilled(path); name != "" {
-		message = name + " is an unfilled variable: fill it in first, as `clusterctl generate` does"
+		message = unfilledMessage(name)
 	}
 	return o.finding(path, message)
+}
+
+// Undecodable returns the error for an object that does not fit its Go type, at the field that does not.
+func (o Object) Undecodable(err error) Finding {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return o.Fault(mismatch.Field, fmt.Sprintf("must be of type %s, not %s", mismatch.Type.Kind(), mismatch.Value))
+	}
+	return o.Fault("", err.Error())
 }
 
 // Unknown returns the error for a field that the object's kind does not have.
@@ -91,13 +106,59 @@ func edit(value any, path string, change func(any) any) any {
 
 // RepeatedKeys returns an error for each key that the file gives twice, of which only the last would count.
 func (o Object) RepeatedKeys() []Finding {
+	if o.position.document == nil || !o.position.repeatsKeys {
+		return nil
+	}
 	var findings []Finding
-	if o.position.node != nil {
-		repeatedKeys(o.position.node, nil, func(at *field.Path, key *yamlv3.Node) {
-			finding := o.finding(at.String(), "is given twice")
-			finding.Line = position{node: key, first: o.position.first}.line()
-			findings = append(findings, finding)
-		})
+	_, node := o.position.find("")
+	repeatedKeys(node, nil, func(at *field.Path, key *yamlv3.Node) {
+		finding := o.finding(at.String(), "is given twice")
+		finding.Line = o.position.first + key.Line - 1
+		findings = append(findings, finding)
+	})
+	return findings
+}
+
+// Encrypted reports whether SOPS has encrypted the object, or a file that a Secret was generated from.
+func (o Object) Encrypted() bool {
+	if _, found, _ := unstructured.NestedFieldNoCopy(o.Object, "sops", "mac"); found {
+		return true
+	}
+	var secret corev1.Secret
+	if !o.Is(corev1.GroupName, "Secret") || o.Decode(&secret) != nil {
+		return false
+	}
+	const marker = "ENC[AES256_GCM,"
+	return slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(v []byte) bool { return bytes.Contains(v, []byte(marker)) }) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(secret.StringData)), func(v string) bool { return strings.Contains(v, marker) })
+}
+
+// ID names an object in a cluster, whatever its API version.
+type ID struct {
+	schema.GroupKind
+	types.NamespacedName
+}
+
+func (id ID) String() string {
+	return id.Kind + " " + strings.TrimPrefix(id.NamespacedName.String(), "/")
+}
+
+// ID returns the object's name in a cluster.
+func (o Object) ID() ID {
+	name := types.NamespacedName{Namespace: o.GetNamespace(), Name: cmp.Or(o.GetName(), o.GetGenerateName())}
+	return ID{GroupKind: o.GroupVersionKind().GroupKind(), NamespacedName: name}
+}
+
+// Conflicts returns a warning for each object that an earlier one of the same name differs from.
+func Conflicts(objects []Object) []Finding {
+	var findings []Finding
+	seen := map[ID]Object{}
+	for _, object := range objects {
+		earlier, again := seen[object.ID()]
+		if again && object.GetName() != "" && !reflect.DeepEqual(earlier.Object, object.Object) {
+			findings = append(findings, object.Warning(earlier.finding("", "").place()+" holds another object of this name"))
+		}
+		seen[object.ID()] = object
 	}
 	return findings
 }

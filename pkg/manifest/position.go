@@ -1,59 +1,91 @@
 package manifest
 
 import (
+	"bytes"
+	"errors"
+	"io"
 	"strconv"
 	"strings"
+	"sync"
 
 	yamlv3 "go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
-
-// maxUnfolded is what aliases may add to a file. No object that an API server takes comes near it.
-const maxUnfolded = 16 << 20
 
 var brackets = strings.NewReplacer("[", ".", "]", "")
 
 // flat spells a field's path one way, whether it came with dots or brackets.
 func flat(path string) string { return brackets.Replace(path) }
 
-// position is a place in a file. Its node, which may be nil, counts lines from first.
-type position struct {
-	node  *yamlv3.Node
-	first int
+// document is the text of one YAML document or JSON value, which starts on line first of its file.
+type document struct {
+	text        []byte
+	first       int
+	repeatsKeys bool
+
+	// The nodes take far more memory than the text, so they are kept only once a finding has needed them.
+	parse sync.Once
+	root  *yamlv3.Node
 }
 
-func (p position) line() int {
-	if p.node == nil {
-		return p.first
+// parseNode returns the positions in a document, or nil if it is empty.
+func parseNode(text []byte) (*yamlv3.Node, error) {
+	var first yamlv3.Node
+	decoder := yamlv3.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return p.first + p.node.Line - 1
+	// kubectl stops at the end of the first value, and would lose what follows in silence.
+	switch err := decoder.Decode(&yamlv3.Node{}); {
+	case err == nil:
+		return nil, errors.New("kubectl would read only the first object here: end each line with LF or CRLF")
+	case !errors.Is(err, io.EOF):
+		return nil, err
+	}
+	return first.Content[0], nil
+}
+
+// position is where an object is in a document. An object that kustomize built has none.
+type position struct {
+	*document
+
+	// path leads from the root of the document to an item of a list. It ends with a dot, or is empty.
+	path string
 }
 
 func (p position) child(name string) position {
-	if _, value, rest := step(p.node, name); value != nil && rest == "" {
-		return position{node: value, first: p.first}
-	}
-	return position{first: p.line()}
+	return position{document: p.document, path: p.path + name + "."}
 }
 
-// lineOf returns the line of a field, or of its nearest ancestor that the file has.
-func (p position) lineOf(path string) int {
-	node := p.node
-	for path = flat(path); path != ""; {
-		var key *yamlv3.Node
-		if key, node, path = step(node, path); key == nil {
+// find returns the line of a field, or of its nearest ancestor that the file has, and the value there.
+func (p position) find(path string) (line int, value *yamlv3.Node) {
+	if p.document == nil {
+		return 0, nil
+	}
+	p.parse.Do(func() { p.root, _ = parseNode(p.text) })
+	if p.root == nil {
+		return p.first, nil
+	}
+	at, value := p.root, p.root
+	for path = strings.TrimSuffix(p.path+flat(path), "."); path != ""; {
+		key, child, rest := step(value, path)
+		if key == nil {
 			break
 		}
-		p.node = key
+		at, value, path = key, child, rest
 	}
-	return p.line()
+	return p.first + at.Line - 1, value
+}
+
+func (p position) lineOf(path string) int {
+	line, _ := p.find(path)
+	return line
 }
 
 // step follows the first element of a path. A key may itself hold dots.
 func step(node *yamlv3.Node, path string) (key, value *yamlv3.Node, rest string) {
-	if node == nil {
-		return nil, nil, ""
-	}
 	if node.Kind == yamlv3.SequenceNode {
 		index, rest, _ := strings.Cut(path, ".")
 		if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(node.Content) {
@@ -84,24 +116,4 @@ func repeatedKeys(node *yamlv3.Node, at *field.Path, found func(at *field.Path, 
 			seen[child.Value] = true
 		}
 	}
-}
-
-// unfoldedSize estimates the bytes that aliases add, without unfolding them. It saturates just over maxUnfolded.
-func unfoldedSize(node *yamlv3.Node, aliased bool, sizes map[*yamlv3.Node]int) int {
-	const perNode = 32
-	if node.Kind == yamlv3.AliasNode {
-		if _, known := sizes[node.Alias]; !known {
-			sizes[node.Alias] = maxUnfolded + 1 // Stands if the anchor contains itself.
-			sizes[node.Alias] = unfoldedSize(node.Alias, true, sizes)
-		}
-		return sizes[node.Alias]
-	}
-	size := 0
-	if aliased {
-		size = perNode + len(node.Value)
-	}
-	for _, child := range node.Content {
-		size = min(size+unfoldedSize(child, aliased, sizes), maxUnfolded+1)
-	}
-	return size
 }

@@ -1,4 +1,4 @@
-// Package manifest reads Kubernetes objects from files as people save them.
+// Package manifest reads Kubernetes objects from files, folders and kustomizations, as kubectl would.
 package manifest
 
 import (
@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
@@ -20,108 +19,132 @@ const MaxSize = 64 << 20
 
 var errTooLarge = fmt.Errorf("the input is over the limit of %d MiB", MaxSize>>20)
 
-// AddFlag adds the required -f flag, whose values are for Read.
-func AddFlag(flags *pflag.FlagSet, paths *[]string) {
-	flags.StringArrayVarP(paths, "filename", "f", nil, "A YAML or JSON file, a folder of them, or - for standard input. May be repeated.")
-	_ = cobra.MarkFlagRequired(flags, "filename") // It fails only for a flag that does not exist.
+// Input names the manifests that a command reads.
+type Input struct {
+	// Paths are files, folders, or "-" for standard input.
+	Paths []string
+	// Kustomizations are folders that must hold a kustomization.
+	Kustomizations []string
+	// Envsubst fills ${VARIABLES} from the environment. It is a choice because scripts in a manifest have their own.
+	Envsubst bool
 }
 
-// input is one file to read.
-type input struct {
+// AddFlags adds -f, -k and --envsubst.
+func (in *Input) AddFlags(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&in.Paths, "filename", "f", nil,
+		"A YAML or JSON file, a folder of them, or - for standard input. May be repeated.")
+	flags.StringArrayVarP(&in.Kustomizations, "kustomize", "k", nil,
+		"A folder with a kustomization, which is built. May be repeated.")
+	flags.BoolVar(&in.Envsubst, "envsubst", false, "Fill ${VARIABLES} from the environment, as clusterctl does.")
+}
+
+// Require fails if neither the flags nor a command's arguments name any input.
+func (in *Input) Require(args []string) error {
+	if len(in.Paths)+len(in.Kustomizations)+len(args) == 0 {
+		return errors.New("name the manifests: a file or a folder, as an argument or with -f or -k, or - for standard input")
+	}
+	return nil
+}
+
+// source is one file to read, or what one kustomization builds.
+type source struct {
 	path string
 	// found is set for a file that the user did not name, and that may be no manifest at all.
 	found bool
+	// kustomization is set if path is a folder to build.
+	kustomization bool
+
+	text []byte
+	err  error
 }
 
 // Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
-// A file or document that cannot be read gives a Finding, and the rest is still read.
 func Read(paths []string, stdin io.Reader) ([]Object, []Finding) {
-	inputs, findings := expand(paths)
-	contents := make([][]byte, len(inputs))
+	return (&Input{Paths: paths}).Read(stdin)
+}
+
+// Read returns the objects. A file or document that cannot be read gives a Finding, and the rest is still read.
+func (in *Input) Read(stdin io.Reader) ([]Object, []Finding) {
+	var sources []source
+	for _, path := range in.Paths {
+		sources = append(sources, expand(path)...)
+	}
+	for _, path := range in.Kustomizations {
+		sources = append(sources, source{path: path, kustomization: true})
+	}
+	sources = buildKustomizations(sources)
+
 	room := int64(MaxSize)
-	for i, in := range inputs {
-		var err error
-		if contents[i], err = in.read(stdin, room); errors.Is(err, errTooLarge) {
-			return nil, []Finding{{File: in.name(), Message: err.Error()}}
-		} else if err != nil {
-			findings = append(findings, fileFinding(in.name(), err))
+	for i := range sources {
+		s := &sources[i]
+		if s.err == nil && !s.kustomization {
+			s.text, s.err = s.read(stdin, room)
 		}
-		room -= int64(len(contents[i]))
+		if room -= int64(len(s.text)); room < 0 || errors.Is(s.err, errTooLarge) {
+			return nil, []Finding{{File: s.name(), Message: errTooLarge.Error()}}
+		}
 	}
-	var objects []Object
-	for i, in := range inputs {
-		p := parser{input: in}
-		p.file(contents[i])
-		objects, findings = append(objects, p.objects...), append(findings, p.findings...)
+	p := parser{envsubst: in.Envsubst}
+	for _, s := range sources {
+		if p.file(s); p.values > maxValues {
+			return nil, []Finding{{File: s.name(), Message: fmt.Sprintf("the input is over the limit of %d values", maxValues)}}
+		}
 	}
-	return objects, findings
+	return p.objects, p.findings
 }
 
-func expand(paths []string) (inputs []input, findings []Finding) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-			inputs = append(inputs, input{path: path})
-			continue
-		}
-		inside, err := manifestsIn(path)
-		if err != nil {
-			findings = append(findings, Finding{File: path, Message: err.Error()})
-		}
-		inputs = append(inputs, inside...)
+// expand lists what a path stands for. A folder with a kustomization stands for what that builds, as it does to Flux.
+func expand(path string) []source {
+	if isKustomizationFile(path) {
+		return []source{{path: filepath.Dir(path), kustomization: true}}
 	}
-	return inputs, findings
-}
-
-func manifestsIn(folder string) ([]input, error) {
-	var inputs []input
-	err := fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		hidden := path != "." && strings.HasPrefix(filepath.Base(path), ".")
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []source{{path: path}}
+	}
+	var sources []source
+	err := fs.WalkDir(os.DirFS(path), ".", func(inside string, entry fs.DirEntry, err error) error {
+		hidden, full := inside != "." && strings.HasPrefix(filepath.Base(inside), "."), filepath.Join(path, inside)
 		switch {
 		case err != nil:
 			return err
-		case hidden && entry.IsDir():
+		case entry.IsDir() && hidden:
 			return fs.SkipDir
-		case !hidden && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))):
-			inputs = append(inputs, input{path: filepath.Join(folder, path), found: true})
+		case entry.IsDir() && hasKustomization(full):
+			sources = append(sources, source{path: full, found: inside != ".", kustomization: true})
+			return fs.SkipDir
+		case !entry.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(inside))):
+			sources = append(sources, source{path: full, found: true})
 		}
 		return nil
 	})
-	if err == nil && len(inputs) == 0 {
+	if err == nil && len(sources) == 0 {
 		err = errors.New("the folder holds no .yaml, .yml or .json file")
 	}
-	return inputs, err
+	if err != nil {
+		sources = append(sources, source{path: path, err: err})
+	}
+	return sources
 }
 
-func (in input) name() string {
-	if in.path == "-" {
+func (s source) name() string {
+	if s.path == "-" {
 		return "(standard input)"
 	}
-	return in.path
+	return s.path
 }
 
-func (in input) read(stdin io.Reader, room int64) ([]byte, error) {
-	source := stdin
-	if in.path != "-" {
-		file, err := os.Open(in.path)
+func (s source) read(stdin io.Reader, room int64) ([]byte, error) {
+	from := stdin
+	if s.path != "-" {
+		file, err := os.Open(s.path)
 		if err != nil {
-			return nil, err
+			return nil, errors.Unwrap(err) // The finding names the file.
 		}
 		defer file.Close()
 		if info, err := file.Stat(); err == nil && info.Size() > room {
 			return nil, errTooLarge
 		}
-		source = file
+		from = file
 	}
-	data, err := io.ReadAll(io.LimitReader(source, room+1))
-	if int64(len(data)) > room {
-		return nil, errTooLarge
-	}
-	return data, err
-}
-
-func fileFinding(name string, err error) Finding {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return Finding{File: name, Message: err.Error()}
+	return io.ReadAll(io.LimitReader(from, room+1))
 }

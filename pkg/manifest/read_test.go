@@ -33,18 +33,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	both := typeJSON + firstJSON + ", " + typeJSON + secondJSON
 	for name, text := range map[string]string{
-		"clean":            clean,
-		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
-		"byte-order marks": "\ufeff" + first + "\ufeff---\n" + second,
-		"UTF-16":           utf16,
-		"comments":         "%YAML 1.2\n# a\n--- # b\n" + first + "...\n---\n# c\n---\n\n---\n" + second + "---",
-		"JSON values":      typeJSON + firstJSON + "\n" + typeJSON + secondJSON,
-		"JSON and YAML":    typeJSON + firstJSON + "\n---\n" + second,
-		"JSON array":       "[" + both + "]",
-		"List":             `{"apiVersion": "v1", "kind": "List", "items": [` + both + "]}",
-		"typed list":       `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{` + firstJSON + ", {" + secondJSON + "]}",
-		"merge key":        first + "---\n<<: {apiVersion: v1, kind: Secret}\nkind: ConfigMap\nmetadata: {name: b}",
+		"clean":           clean,
+		"CRLF":            strings.ReplaceAll(clean, "\n", "\r\n"),
+		"byte-order mark": "\ufeff" + clean,
+		"UTF-16":          utf16,
+		"comments":        "# a\n--- # b\n" + first + "...\n---\n# c\n---\n\n---\n" + second + "---",
+		"JSON values":     typeJSON + firstJSON + "\n" + typeJSON + secondJSON,
+		"JSON and YAML":   typeJSON + firstJSON + "\n---\n" + second,
+		"JSON array":      "[" + both + "]",
+		"List":            `{"apiVersion": "v1", "kind": "List", "items": [` + both + "]}",
+		"typed list":      `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{` + firstJSON + ", {" + secondJSON + "]}",
+		"merge key":       first + "---\n<<: {apiVersion: v1, kind: Secret}\nkind: ConfigMap\nmetadata: {name: b}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
@@ -69,24 +68,52 @@ func TestUnreadableDocuments(t *testing.T) {
 		fmt.Fprintf(&laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for text, want := range map[string]string{
-		"a: b\n c: d\n":              ":6: error: not valid YAML",
-		"a: \xe9\n":                  ":5: error: this is not UTF-8 text",
-		"a:\n\tb: c\n":               "(indent with spaces, not tabs)",
-		"```yaml\na: b\n":            "(remove the Markdown fence)",
-		"a:\u00a0b\nc: d\n":          "no-break space",
-		"// note\n{\n\"a\": 1}\n":    "error: not valid YAML",
-		"a: *hush\n":                 "error: not valid YAML: an alias has no anchor",
-		"just words\n":               ":5: error: not a Kubernetes object",
-		"kind: Secret\n":             ":5: error: not a Kubernetes object",
-		"{kind: Secret} {kind: b}\n": "error: not valid YAML",
-		laughs.String():              "error: its aliases expand to more than 16 MiB",
-		"a: &a [*a]\n":               "error: its aliases expand to more than 16 MiB",
+		"a: b\n c: d\n":                  ":6: error: not valid YAML",
+		"a: b\n\ufeff---\nc: d\n":        "byte-order mark",
+		"a: b\r---\rc: d\r":              "kubectl would read only the first object",
+		"a: b\n--- c\n":                  "starts with --- and has more than a comment",
+		"a: [${B}]\n":                    "${B} is an unfilled variable",
+		"kind: A\nkind: B\n":             ":6: error: a second object starts here",
+		strings.Repeat("- a\n", 600_000): ":5: error: this document is over the limit of 1000000 lines and list items",
+		"a:\n\tb: c\n":                   "(indent with spaces, not tabs)",
+		"```yaml\na: b\n":                "(remove the Markdown fence)",
+		"a:\u00a0b\nc: d\n":              "no-break space",
+		"// note\n{\n\"a\": 1}\n":        "error: not valid YAML",
+		"a: *hush\n":                     "error: not valid YAML: an alias has no anchor",
+		"just words\n":                   ":5: error: not a Kubernetes object",
+		"kind: Secret\n":                 ":5: error: not a Kubernetes object",
+		"{kind: Secret} {kind: b}\n":     "error: not valid YAML",
+		laughs.String():                  "error: its aliases expand to more than 16 MiB",
+		"a: &a [*a]\n":                   "error: its aliases expand to more than 16 MiB",
 	} {
 		g := NewWithT(t)
 		objects, findings := read(second + "---\n" + text)
 		g.Expect(objects).To(HaveLen(1))
 		g.Expect(findings).To(ConsistOf(HaveField("String()", ContainSubstring(want))))
 	}
+}
+
+func TestTextThatIsNotUTF8(t *testing.T) {
+	_, findings := read(second + "data: {a: \xe9}\n")
+	NewWithT(t).Expect(findings).To(ConsistOf(HaveField("Message", ContainSubstring("save the file as UTF-8"))))
+}
+
+func TestFindingsNameTheLine(t *testing.T) {
+	g := NewWithT(t)
+	list := "apiVersion: v1\nkind: List\nitems:\n- apiVersion: v1\n  kind: Secret\n  data: {}\n"
+	objects, _ := read("---\n# a\n---\n---\n" + first + "--- # b\r\n" + list + "---\n" + typeJSON + secondJSON + "\n" + typeJSON + "\n" + firstJSON)
+	var lines []int
+	for _, object := range objects {
+		lines = append(lines, object.Fault("data", "").Line)
+	}
+	g.Expect(lines).To(Equal([]int{8, 18, 20, 22}))
+}
+
+func TestOperationsTooManyValues(t *testing.T) {
+	document := `{"apiVersion": "v1", "kind": "A", "items": [` + strings.Repeat("0,", 900_000) + "0]}\n"
+	objects, findings := read(strings.Repeat(document, 5))
+	NewWithT(t).Expect(objects).To(BeEmpty())
+	NewWithT(t).Expect(findings).To(ConsistOf(HaveField("Message", "the input is over the limit of 4000000 values")))
 }
 
 type endless struct{}

@@ -5,12 +5,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	admissionv1 "k8s.io/api/admission/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -25,23 +23,20 @@ import (
 
 // Kind is one kind's admission webhooks.
 type Kind struct {
-	hub   client.Object
-	admit func(context.Context, runtime.Object) ([]string, error)
+	hub      client.Object
+	mutate   func(context.Context, runtime.Object) error
+	validate func(context.Context, runtime.Object) (admission.Warnings, error)
 }
 
 // NewKind describes the kind of hub, an empty object of the version that the webhooks take. They must need no client.
 func NewKind[T client.Object](hub T, defaulter admission.Defaulter[T], validator admission.Validator[T]) Kind {
-	return Kind{hub: hub, admit: func(ctx context.Context, obj runtime.Object) ([]string, error) {
-		typed, ok := obj.(T)
-		if !ok {
-			return nil, fmt.Errorf("%T is not a %T", obj, hub)
-		}
-		ctx = admission.NewContextWithRequest(ctx, admission.Request{AdmissionRequest: admissionv1.AdmissionRequest{Operation: admissionv1.Create}})
-		if err := defaulter.Default(ctx, typed); err != nil {
-			return nil, err
-		}
-		return validator.ValidateCreate(ctx, typed)
-	}}
+	return Kind{
+		hub:    hub,
+		mutate: func(ctx context.Context, obj runtime.Object) error { return defaulter.Default(ctx, obj.(T)) },
+		validate: func(ctx context.Context, obj runtime.Object) (admission.Warnings, error) {
+			return validator.ValidateCreate(ctx, obj.(T))
+		},
+	}
 }
 
 // Validator applies the schemas of all Drover's kinds, and the webhooks that it was given.
@@ -90,6 +85,15 @@ func (v *Validator) Judges(object manifest.Object) bool {
 
 // Check returns every error and warning for an object that the Validator judges, in the order of the file.
 func (v *Validator) Check(ctx context.Context, object manifest.Object) []manifest.Finding {
+	return v.check(ctx, object, true)
+}
+
+// CheckSchema is Check without the validating webhook.
+func (v *Validator) CheckSchema(ctx context.Context, object manifest.Object) []manifest.Finding {
+	return v.check(ctx, object, false)
+}
+
+func (v *Validator) check(ctx context.Context, object manifest.Object, admit bool) []manifest.Finding {
 	versions := v.schemas[object.GetKind()]
 	if versions == nil {
 		return []manifest.Finding{object.Fault("kind", "must be one of "+keys(v.schemas))}
@@ -102,8 +106,7 @@ func (v *Validator) Check(ctx context.Context, object manifest.Object) []manifes
 	if err != nil {
 		return []manifest.Finding{object.Fault("", "its schema cannot be loaded: "+err.Error())}
 	}
-	stored := object
-	stored.Unstructured = *object.DeepCopy()
+	stored := v.Default(ctx, object)
 	unknown, errs := schema.check(ctx, stored.Object)
 
 	findings := object.RepeatedKeys()
@@ -113,7 +116,9 @@ func (v *Validator) Check(ctx context.Context, object manifest.Object) []manifes
 	for _, err := range errs {
 		findings = append(findings, object.Fault(strings.TrimPrefix(err.Field, "<nil>"), describe(err)))
 	}
-	findings = append(findings, v.admit(ctx, object, stored, errs)...)
+	if admit {
+		findings = append(findings, v.admit(ctx, object, stored, errs)...)
+	}
 	slices.SortStableFunc(findings, func(a, b manifest.Finding) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.String(), b.String()))
 	})
@@ -137,7 +142,10 @@ func (v *Validator) admit(ctx context.Context, object, stored manifest.Object, r
 	} else if err != nil {
 		return []manifest.Finding{object.Fault("", err.Error())}
 	}
-	warnings, err := kind.admit(ctx, hub)
+	if err := kind.mutate(creating(ctx), hub); err != nil {
+		return []manifest.Finding{object.Fault("", err.Error())}
+	}
+	warnings, err := kind.validate(creating(ctx), hub)
 	var findings []manifest.Finding
 	for _, warning := range warnings {
 		findings = append(findings, object.Warning(warning))

@@ -20,10 +20,10 @@ type catalog []manifest.Object
 
 func newCatalog(objects []manifest.Object, namespace string) catalog {
 	var c catalog
-	index := map[string]int{}
+	index := map[manifest.ID]int{}
 	for _, object := range objects {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
-		id := object.GroupVersionKind().GroupKind().String() + " " + fullName(object)
+		id := object.ID()
 		if i, again := index[id]; again && object.GetName() != "" {
 			c[i] = object
 			continue
@@ -70,9 +70,13 @@ func (c catalog) String() string {
 	return strings.Join(names, ", ")
 }
 
+func (c catalog) referenced(ref render.Ref) catalog {
+	return c.ofKind(corev1.GroupName, string(ref.Kind)).in(ref.Namespace).named(ref.Name)
+}
+
 func (c catalog) lookup(_ context.Context, ref render.Ref) (map[string][]byte, bool, error) {
-	found := c.ofKind(corev1.GroupName, string(ref.Kind)).in(ref.Namespace).named(ref.Name)
-	if len(found) == 0 {
+	found := c.referenced(ref)
+	if len(found) == 0 || found[0].Encrypted() {
 		return nil, false, nil
 	}
 	var typed client.Object = &corev1.ConfigMap{}

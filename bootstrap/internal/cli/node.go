@@ -39,7 +39,7 @@ type node struct {
 }
 
 func findNode(ctx context.Context, c catalog, o options) (*node, error) {
-	schemas, err := validate.New()
+	schemas, err := validate.New(o.kinds...)
 	if err != nil {
 		return nil, err
 	}
@@ -116,11 +116,15 @@ func (c catalog) related(subject manifest.Object, role render.Role) (cluster, co
 
 // decode reports whether the object passed its schema and now fills into.
 func (n *node) decode(ctx context.Context, object manifest.Object, into runtime.Object) bool {
-	if faults := n.schemas.Check(ctx, object); len(faults) > 0 {
+	if object.Encrypted() {
+		n.findings = append(n.findings, object.Fault("", "it is encrypted: decrypt it with sops first"))
+		return false
+	}
+	if faults := n.schemas.CheckSchema(ctx, object); len(faults) > 0 {
 		n.findings = append(n.findings, faults...)
 		return false
 	}
-	err := object.Convert(n.scheme, into)
+	err := n.schemas.Default(ctx, object).Convert(n.scheme, into)
 	if err != nil {
 		n.findings = append(n.findings, object.Fault("", err.Error()))
 	}

@@ -19,7 +19,7 @@ type result struct {
 	status   int
 }
 
-func run(t *testing.T, cmd *cobra.Command, stdin string, args ...string) result {
+func run(t testing.TB, cmd *cobra.Command, stdin string, args ...string) result {
 	t.Helper()
 	var out, errOut strings.Builder
 	cmd.SetArgs(args)

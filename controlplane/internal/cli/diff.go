@@ -2,20 +2,21 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"maps"
+	"fmt"
+	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
+	"github.com/drover-capi/drover/pkg/manifest"
 	"github.com/drover-capi/drover/pkg/terminal"
+	"github.com/drover-capi/drover/pkg/validate"
 )
 
 // exitError chooses the exit status of the process.
@@ -37,35 +38,44 @@ func diffFailure(err error) error {
 	return exitError{asText(err), 2}
 }
 
+var errFaultyFiles = errors.New("the files have errors")
+
+// Compiling the schemas is costly, and they never change.
+var loadSchemas = sync.OnceValues(func() (*validate.Validator, error) { return validate.New(webhook.Kinds()...) })
+
 type diffCommand struct {
 	access
 
-	paths, from []string
+	input manifest.Input
+	from  []string
 }
 
 // Diff is `drover diff`.
 func Diff() *cobra.Command {
 	var d diffCommand
 	cmd := &cobra.Command{
-		Use:   "diff -f NEW [--from OLD]",
-		Short: "Predict what a change to a control plane will do",
-		Long: "Diff shows each changed field with its effect, how a new server's files differ, and the steps that the controller would take.\n" +
-			"It compares with the live cluster, which it only reads, or with --from wholly offline.\n\n" +
-			"The exit status is 0 if nothing changes, 1 if something does, and 2 for an error or a change that would be refused.",
-		Example: "  drover diff -f cluster.yaml\n  git show main:cluster.yaml | drover diff -f cluster.yaml --from -",
-		Args:    func(cmd *cobra.Command, args []string) error { return diffFailure(cobra.NoArgs(cmd, args)) },
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use:   "diff NEW... [--from OLD]",
+		Short: "Predict what a change will do to each cluster's servers and workers",
+		Long: `Diff shows each changed field with its effect, how a new server's files differ, and the steps that the
+controller would take. It follows ClusterClasses, and lists whatever differs that it cannot judge.
+It compares with the live cluster through a dry run, which stores nothing, or with --from wholly offline.
+
+The exit status is 0 if nothing changes, 1 if something does, and 2 for an error or a change that would be refused.`,
+		Example: "  drover diff cluster.yaml\n  drover diff -k overlays/prod --from ../main/overlays/prod -o markdown\n" +
+			"  git show main:cluster.yaml | drover diff cluster.yaml --from -",
+		Args: func(_ *cobra.Command, args []string) error { return diffFailure(d.checkInput(args)) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			d.input.Paths = append(d.input.Paths, args...)
 			diff, err := d.predict(cmd)
 			if err == nil {
-				err = d.print(cmd, diff)
+				err = d.print(cmd.OutOrStdout(), &diff)
 			}
 			switch {
 			case err != nil:
 				return diffFailure(err)
-			case diff.Has(forecast.Refused):
+			case diff.Summary[forecast.Refused] > 0:
 				return diffFailure(errors.New("the change would be refused"))
-			// Offline, what is not judged is always a difference between the two sides.
-			case diff.Has() || len(d.from) > 0 && len(diff.NotJudged) > 0:
+			case len(diff.Summary) > 0:
 				cmd.SilenceErrors = true
 				return errDiffers
 			}
@@ -74,76 +84,86 @@ func Diff() *cobra.Command {
 	}
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return diffFailure(err) })
 	flags := cmd.Flags()
-	d.addFlags(flags)
-	flags.StringArrayVarP(&d.paths, "filename", "f", nil, "The new manifests: a YAML or JSON file, a folder of them, or - for standard input. May be repeated.")
-	flags.StringArrayVar(&d.from, "from", nil, "The old manifests, given as for -f. With it, no cluster is contacted.")
+	d.addKubectlFlags(flags)
+	d.addWorkloadFlag(flags)
+	d.addReferenceFlag(flags)
+	d.addOutputFlag(flags, "markdown")
+	d.input.AddFlags(flags)
+	flags.StringArrayVar(&d.from, "from", nil, "The old manifests: a file, a folder, a kustomization or -. With it, no cluster is contacted.")
+	d.completeFlags(cmd)
 	return cmd
 }
 
-func (d *diffCommand) predict(cmd *cobra.Command) (forecast.Diff, error) {
-	switch {
-	case len(d.paths) == 0:
-		return forecast.Diff{}, errors.New("give the new manifests with -f")
-	case slices.Contains(d.paths, "-") && slices.Contains(d.from, "-"):
-		return forecast.Diff{}, errors.New("only one of -f and --from can read standard input")
+func (d *diffCommand) checkInput(args []string) error {
+	switch named := len(d.input.Paths) + len(d.input.Kustomizations); {
+	// The shell would make new files of all but the first in --from old/*.yaml.
+	case len(d.from) > 0 && len(args) > 0 && named+len(args) > 1:
+		return fmt.Errorf("is %s old or new? With --from, name folders, or give each file its own -f or --from", args[len(args)-1])
+	case slices.Contains(d.from, "-") && slices.Contains(slices.Concat(d.input.Paths, args), "-"):
+		return errors.New("only one of -f and --from can read standard input")
 	}
-	if err := d.check(); err != nil {
-		return forecast.Diff{}, err
-	}
-	ctx := cmd.Context()
-	readNew := func(namespace string) (*files, error) {
-		next, err := readFiles(ctx, d.paths, namespace, cmd.InOrStdin(), cmd.ErrOrStderr())
-		// A generator that failed upstream in a pipe must not pass for "no change".
-		if err == nil && len(next.objects) == 0 {
-			err = errors.New("the new files hold no object")
-		}
-		return next, err
-	}
-
-	if len(d.from) > 0 {
-		namespace := cmp.Or(d.kubectl.Context.Namespace, metav1.NamespaceDefault)
-		old, err := readFiles(ctx, d.from, namespace, cmd.InOrStdin(), cmd.ErrOrStderr())
-		if err != nil {
-			return forecast.Diff{}, err
-		}
-		next, err := readNew(namespace)
-		if err != nil {
-			return forecast.Diff{}, err
-		}
-		return d.offline(ctx, old, next)
-	}
-	m, err := d.connect()
-	if err != nil {
-		return forecast.Diff{}, err
-	}
-	next, err := readNew(m.namespace)
-	if err != nil {
-		return forecast.Diff{}, err
-	}
-	return m.diff(ctx, next)
+	return d.input.Require(args)
 }
 
-func (d *diffCommand) print(cmd *cobra.Command, diff forecast.Diff) error {
-	out := cmd.OutOrStdout()
-	if d.json() {
+func (d *diffCommand) predict(cmd *cobra.Command) (forecast.Diff, error) {
+	schemas, err := loadSchemas()
+	if err := errors.Join(err, d.check()); err != nil {
+		return forecast.Diff{}, err
+	}
+	c := &comparison{schemas: schemas, anyNamespace: d.anyNamespace, refusals: map[manifest.ID][]metav1.StatusCause{}}
+	if len(d.from) > 0 {
+		return d.offline(cmd, c)
+	}
+	return d.live(cmd, c)
+}
+
+func (d *diffCommand) readNew(cmd *cobra.Command, schemas *validate.Validator, namespace func(manifest.Object) string) (*side, error) {
+	files, err := readSide(cmd, schemas, d.input, namespace)
+	// A generator that failed earlier in a pipe must not pass for a change that deletes everything, or for none.
+	if err == nil && len(files.objects) == 0 {
+		err = errors.New("the new files hold no object")
+	}
+	return files, err
+}
+
+// readSide prints what is wrong with the files, and fails if anything is. namespace is for objects that name none.
+func readSide(cmd *cobra.Command, schemas *validate.Validator, input manifest.Input, namespace func(manifest.Object) string) (*side, error) {
+	objects, findings := input.Read(cmd.InOrStdin())
+	for _, object := range objects {
+		if schemas.Judges(object) && !object.Encrypted() {
+			findings = append(findings, schemas.CheckSchema(cmd.Context(), object)...)
+		}
+		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace(object)))
+	}
+	// Whichever of the two were taken, a change to the other would go unseen.
+	for _, conflict := range manifest.Conflicts(objects) {
+		conflict.Warning, conflict.Message = false, conflict.Message+": compare the files of one management cluster at a time"
+		findings = append(findings, conflict)
+	}
+	var files *side
+	if len(findings) == 0 {
+		files, findings = newSide(cmd.Context(), objects, nil)
+	}
+	if manifest.Report(cmd.ErrOrStderr(), findings) > 0 {
+		return nil, errFaultyFiles
+	}
+	return files, nil
+}
+
+// bearsOnClusters reports whether an object is of a kind that machines are made from.
+func bearsOnClusters(object manifest.Object) bool {
+	return isData(object.ID()) || strings.HasSuffix(object.ID().Group, "cluster.x-k8s.io")
+}
+
+func (d *diffCommand) print(out io.Writer, diff *forecast.Diff) error {
+	switch d.output {
+	case "json":
 		return terminal.WriteJSON(out, diff)
+	case "markdown":
+		return diff.WriteMarkdown(out)
 	}
 	page := terminal.NewPage(out)
 	diff.Print(page)
 	_, err := page.WriteTo(out)
 	return err
-}
-
-// admit fills in the new control plane's defaults and the webhook's answer.
-func admit(ctx context.Context, live client.Reader, edit *forecast.Edit) (err error) {
-	edit.Warnings, err = webhook.Admit(ctx, live, edit.Before.ControlPlane, edit.After.ControlPlane)
-	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsInvalid(err) {
-		edit.Refusals = refusal.ErrStatus.Details.Causes
-		return nil
-	}
-	return err
-}
-
-func sortedKeys[V any](objects map[client.ObjectKey]V) []client.ObjectKey {
-	return slices.SortedFunc(maps.Keys(objects), func(a, b client.ObjectKey) int { return strings.Compare(a.String(), b.String()) })
 }

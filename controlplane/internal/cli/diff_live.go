@@ -3,128 +3,192 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
 	"github.com/drover-capi/drover/pkg/manifest"
-	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// diff judges the control planes in the files, and those whose Cluster, Secrets or ConfigMaps the files change.
-func (m *management) diff(ctx context.Context, next *files) (forecast.Diff, error) {
-	diff := forecast.NewDiff()
-	diff.NotJudged = next.notJudged(nil)
-	stored, err := m.concerned(ctx, next)
+// dryRunsAtOnce keeps a large folder from crowding the webhooks.
+const dryRunsAtOnce = 8
+
+// live compares the management cluster with what a dry run of the new files makes of it.
+func (d *diffCommand) live(cmd *cobra.Command, c *comparison) (diff forecast.Diff, err error) {
+	ctx, diff := cmd.Context(), forecast.NewDiff()
+	if c.live, err = d.connect(); err != nil {
+		return diff, err
+	}
+	files, err := d.readNew(cmd, c.schemas, func(object manifest.Object) string {
+		if namespaced, err := apiutil.IsGVKNamespaced(object.GroupVersionKind(), c.live.mapper); err == nil && !namespaced {
+			return ""
+		}
+		return c.live.namespace
+	})
 	if err != nil {
 		return diff, err
 	}
-	if len(stored) == 0 && len(diff.NotJudged) == 0 {
-		return diff, errors.New("the files hold no RKE2ControlPlane, nor a Cluster, Secret or ConfigMap in a namespace that has one")
+	c.written = sets.KeySet(files.objects)
+	before, after, err := c.dryRunAll(ctx, files, &diff)
+	if err != nil {
+		return diff, err
 	}
-	keys := sortedKeys(stored)
-	predicted := make([]forecast.ControlPlane, len(keys))
-	var judging errgroup.Group
-	judging.SetLimit(clustersAtOnce)
-	for i, key := range keys {
-		judging.Go(func() (err error) {
-			if predicted[i], err = m.predict(ctx, key, stored[key], next); err != nil {
-				return fmt.Errorf("RKE2ControlPlane %s: %w", key, err)
+	stored, err := c.concerned(ctx, &diff)
+	if err != nil {
+		return diff, err
+	}
+	var errorsBefore, errorsAfter []manifest.Finding
+	c.before, errorsBefore = newSide(ctx, slices.Concat(stored, before), c.live)
+	c.after, errorsAfter = newSide(ctx, slices.Concat(stored, after), c.live)
+	if manifest.Report(cmd.ErrOrStderr(), append(errorsBefore, errorsAfter...)) > 0 {
+		return diff, errFaultyFiles
+	}
+	c.deferToNewClasses()
+	err = c.forecast(ctx, &diff, clustersAtOnce)
+	return diff, err
+}
+
+// dryRunAll returns the objects of the files as they are stored, and as they would be.
+func (c *comparison) dryRunAll(ctx context.Context, files *side, diff *forecast.Diff) (before, after []manifest.Object, err error) {
+	ids := sortedIDs(c.written)
+	runs := make([]dryRun, len(ids))
+	running, ctx := errgroup.WithContext(ctx)
+	running.SetLimit(dryRunsAtOnce)
+	for i, id := range ids {
+		running.Go(func() (err error) {
+			if runs[i], err = c.live.dryRun(ctx, files.objects[id]); err != nil {
+				return fmt.Errorf("%s: %w", id, err)
 			}
 			return nil
 		})
 	}
-	if err := judging.Wait(); err != nil {
-		return diff, err
+	if err := running.Wait(); err != nil {
+		return nil, nil, err
 	}
-	for i, key := range keys {
-		if _, written := next.controlPlanes[key]; written || len(predicted[i].Changes) > 0 {
-			diff.ControlPlanes = append(diff.ControlPlanes, predicted[i])
+
+	keeping := 0
+	for i, run := range runs {
+		if run.unseen != "" {
+			diff.NotJudged = append(diff.NotJudged, ids[i].String()+": "+run.unseen)
+			continue
+		}
+		after = append(after, run.result)
+		if run.stored != nil {
+			before = append(before, *run.stored)
+		}
+		if len(run.refusals) > 0 {
+			c.refusals[ids[i]] = run.refusals
+		}
+		if run.stored != nil && files.objects[ids[i]].Encrypted() {
+			diff.Assumptions = append(diff.Assumptions, ids[i].String()+", which is encrypted in the files, stays as it is")
+		}
+		if run.keepsFields {
+			keeping++
 		}
 	}
-	return diff, nil
+	if keeping > 0 {
+		diff.Assumptions = append(diff.Assumptions,
+			"fields that the files leave out stay in "+terminal.Count(keeping, "object")+" that no apply has written, as with kubectl apply")
+	}
+	return before, after, nil
 }
 
-// concerned has an entry for each control plane that the files may affect. It is nil for one that does not exist yet.
-func (m *management) concerned(ctx context.Context, next *files) (map[client.ObjectKey]*controlplanev1.RKE2ControlPlane, error) {
-	stored := map[client.ObjectKey]*controlplanev1.RKE2ControlPlane{}
-	namespaces, referable := sets.New[string](), sets.New[string]()
-	for key := range next.controlPlanes {
-		stored[key] = nil
-		namespaces.Insert(key.Namespace)
+// concerned lists the clusters' objects in each namespace that the files may affect.
+func (c *comparison) concerned(ctx context.Context, diff *forecast.Diff) ([]manifest.Object, error) {
+	namespaces, everywhere := sets.New[string](), false
+	for id := range c.written {
+		namespaces.Insert(id.Namespace)
+		// A Cluster may use the class of another namespace.
+		everywhere = everywhere || id.GroupKind == classKind || strings.HasSuffix(id.Kind, clusterv1.TemplateSuffix) || isData(id) && c.anyNamespace
 	}
-	for key := range next.clusters {
-		namespaces.Insert(key.Namespace)
+	if everywhere {
+		objects, err := c.live.clusterObjects(ctx, metav1.NamespaceAll)
+		if !apierrors.IsForbidden(err) {
+			return objects, err
+		}
+		diff.Assumptions = append(diff.Assumptions, "no cluster in another namespace, which you may not list, uses these objects")
 	}
-	for ref := range next.referable {
-		referable.Insert(ref.Namespace)
-	}
-	for namespace := range namespaces.Union(referable) {
-		list, err := m.controlPlanes(ctx, namespace)
+	var objects []manifest.Object
+	for _, namespace := range sets.List(namespaces.Delete("")) {
+		inside, err := c.live.clusterObjects(ctx, namespace)
 		if err != nil {
 			return nil, err
 		}
-		for i := range list {
-			cp := &list[i]
-			_, written := stored[client.ObjectKeyFromObject(cp)]
-			if written || referable.Has(namespace) || next.clusters[client.ObjectKey{Namespace: namespace, Name: clusterOf(cp)}] != nil {
-				stored[client.ObjectKeyFromObject(cp)] = cp
-			}
-		}
+		objects = append(objects, inside...)
 	}
-	return stored, nil
+	return objects, nil
 }
 
-func (m *management) predict(ctx context.Context, key client.ObjectKey, stored *controlplanev1.RKE2ControlPlane, next *files) (forecast.ControlPlane, error) {
-	live := remembering(render.FromAPI(&secretless{Reader: m}))
-	edit := forecast.Edit{AnyNamespace: m.anyNamespace}
-	edit.Before = forecast.Side{ControlPlane: stored, Cluster: readyCluster(key, next.clusterNaming(key)), Lookup: live}
-	if stored != nil && clusterOf(stored) != "" {
-		var cluster clusterv1.Cluster
-		if err := m.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: clusterOf(stored)}, &cluster); err == nil {
-			edit.Before.Cluster = &cluster
-		} else if client.IgnoreNotFound(err) != nil {
-			return forecast.ControlPlane{}, err
+func (m *management) clusterObjects(ctx context.Context, namespace string) ([]manifest.Object, error) {
+	var objects []manifest.Object
+	for _, kind := range []schema.GroupVersionKind{
+		controlPlaneKind.WithVersion(controlplanev1.GroupVersion.Version),
+		clusterKind.WithVersion(clusterv1.GroupVersion.Version), deploymentKind.WithVersion(clusterv1.GroupVersion.Version),
+	} {
+		var list unstructured.UnstructuredList
+		list.SetGroupVersionKind(kind)
+		if err := m.List(ctx, &list, client.InNamespace(namespace)); meta.IsNoMatchError(err) {
+			return nil, fmt.Errorf("this is not a management cluster with Drover installed: %w", err)
+		} else if err != nil {
+			return nil, fmt.Errorf("listing %ss: %w", kind.Kind, err)
+		}
+		for _, item := range list.Items {
+			objects = append(objects, manifest.Object{Unstructured: item})
 		}
 	}
-	edit.After = forecast.Side{Cluster: next.applyToCluster(edit.Before.Cluster), Lookup: next.lookup(live)}
-	if stored == nil {
-		edit.After.ControlPlane = ownedBy(edit.After.Cluster, next.controlPlanes[key].parsed)
-		return predictUnseen(ctx, edit)
-	}
+	return objects, nil
+}
 
-	var err error
-	if edit.After.ControlPlane, err = next.applyToControlPlane(stored, edit.After.Cluster); err != nil {
-		return forecast.ControlPlane{}, err
-	}
-	if err := admit(ctx, m, &edit); err != nil {
-		return forecast.ControlPlane{}, err
-	}
-	webhook.Default(stored)
-	return m.predictSeen(ctx, edit, next)
+// deferToNewClasses drops the refusal of a topology whose class changes too. The dry run judged it by the stored class,
+// and Cluster API's webhook judges it here by the new one.
+func (c *comparison) deferToNewClasses() {
+	maps.DeleteFunc(c.refusals, func(id manifest.ID, causes []metav1.StatusCause) bool {
+		cluster := c.after.clusters[id.NamespacedName]
+		if id.GroupKind != clusterKind || cluster == nil {
+			return false
+		}
+		class := manifest.ID{GroupKind: classKind, NamespacedName: cluster.GetClassKey()}
+		return !reflect.DeepEqual(c.before.content(class), c.after.content(class)) &&
+			!slices.ContainsFunc(causes, func(cause metav1.StatusCause) bool { return !strings.HasPrefix(cause.Field, "spec.topology") })
+	})
 }
 
 // predictSeen observes the control plane as if the files had been applied.
-func (m *management) predictSeen(ctx context.Context, edit forecast.Edit, next *files) (forecast.ControlPlane, error) {
-	key := client.ObjectKeyFromObject(edit.After.ControlPlane)
-	after := applied{Reader: edited{Reader: m, controlPlane: edit.After.ControlPlane}, cluster: edit.After.Cluster, files: next}
-	capture, _, err := m.capture(ctx, after, key)
+func (j *judgement) predictSeen(ctx context.Context) (forecast.ControlPlane, error) {
+	edit := j.edit
+	if edit.After.Cluster == nil {
+		edit.After.Cluster = j.readyCluster(nil)
+	}
+	edit.Before.Cluster = cmp.Or(edit.Before.Cluster, edit.After.Cluster)
+	if err := admit(ctx, j.live, &edit); err != nil {
+		return forecast.ControlPlane{}, err
+	}
+	webhook.Default(edit.Before.ControlPlane)
+	after := applied{
+		Reader:  edited{Reader: j.live, controlPlane: edit.After.ControlPlane},
+		cluster: edit.After.Cluster, after: j.after, generatedTemplate: j.generatedTemplate,
+	}
+	capture, _, err := j.live.capture(ctx, after, client.ObjectKeyFromObject(edit.After.ControlPlane))
 	if err != nil {
 		return forecast.ControlPlane{}, err
 	}
@@ -142,70 +206,13 @@ func (m *management) predictSeen(ctx context.Context, edit forecast.Edit, next *
 	return predicted, err
 }
 
-// applyToControlPlane returns a copy with what the files say of it, directly or through its Cluster's topology.
-func (f *files) applyToControlPlane(stored *controlplanev1.RKE2ControlPlane, cluster *clusterv1.Cluster) (*controlplanev1.RKE2ControlPlane, error) {
-	cp := stored.DeepCopy()
-	if file, written := f.controlPlanes[client.ObjectKeyFromObject(stored)]; written {
-		merged, err := file.over(stored)
-		if err != nil {
-			return nil, err
-		}
-		cp.Spec, cp.Annotations = merged.Spec, merged.Annotations
-	}
-	if file := f.clusters[client.ObjectKeyFromObject(cluster)]; file != nil && file.Spec.Topology != nil {
-		cp.Spec.Version = cmp.Or(file.Spec.Topology.Version, cp.Spec.Version)
-		cp.Spec.Replicas = cmp.Or(file.Spec.Topology.ControlPlane.Replicas, cp.Spec.Replicas)
-	}
-	return cp, nil
-}
-
-// over merges as `kubectl apply` would, if that is how the object was last written. Otherwise the file is the whole
-// spec, as it is to a GitOps tool that owns every field but a number of replicas that it leaves out.
-func (file controlPlaneFile) over(stored *controlplanev1.RKE2ControlPlane) (*controlplanev1.RKE2ControlPlane, error) {
-	last, _ := manifest.Read([]string{"-"}, strings.NewReader(stored.Annotations[corev1.LastAppliedConfigAnnotation]))
-	if len(last) != 1 {
-		merged := file.parsed.DeepCopy()
-		merged.Spec.Replicas = cmp.Or(merged.Spec.Replicas, stored.Spec.Replicas)
-		merged.Annotations = map[string]string{}
-		maps.Copy(merged.Annotations, stored.Annotations)
-		maps.Copy(merged.Annotations, file.parsed.Annotations)
-		return merged, nil
-	}
-	original, errOriginal := inStoredVersion(last[0])
-	modified, errModified := inStoredVersion(file.written)
-	current, err := json.Marshal(stored)
-	if err := errors.Join(errOriginal, errModified, err); err != nil {
-		return nil, err
-	}
-	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
-	if err != nil {
-		return nil, err
-	}
-	if current, err = jsonpatch.MergePatch(current, patch); err != nil {
-		return nil, err
-	}
-	merged := &controlplanev1.RKE2ControlPlane{}
-	return merged, json.Unmarshal(current, merged)
-}
-
-func inStoredVersion(object manifest.Object) ([]byte, error) {
-	if object.GetAPIVersion() == controlplanev1.GroupVersion.String() {
-		// Only the text tells a false that was written from one that was left out.
-		return json.Marshal(object.Object)
-	}
-	var cp controlplanev1.RKE2ControlPlane
-	if err := object.Convert(scheme(), &cp); err != nil {
-		return nil, err
-	}
-	return json.Marshal(&cp)
-}
-
 // applied reads a management cluster as it would be with the files' other objects applied.
 type applied struct {
 	client.Reader
 
-	cluster *clusterv1.Cluster
-	files   *files
+	cluster           *clusterv1.Cluster
+	after             *side
+	generatedTemplate string
 }
 
 func (a applied) Get(ctx context.Context, key client.ObjectKey, into client.Object, opts ...client.GetOption) error {
@@ -214,21 +221,18 @@ func (a applied) Get(ctx context.Context, key client.ObjectKey, into client.Obje
 		a.cluster.DeepCopyInto(into)
 		return nil
 	case *corev1.Secret:
-		if data, written := a.files.referable[render.Ref{Kind: render.Secret, Namespace: key.Namespace, Name: key.Name}]; written {
+		if data, written := a.after.data[manifest.ID{GroupKind: secretKind, NamespacedName: key}]; written {
 			into.Namespace, into.Name, into.Data = key.Namespace, key.Name, data
 			return nil
 		}
 	case *corev1.ConfigMap:
-		if data, written := a.files.referable[render.Ref{Kind: render.ConfigMap, Namespace: key.Namespace, Name: key.Name}]; written {
+		if data, written := a.after.data[manifest.ID{GroupKind: configMapKind, NamespacedName: key}]; written {
 			into.BinaryData = data
 			return nil
 		}
 	case *metav1.PartialObjectMetadata:
-		kind := into.GroupVersionKind()
-		isNewTemplate := func(o manifest.Object) bool {
-			return o.Is(kind.Group, kind.Kind) && client.ObjectKeyFromObject(&o) == key
-		}
-		if strings.HasSuffix(kind.Kind, clusterv1.TemplateSuffix) && slices.ContainsFunc(a.files.objects, isNewTemplate) {
+		id := manifest.ID{GroupKind: into.GroupVersionKind().GroupKind(), NamespacedName: key}
+		if _, written := a.after.objects[id]; strings.HasSuffix(id.Kind, clusterv1.TemplateSuffix) && (written || key.Name == a.generatedTemplate) {
 			return nil
 		}
 	}

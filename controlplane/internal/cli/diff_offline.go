@@ -3,60 +3,51 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
+	"reflect"
+	"runtime"
 	"time"
 
+	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
+	"github.com/drover-capi/drover/controlplane/internal/cli/topology"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
+	"github.com/drover-capi/drover/pkg/manifest"
 )
 
-// offline takes the old files for a cluster at rest, and applies the new ones to it.
-func (d *diffCommand) offline(ctx context.Context, old, next *files) (forecast.Diff, error) {
-	diff := forecast.NewDiff()
-	diff.NotJudged = next.notJudged(old)
-	all := maps.Clone(old.controlPlanes)
-	maps.Copy(all, next.controlPlanes)
-	if len(all) == 0 && len(diff.NotJudged) == 0 {
-		return diff, errors.New("neither the old nor the new files hold an RKE2ControlPlane")
+// offline takes the old files for a management cluster at rest, and the new ones for all that it is to hold.
+func (d *diffCommand) offline(cmd *cobra.Command, c *comparison) (forecast.Diff, error) {
+	ctx, diff := cmd.Context(), forecast.NewDiff()
+	// Only a cluster knows which other kinds have a namespace.
+	namespace := func(object manifest.Object) string {
+		if !bearsOnClusters(object) {
+			return ""
+		}
+		return cmp.Or(d.kubectl.Context.Namespace, metav1.NamespaceDefault)
 	}
-	for _, key := range sortedKeys(all) {
-		if _, kept := next.controlPlanes[key]; !kept {
-			diff.NotJudged = append(diff.NotJudged, fmt.Sprintf("RKE2ControlPlane %s is not in the new files: a tool that prunes would delete it and its servers", key))
-		}
-		edit := forecast.Edit{AnyNamespace: d.anyNamespace}
-		edit.Before.Cluster = old.applyToCluster(readyCluster(key, cmp.Or(old.clusterNaming(key), next.clusterNaming(key))))
-		edit.Before.Lookup = old.lookup(nil)
-		if file, exists := old.controlPlanes[key]; exists {
-			edit.Before.ControlPlane = ownedBy(edit.Before.Cluster, file.parsed)
-			edit.Before.ControlPlane.Status.Initialization.ControlPlaneInitialized = new(true)
-		}
-		edit.After = forecast.Side{Cluster: next.applyToCluster(edit.Before.Cluster), Lookup: next.lookup(edit.Before.Lookup)}
-		edit.After.ControlPlane = ownedBy(edit.After.Cluster, all[key].parsed)
-
-		predicted, err := predictUnseen(ctx, edit)
-		if err != nil {
-			return diff, fmt.Errorf("RKE2ControlPlane %s: %w", key, err)
-		}
-		diff.ControlPlanes = append(diff.ControlPlanes, predicted)
+	var err error
+	if c.before, err = readSide(cmd, c.schemas, manifest.Input{Paths: d.from, Envsubst: d.input.Envsubst}, namespace); err != nil {
+		return diff, err
 	}
-	return diff, nil
-}
-
-// readyCluster stands for the Cluster of a control plane, with nothing left to wait for.
-func readyCluster(controlPlane client.ObjectKey, name string) *clusterv1.Cluster {
-	cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: controlPlane.Namespace, Name: cmp.Or(name, controlPlane.Name)}}
-	cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "endpoint.invalid", Port: 6443}
-	cluster.Status.Initialization.InfrastructureProvisioned = new(true)
-	return cluster
+	if c.after, err = d.readNew(cmd, c.schemas, namespace); err != nil {
+		return diff, err
+	}
+	for key, class := range c.after.classes {
+		if old := c.before.classes[key]; old == nil || !reflect.DeepEqual(old.Spec, class.Spec) {
+			if causes := causesOf(topology.AdmitClass(ctx, old, class)); causes != nil {
+				c.refusals[idOf(classKind, key.Namespace, key.Name)] = causes
+			}
+		}
+	}
+	err = c.forecast(ctx, &diff, runtime.GOMAXPROCS(0))
+	return diff, err
 }
 
 // ownedBy returns the control plane as it would be stored, without whatever status or records the file has.
@@ -70,7 +61,15 @@ func ownedBy(cluster *clusterv1.Cluster, written *controlplanev1.RKE2ControlPlan
 }
 
 // predictUnseen judges an edit of a control plane that exists only in files, or not yet.
-func predictUnseen(ctx context.Context, edit forecast.Edit) (forecast.ControlPlane, error) {
+func (j *judgement) predictUnseen(ctx context.Context) (forecast.ControlPlane, error) {
+	edit := j.edit
+	edit.Before.Cluster = j.readyCluster(cmp.Or(edit.Before.Cluster, edit.After.Cluster))
+	edit.After.Cluster = j.readyCluster(edit.After.Cluster)
+	edit.After.ControlPlane = ownedBy(edit.After.Cluster, edit.After.ControlPlane)
+	if edit.Before.ControlPlane != nil {
+		edit.Before.ControlPlane = ownedBy(edit.Before.Cluster, edit.Before.ControlPlane)
+		edit.Before.ControlPlane.Status.Initialization.ControlPlaneInitialized = new(true)
+	}
 	if err := admit(ctx, onlyCluster{edit.After.Cluster}, &edit); err != nil {
 		return forecast.ControlPlane{}, err
 	}

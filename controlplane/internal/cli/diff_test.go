@@ -48,7 +48,7 @@ func TestDiffEffects(t *testing.T) {
 		"a lost key":         {[]string{"  password: hunter2", ""}, 1, `no new server can be rendered: .*has no key "password"`},
 		"a retired profile":  {add("agentConfig: {cisProfile: cis-1.6}"), 1, `left waiting for:\n  ReferenceUnusable`},
 		"a new password":     {[]string{"hunter2", "hunter3"}, 1, `(?s)Secret default/registry .* nothing.*registries.yaml\n  a masked value changes`},
-		"a new name":         {[]string{"prod-servers", "other"}, 1, `(?s)creates the control plane.*it founds the cluster.*default/prod-servers is not in the new files`},
+		"a new name":         {[]string{"prod-servers", "other"}, 1, `(?s)default/prod-servers.*deletes: it is not in the new files.*creates the control plane.*it founds the cluster`},
 		"load balancers": {
 			[]string{"  name: prod-servers\nspec:\n  replicas: 3", "  name: prod-servers\n  annotations: {rke2.controlplane.cluster.x-k8s.io/load-balancer-exclusion: 'true'}\nspec:\n  replicas: 2"},
 			1, `(?s)updated in place.*take old-1 out of load balancers`,
@@ -76,14 +76,14 @@ func TestDiffFailsWithTwo(t *testing.T) {
 		stdin string
 		args  []string
 	}{
-		"give the new manifests with -f": {"", []string{"--from", oldFile}},
-		"unknown flag: --form":           {"", []string{"--form", oldFile}},
-		`unknown command "prod"`:         {"", []string{"prod"}},
-		"not text or json":               {"", []string{"-f", oldFile, "--from", oldFile, "-o", "yaml"}},
-		"only one of -f and --from":      {"", []string{"-f", "-", "--from", "-"}},
-		"no such file":                   {"", []string{"-f", "absent.yaml", "--from", oldFile}},
-		"spec.replica: unknown field":    {strings.Replace(sample, "replicas", "replica", 1), []string{"-f", "-", "--from", oldFile}},
-		"the new files hold no object":   {"", []string{"-f", "-", "--from", oldFile}},
+		"name the manifests":           {"", []string{"--from", oldFile}},
+		"unknown flag: --form":         {"", []string{"--form", oldFile}},
+		"is b.yaml old or new?":        {"", []string{"-f", oldFile, "--from", "a.yaml", "b.yaml"}},
+		"not text, json or markdown":   {"", []string{"-f", oldFile, "--from", oldFile, "-o", "yaml"}},
+		"only one of -f and --from":    {"", []string{"-f", "-", "--from", "-"}},
+		"no such file":                 {"", []string{"-f", "absent.yaml", "--from", oldFile}},
+		"spec.replica: unknown field":  {strings.Replace(sample, "replicas", "replica", 1), []string{"-f", "-", "--from", oldFile}},
+		"the new files hold no object": {"", []string{"-f", "-", "--from", oldFile}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			g, got := NewWithT(t), run(t, cli.Diff(), c.stdin, c.args...)

@@ -54,6 +54,7 @@ func HandBack() *cobra.Command {
 	}
 	h.addKubectlFlags(cmd.Flags())
 	h.addOutputFlag(cmd.Flags())
+	h.completeFlags(cmd)
 	cmd.Flags().BoolVar(&h.dryRun, "dry-run", false, "Only report.")
 	cmd.Flags().BoolVar(&h.force, "force", false, "Go on although a cluster needs attention.")
 	cmd.Flags().BoolVar(&h.finish, "finish", false, "Convert and resume the clusters that hand-back has paused.")

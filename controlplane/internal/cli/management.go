@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -19,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/manager"
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
@@ -28,14 +32,17 @@ const (
 	defaultRequestTimeout  = "15s"
 )
 
+// scheme is costly to build, and a command may need it many times.
+var scheme = sync.OnceValue(manager.Scheme)
+
 // access is the flags that say how to reach the clusters and how to print.
 type access struct {
-	// cli-runtime's flags would link kustomize into the managers too.
 	kubeconfig      string
 	kubectl         clientcmd.ConfigOverrides
 	workloadTimeout time.Duration
 	anyNamespace    bool
 	output          string
+	formats         []string
 }
 
 func (a *access) addFlags(flags *pflag.FlagSet) {
@@ -46,13 +53,15 @@ func (a *access) addFlags(flags *pflag.FlagSet) {
 }
 
 func (a *access) addKubectlFlags(flags *pflag.FlagSet) {
-	a.workloadTimeout, a.output = defaultWorkloadTimeout, "text"
-	flags.StringVar(&a.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Kubeconfig of the management cluster. The default is kubectl's.")
+	a.workloadTimeout, a.output, a.formats = defaultWorkloadTimeout, "text", []string{"text", "json"}
+	kubectl := &pflag.FlagSet{}
+	kubectl.StringVar(&a.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Kubeconfig of the management cluster. The default is kubectl's.")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.Timeout.Default, names.ClusterOverrideFlags.APIServer.ShortName = defaultRequestTimeout, "s"
 	// API servers no longer accept passwords.
 	names.AuthOverrideFlags.Username, names.AuthOverrideFlags.Password = clientcmd.FlagInfo{}, clientcmd.FlagInfo{}
-	clientcmd.BindOverrideFlags(&a.kubectl, flags, names)
+	clientcmd.BindOverrideFlags(&a.kubectl, kubectl, names)
+	terminal.AddKubectlFlags(flags, kubectl)
 }
 
 func (a *access) addWorkloadFlag(flags *pflag.FlagSet) {
@@ -63,13 +72,18 @@ func (a *access) addReferenceFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&a.anyNamespace, "allow-cross-namespace-references", false, "Follow references to other namespaces. Set it if the managers have it.")
 }
 
-func (a *access) addOutputFlag(flags *pflag.FlagSet) {
-	flags.StringVarP(&a.output, "output", "o", "text", "Output format: text or json.")
+func (a *access) addOutputFlag(flags *pflag.FlagSet, more ...string) {
+	a.formats = append(a.formats, more...)
+	flags.StringVarP(&a.output, "output", "o", "text", "Output format: "+oneOf(a.formats)+".")
+}
+
+func oneOf(words []string) string {
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
 }
 
 func (a *access) check() error {
-	if a.output != "text" && a.output != "json" {
-		return fmt.Errorf("--output is %q, not text or json", a.output)
+	if !slices.Contains(a.formats, a.output) {
+		return fmt.Errorf("--output is %q, not %s", a.output, oneOf(a.formats))
 	}
 	if a.workloadTimeout <= 0 {
 		return fmt.Errorf("--workload-timeout is %s, but must be positive", a.workloadTimeout)
@@ -91,13 +105,18 @@ type management struct {
 	namespace string
 }
 
+func (a *access) loadingRules() *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = a.kubeconfig
+	return rules
+}
+
 func (a *access) connect() (*management, error) {
 	// What the libraries would log of a cluster that is down, the report says better.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = a.kubeconfig
+	rules := a.loadingRules()
 	files, err := rules.Load()
 	if err != nil {
 		return nil, err

@@ -39,8 +39,13 @@ func Restore() *cobra.Command {
 		Long: "Restore shows what will be lost, asks, and then sets spec.restore. The controller verifies the snapshot before it touches\n" +
 			"a server. Once the request is made, the restore goes on whether or not this command does.",
 		Example: "  drover snapshot list prod\n  drover restore prod --snapshot drover-default-prod-1798192800",
-		Args:    cobra.ExactArgs(1),
-		RunE:    r.onControlPlane(r.run),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 && r.request.Snapshot == "" {
+				return asText(fmt.Errorf("name the snapshot with --snapshot; drover snapshot list %s shows them", args[0]))
+			}
+			return oneCluster(cmd, args)
+		},
+		RunE: r.onControlPlane(r.run),
 	}
 	flags := cmd.Flags()
 	r.addKubectlFlags(flags)
@@ -50,7 +55,8 @@ func Restore() *cobra.Command {
 	flags.BoolVar(&r.request.Force, "force", false, "Restore even though etcd has quorum.")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "Do not ask.")
 	flags.BoolVar(&r.wait, "wait", true, "Follow the restore until every server is ready.")
-	cobra.CheckErr(cmd.MarkFlagRequired("snapshot"))
+	r.completeCluster(cmd)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("snapshot", r.suggest(snapshotNames)))
 	return cmd
 }
 

@@ -54,7 +54,7 @@ func snapshotSave() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "save CLUSTER",
 		Short: "Have the controller save and verify a snapshot, and print its name",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneCluster,
 		RunE: a.onControlPlane(func(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
 			if err := m.save(cmd, cp, timeout); err != nil {
 				return err
@@ -65,6 +65,7 @@ func snapshotSave() *cobra.Command {
 	}
 	a.addKubectlFlags(cmd.Flags())
 	cmd.Flags().DurationVar(&timeout, "timeout", 15*time.Minute, "How long to wait before the request is withdrawn.")
+	a.completeCluster(cmd)
 	return cmd
 }
 
@@ -121,7 +122,7 @@ func snapshotList() *cobra.Command {
 		Use:   "list CLUSTER",
 		Short: "List Drover's snapshots and RKE2's, the oldest first",
 		Long:  "List reads the bucket from this computer, with the credentials that the control plane names.",
-		Args:  cobra.ExactArgs(1),
+		Args:  oneCluster,
 		RunE: a.onControlPlane(func(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
 			snapshots, err := m.snapshots(cmd.Context(), cp)
 			if err != nil {
@@ -140,5 +141,6 @@ func snapshotList() *cobra.Command {
 	a.addKubectlFlags(cmd.Flags())
 	a.addReferenceFlag(cmd.Flags())
 	a.addOutputFlag(cmd.Flags())
+	a.completeCluster(cmd)
 	return cmd
 }

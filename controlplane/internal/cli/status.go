@@ -46,7 +46,7 @@ func Status() *cobra.Command {
 		Long: "Status shows each server, how many more can fail, the controller's next step, and every blocker with what ends it.\n" +
 			"It only reads. Without CLUSTER it shows the namespace's only cluster, or one line for each.",
 		Example: "  drover status prod --watch\n  drover status -A\n  drover status prod --save prod.json\n  drover status --from prod.json",
-		Args:    cobra.MaximumNArgs(1),
+		Args:    optionalCluster,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				s.cluster = args[0]
@@ -63,6 +63,7 @@ func Status() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("from", "watch")
 	cmd.MarkFlagsMutuallyExclusive("from", "save")
 	cmd.MarkFlagsMutuallyExclusive("watch", "save")
+	s.completeCluster(cmd)
 	return cmd
 }
 

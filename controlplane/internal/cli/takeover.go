@@ -33,6 +33,7 @@ func TakeoverCheck() *cobra.Command {
 		},
 	}
 	flags.addFlags(cmd.Flags())
+	flags.completeFlags(cmd)
 	return cmd
 }
 

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/cluster-api/util/test/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -260,17 +260,57 @@ var _ = Describe("drover diff", Label("status"), func() {
 		Expect(text).To(And(ContainSubstring("spec.preRKE2Commands"), Not(ContainSubstring("spec.postRKE2Commands"))))
 	})
 
-	It("follows a Secret alone, and a topology's version, to the control plane", func(ctx SpecContext) {
+	It("follows a Secret alone to the control plane", func(ctx SpecContext) {
 		o := newOperator(ctx, replicas(1))
-		Expect(o.run(cli.Diff(), "-f", manifestOf(o.controlPlane(), o.cluster()))).To(ContainSubstring("does not change"))
+		text, status := o.run(cli.Diff(), "-f", manifestOf(o.controlPlane(), o.cluster()))
+		Expect(text).To(ContainSubstring("1 does not change"))
+		Expect(status).To(BeZero())
 
 		rotated := &corev1.Secret{ObjectMeta: o.named("datastore"), StringData: map[string]string{"endpoint": "postgres://robot:hunter2@127.0.0.1"}}
-		text, status := o.run(cli.Diff(), "-f", manifestOf(rotated))
+		text, status = o.run(cli.Diff(), "-f", manifestOf(rotated))
 		Expect(status).To(Equal(1))
 		Expect(text).To(And(ContainSubstring("Secret "+o.namespace+"/datastore"), ContainSubstring("a masked value changes"), Not(ContainSubstring("hunter2"))))
+	})
 
-		cluster := &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "prod"}}
-		cluster.Spec.Topology.Version = newVersion
-		Expect(o.foretell("-f", manifestOf(cluster)).Effect).To(Equal("Replaces"))
+	It("merges as Flux does if Flux applied the object, and stores nothing", Label("operations"), func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		const head = "{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: RKE2ControlPlane, "
+		const kept = "rolloutStrategy: {}, version: " + oldVersion
+		applied := head + "metadata: {name: prod, labels: {kustomize.toolkit.fluxcd.io/name: fleet}}, spec: {" + kept + ", preRKE2Commands: [date]}}"
+		Expect(env.Client.Patch(ctx, o.controlPlane(), client.RawPatch(types.ApplyPatchType, []byte(applied)), client.FieldOwner("kustomize-controller"))).To(Succeed())
+		o.settle()
+		stored := o.controlPlane()
+
+		text, status := o.run(cli.Diff(), file([]byte(head+"metadata: {name: prod}, spec: {"+kept+", preRKE2Commands: [date]}}")))
+		Expect(status).To(BeZero(), text)
+		text, _ = o.run(cli.Diff(), file([]byte(head+"metadata: {name: prod}, spec: {"+kept+"}}")))
+		Expect(text).To(And(MatchRegexp(`spec.preRKE2Commands .* replaces servers`), Not(ContainSubstring("spec.serverConfig"))))
+		Expect(o.controlPlane()).To(Equal(stored))
+
+		text, status = o.run(cli.Diff(), file([]byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {a: b}}")))
+		Expect(text).To(ContainSubstring("ConfigMap " + o.namespace + "/a: it is new"))
+		Expect(status).To(Equal(1))
+		Expect(env.Client.Get(ctx, client.ObjectKey{Namespace: o.namespace, Name: "a"}, &corev1.ConfigMap{})).NotTo(Succeed())
+	})
+
+	It("gives the API server's refusals, and never a Secret's values", Label("operations"), func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		const cluster = "{apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, metadata: {name: prod}, spec: {pasued: true}}"
+		for range 2 {
+			text, status := o.run(cli.Diff(), file([]byte(cluster)))
+			Expect(text).To(MatchRegexp(`Cluster \S+/prod .* refused: .*pasued`))
+			Expect(status).To(Equal(2))
+			// The second time, it is applied on the server's side.
+			Expect(env.Client.Patch(ctx, o.cluster(), client.RawPatch(types.ApplyPatchType, []byte(strings.Replace(cluster, "pasued: true", "paused: false", 1))),
+				client.FieldOwner("argocd-controller"))).To(Succeed())
+		}
+
+		text, status := o.run(cli.Diff(), file([]byte("{apiVersion: v1, kind: Secret, metadata: {name: datastore}, stringData: {endpoint: hunter2}, typo: 1}")))
+		Expect(text).To(And(MatchRegexp(`Refused:\n  Secret \S+/datastore`), Not(ContainSubstring("hunter2"))))
+		Expect(status).To(Equal(2))
+
+		text, status = o.run(cli.Diff(), file([]byte("{apiVersion: v1, kind: Secret, metadata: {name: datastore}, data: {endpoint: 'ENC[]'}, sops: {mac: 'ENC[]'}}")))
+		Expect(text).To(ContainSubstring("which is encrypted in the files, stays as it is"))
+		Expect(status).To(BeZero())
 	})
 })

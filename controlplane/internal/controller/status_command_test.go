@@ -6,12 +6,14 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/rest"
@@ -50,6 +52,23 @@ var _ = Describe("drover status", Label("status"), func() {
 		text, status := o.run(cli.Status(), "staging")
 		Expect(status).To(Equal(1))
 		Expect(text).To(ContainSubstring(`is named "staging"`))
+	})
+
+	It("completes the names of clusters and namespaces", Label("operations"), func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		complete := func(words ...string) string {
+			var out strings.Builder
+			root := &cobra.Command{}
+			root.AddCommand(cli.Status())
+			root.SetArgs(append([]string{cobra.ShellCompRequestCmd, "status", "--kubeconfig", o.kubeconfig}, words...))
+			root.SetOut(&out)
+			Expect(root.ExecuteContext(ctx)).To(Succeed())
+			return out.String()
+		}
+		Expect(complete("-n", o.namespace, "p")).To(Equal("prod\n:4\n"))
+		Expect(complete("-n", o.namespace, "x")).To(Equal(":4\n"))
+		Expect(complete("-n", "")).To(ContainSubstring(o.namespace + "\n"))
+		Expect(complete("--context", "")).To(Equal("test\n:4\n"))
 	})
 
 	It("shows a failed write, which only the controller knows of", func(ctx SpecContext) {

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -18,10 +16,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-const (
-	maxValueLength = 48
-	unset          = "unset"
-)
+const templateField = "spec.machineTemplate.spec.infrastructureRef"
 
 // withoutRollout gives the effect of each field that can change without making a server outdated.
 var withoutRollout = []Change{
@@ -44,7 +39,7 @@ var withoutRollout = []Change{
 }
 
 // steering holds the annotations that the controller obeys.
-var steering = []Change{
+var steering = rules{
 	{Field: controlplanev1.LoadBalancerExclusionAnnotation, Effect: InPlace, Why: "it sets the Machines' pre-drain hook"},
 	{Field: controlplanev1.LegacyAnnotation, Effect: Nothing, Why: "it decides how etcd members are judged and removed"},
 	{Field: controlplanev1.SnapshotRequestAnnotation, Effect: Nothing, Why: "a new value asks for a snapshot"},
@@ -54,15 +49,18 @@ var steering = []Change{
 func (e Edit) changes(observed *state.ControlPlane) []Change {
 	changes := []Change{{Field: "spec", Effect: Creates}}
 	if e.Before.ControlPlane != nil {
-		changes = slices.Concat([]Change{}, e.specChanges(plan.Assess(observed)), e.annotationChanges(), e.clusterChanges(observed))
+		metadata := metadataChanges(&e.Before.ControlPlane.ObjectMeta, &e.After.ControlPlane.ObjectMeta, steering)
+		changes = append(e.specChanges(plan.Assess(observed)), metadata...)
 	}
 	for _, refusal := range e.Refusals {
-		i := slices.IndexFunc(changes, func(c Change) bool { return c.Effect != Creates && overlap(c.Field, refusal.Field) })
+		i := slices.IndexFunc(changes, func(c Change) bool {
+			return c.Effect != Creates && refusal.Field != "" && overlap(c.Field, refusal.Field)
+		})
 		if i < 0 {
-			i, changes = len(changes), append(changes, Change{Field: refusal.Field})
+			i, changes = len(changes), append(changes, Change{Field: cmp.Or(refusal.Field, "spec")})
 		}
 		change, why := &changes[i], refusal.Message
-		if change.Field != refusal.Field {
+		if refusal.Field != "" && change.Field != refusal.Field {
 			why = refusal.Field + ": " + why
 		}
 		if change.Effect == Refused {
@@ -70,19 +68,24 @@ func (e Edit) changes(observed *state.ControlPlane) []Change {
 		}
 		change.Effect, change.Why = Refused, why
 	}
-	if len(changes) == 0 {
-		return []Change{}
-	}
-	return changes
+	return append(append([]Change{}, changes...), e.otherChanges(observed)...)
 }
 
 func (e Edit) specChanges(v *plan.View) []Change {
 	before, after := &e.Before.ControlPlane.Spec, &e.After.ControlPlane.Spec
+	value := func(spec *controlplanev1.RKE2ControlPlaneSpec, field string) any {
+		found, _, _ := unstructured.NestedFieldNoCopy(fieldsOf(spec), strings.Split(field, ".")[1:]...)
+		return found
+	}
 	var changes []Change
 	for _, field := range objects.Fields("spec", *before, *after) {
 		change := effectOf(field, v)
+		if field == templateField+".name" && len(e.TemplateChanges) > 0 {
+			changes = append(changes, rules{{Effect: change.Effect, Why: change.Why}}.judge(e.TemplateChanges)...)
+			continue
+		}
 		change.Field = field
-		change.From, change.To = shortValues(field, before, after)
+		change.From, change.To = shortValues(value(before, field), value(after, field))
 		changes = append(changes, change)
 	}
 	return changes
@@ -115,77 +118,29 @@ func effectOf(field string, v *plan.View) Change {
 	return Change{Effect: Nothing, Why: "no server differs from it in meaning"}
 }
 
-// overlap reports whether one of two paths lies within the other.
-func overlap(a, b string) bool {
-	if len(a) > len(b) {
-		a, b = b, a
+// otherChanges adds what only the servers show: whether one from the Cluster's new network could join them.
+// No webhook stands before that change.
+func (e Edit) otherChanges(observed *state.ControlPlane) []Change {
+	changes := slices.Clone(e.Others)
+	if !slices.ContainsFunc(observed.Machines, func(m state.Machine) bool { return len(m.Conflicts) > 0 }) {
+		return changes
 	}
-	rest, within := strings.CutPrefix(b, a)
-	return within && (rest == "" || rest[0] == '.' || rest[0] == '[')
-}
-
-// shortValues gives nothing for lists, maps and long text, which the diff of the files shows better.
-func shortValues[T any](field string, before, after *T) (from, to string) {
-	value := func(spec *T) string {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(spec)
-		if err != nil {
-			return ""
-		}
-		found, _, _ := unstructured.NestedFieldNoCopy(fields, strings.Split(field, ".")[1:]...)
-		switch found := found.(type) {
-		case nil:
-			return unset
-		case string, bool, int64:
-			if text := fmt.Sprint(found); len(text) <= maxValueLength && !strings.Contains(text, "\n") {
-				return cmp.Or(text, unset)
-			}
-		}
-		return ""
-	}
-	if from, to = value(before), value(after); from == "" || to == "" {
-		return "", ""
-	}
-	return from, to
-}
-
-func (e Edit) annotationChanges() []Change {
-	value := func(cp *controlplanev1.RKE2ControlPlane, key string) string {
-		if text, ok := cp.Annotations[key]; ok {
-			return strconv.Quote(text)
-		}
-		return unset
-	}
-	var changes []Change
-	for _, change := range steering {
-		if change.From, change.To = value(e.Before.ControlPlane, change.Field), value(e.After.ControlPlane, change.Field); change.From != change.To {
-			change.Field = "metadata.annotations[" + change.Field + "]"
-			changes = append(changes, change)
+	for i, change := range changes {
+		if within(change.Field, "Cluster spec.clusterNetwork.pods") || within(change.Field, "Cluster spec.clusterNetwork.services") {
+			changes[i].Effect = Blocks
+			changes[i].Why = "the running servers keep their network, so no new one could join, and none will be replaced or repaired"
 		}
 	}
 	return changes
 }
 
-// clusterChanges covers what the control plane takes from its Cluster. No webhook of ours stands before that.
-func (e Edit) clusterChanges(observed *state.ControlPlane) []Change {
-	before, after := &e.Before.Cluster.Spec, &e.After.Cluster.Spec
-	why := "no server differs from it in meaning"
-	if slices.ContainsFunc(observed.Machines, func(m state.Machine) bool { return len(m.Conflicts) > 0 }) {
-		why = "the running servers keep their network, so no new one could join and none will be added or replaced"
+// Objections gives admission's reasons for a refusal on one line.
+func Objections(causes []metav1.StatusCause) string {
+	texts := make([]string, len(causes))
+	for i, cause := range causes {
+		texts[i] = strings.TrimPrefix(cause.Field+": "+cause.Message, ": ")
 	}
-	var changes []Change
-	for _, field := range objects.Fields("spec.clusterNetwork", before.ClusterNetwork, after.ClusterNetwork) {
-		changes = append(changes, Change{Field: "Cluster " + field, Effect: Nothing, Why: why})
-	}
-	if was, is := before.ControlPlaneEndpoint, after.ControlPlaneEndpoint; was != is {
-		changes = append(changes, Change{
-			Field: "Cluster spec.controlPlaneEndpoint", Effect: Nothing,
-			Why: "only later nodes get it; the running servers' certificates and the kubeconfig keep the old one",
-		})
-	}
-	if was, is := ptr.Deref(before.Paused, false), ptr.Deref(after.Paused, false); was != is {
-		changes = append(changes, Change{
-			Field: "Cluster spec.paused", From: strconv.FormatBool(was), To: strconv.FormatBool(is), Effect: Nothing, Why: "it stops or resumes the controller",
-		})
-	}
-	return changes
+	// Some come in the order of a map, and equal results must read alike.
+	slices.Sort(texts)
+	return strings.Join(texts, "; ")
 }

@@ -14,9 +14,15 @@ import (
 type Diff struct {
 	metav1.TypeMeta `json:",inline"`
 
+	// Summary counts, for each effect, the clusters that have it and the entries of NotJudged and Refused.
+	// It is empty if nothing changes.
+	Summary       map[Effect]int `json:"summary"`
 	ControlPlanes []ControlPlane `json:"controlPlanes"`
-	// NotJudged names what is in the files and may change a cluster in ways that are not predicted.
+	// NotJudged names each object that differs and that no forecast covers.
 	NotJudged []string `json:"notJudged,omitempty"`
+	// Refused names each object that admission would refuse and that belongs to no cluster here.
+	Refused     []string `json:"refused,omitempty"`
+	Assumptions []string `json:"assumptions,omitempty"`
 }
 
 // NewDiff starts a document.
@@ -24,10 +30,12 @@ func NewDiff() Diff {
 	return Diff{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Diff"}, ControlPlanes: []ControlPlane{}}
 }
 
-// ControlPlane is the forecast for one control plane.
+// ControlPlane is the forecast for one cluster: its control plane, and its workers.
 type ControlPlane struct {
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Name is the control plane's, or the Cluster's if that is not known.
+	Name    string `json:"name"`
+	Cluster string `json:"cluster"`
 	// Effect is the gravest of the changes' effects.
 	Effect   Effect   `json:"effect"`
 	Changes  []Change `json:"changes"`
@@ -45,22 +53,28 @@ type ControlPlane struct {
 	Assumptions       []string            `json:"assumptions,omitempty"`
 }
 
-// Effect is what a change does to the servers.
+// Effect is what a change does to a cluster.
 type Effect string
 
 // The effects.
 const (
-	Nothing  Effect = "Nothing"
-	InPlace  Effect = "InPlace"
-	Scales   Effect = "Scales"
-	Creates  Effect = "Creates"
-	Replaces Effect = "Replaces"
-	Restores Effect = "Restores"
-	Refused  Effect = "Refused"
+	Nothing         Effect = "Nothing"
+	InPlace         Effect = "InPlace"
+	Scales          Effect = "Scales"
+	Creates         Effect = "Creates"
+	NotJudged       Effect = "NotJudged"
+	ReplacesWorkers Effect = "ReplacesWorkers"
+	Replaces        Effect = "Replaces"
+	Blocks          Effect = "Blocks"
+	Restores        Effect = "Restores"
+	Deletes         Effect = "Deletes"
+	Refused         Effect = "Refused"
 )
 
+var byGravity = []Effect{Nothing, InPlace, Scales, Creates, NotJudged, ReplacesWorkers, Replaces, Blocks, Restores, Deletes, Refused}
+
 func (e Effect) gravity() int {
-	return slices.Index([]Effect{Nothing, InPlace, Scales, Creates, Replaces, Restores, Refused}, e)
+	return slices.Index(byGravity, e)
 }
 
 // Change is a field, or a Secret or ConfigMap, that differs.

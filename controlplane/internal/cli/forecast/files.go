@@ -49,7 +49,7 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *st
 		f.Warnings = append(f.Warnings, "no new server can be rendered: "+err.Error())
 		return nil
 	case faulty:
-		f.Changes = append(f.Changes, Change{Field: "bootstrap data", Effect: Nothing, Why: "no new server can be rendered: " + err.Error()})
+		f.Changes = append(f.Changes, Change{Field: "bootstrap data", Effect: Blocks, Why: "no new server can be rendered: " + err.Error()})
 		return nil
 	case faultyBefore:
 		f.Changes = append(f.Changes, Change{Field: "bootstrap data", Effect: Nothing, Why: "a new server can be rendered again"})

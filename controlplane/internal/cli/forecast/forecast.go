@@ -27,16 +27,34 @@ type Edit struct {
 	Before, After Side
 	// Snapshot is what the controller would see first after the edit.
 	Snapshot *state.ControlPlane
+	// Others are the changes, already judged, to the cluster's other objects.
+	Others []Change
+	// TemplateChanges are the differences for which Cluster API gives the servers a machine template of a new name.
+	TemplateChanges []Change
 	// Refusals and Warnings are admission's answer.
 	Refusals     []metav1.StatusCause
 	Warnings     []string
 	AnyNamespace bool
 }
 
+// Only returns the forecast for changes that ask nothing of the control plane.
+func Only(changes ...Change) ControlPlane {
+	return ControlPlane{Changes: append([]Change{}, changes...), Effect: gravest(changes)}
+}
+
+func gravest(changes []Change) Effect {
+	effect := Nothing
+	for _, change := range changes {
+		if change.Effect.gravity() > effect.gravity() {
+			effect = change.Effect
+		}
+	}
+	return effect
+}
+
 // Predict judges an edit.
 func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
-	cp := edit.After.ControlPlane
-	forecast := ControlPlane{Namespace: cp.Namespace, Name: cp.Name, Effect: Nothing, Warnings: edit.Warnings}
+	forecast := ControlPlane{Warnings: edit.Warnings}
 	observed := *edit.Snapshot
 	if edit.postponesRollout() {
 		observed.Now = observed.Spec.RolloutAfter
@@ -45,16 +63,12 @@ func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 	forecast.Changes = edit.changes(&observed)
 	forecast.assumeItsTurn(&observed)
 
-	if len(edit.Refusals) == 0 {
+	if gravest(forecast.Changes) != Refused {
 		if err := forecast.compareNodes(ctx, edit, &observed); err != nil {
 			return forecast, err
 		}
 	}
-	for _, change := range forecast.Changes {
-		if change.Effect.gravity() > forecast.Effect.gravity() {
-			forecast.Effect = change.Effect
-		}
-	}
+	forecast.Effect = gravest(forecast.Changes)
 	if len(forecast.Changes) == 0 {
 		forecast.Assumptions = nil
 	}
@@ -86,11 +100,4 @@ func (f *ControlPlane) assumeItsTurn(observed *state.ControlPlane) {
 func (e Edit) postponesRollout() bool {
 	after := e.After.ControlPlane.Spec.Rollout.After
 	return e.Before.ControlPlane != nil && !e.Before.ControlPlane.Spec.Rollout.After.Equal(&after) && after.After(e.Snapshot.Now)
-}
-
-// Has reports whether any control plane has a change with one of these effects or, given none, any change.
-func (d Diff) Has(effects ...Effect) bool {
-	return slices.ContainsFunc(d.ControlPlanes, func(cp ControlPlane) bool {
-		return len(cp.Changes) > 0 && (len(effects) == 0 || slices.Contains(effects, cp.Effect))
-	})
 }

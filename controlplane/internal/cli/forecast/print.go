@@ -12,38 +12,43 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-var verdicts = map[Effect]terminal.Span{
-	Nothing:  {Style: terminal.Green, Text: "nothing"},
-	InPlace:  {Style: terminal.Green, Text: "updated in place"},
-	Scales:   {Style: terminal.Yellow, Text: "changes the number of servers"},
-	Creates:  {Style: terminal.Yellow, Text: "creates the control plane"},
-	Replaces: {Style: terminal.Yellow, Text: "replaces servers"},
-	Restores: {Style: terminal.Red, Text: "deletes every server and restores a snapshot"},
-	Refused:  {Style: terminal.Red, Text: "refused"},
-}
-
 // Print tells the forecast to a person.
-func (d Diff) Print(page *terminal.Page) {
-	for i := range d.ControlPlanes {
-		if i > 0 {
-			page.Line()
+func (d *Diff) Print(page *terminal.Page) {
+	page.Line(terminal.Bold.Text("%s", d.headline()))
+	for _, g := range d.groups() {
+		page.Line()
+		page.Line(terminal.Bold.Text("%s", g.title()))
+		if len(g) > 1 {
+			for names := range slices.Chunk(g.names(), namesPerLine) {
+				page.Line(terminal.Plain.Text("  %s", strings.Join(names, " ")))
+			}
 		}
-		d.ControlPlanes[i].print(page)
+		page.Line()
+		g[0].printChanges(page)
+		g.printDetails(page)
 	}
-	if len(d.ControlPlanes) == 0 {
-		page.Line(terminal.Plain.Text("No control plane changes."))
+	for _, section := range d.sections() {
+		page.Section(section.heading, section.items)
 	}
-	page.Section("Not judged:", d.NotJudged)
 }
 
-func (f *ControlPlane) print(page *terminal.Page) {
-	title := terminal.Bold.Text("RKE2ControlPlane %s/%s", f.Namespace, f.Name)
-	if len(f.Changes) == 0 {
-		page.Line(title, terminal.Plain.Text(" does not change."))
-	} else {
-		page.Line(title)
+const namesPerLine = 5
+
+type section struct {
+	heading string
+	items   []string
+}
+
+// sections is all that belongs to no one cluster.
+func (d *Diff) sections() []section {
+	return []section{{"Refused:", d.Refused}, {"Not judged:", d.NotJudged}, {"All this assumes that:", d.Assumptions}}
+}
+
+func (g group) printDetails(page *terminal.Page) {
+	f := g[0]
+	if len(g) > 1 && len(f.Files)+len(f.Steps)+len(f.Blockers)+len(f.ChangedReferences) > 0 {
 		page.Line()
-		f.printChanges(page)
+		page.Line(terminal.Plain.Text("The details are those of %s.", g.names()[0]))
 	}
 	page.Section("Warnings:", f.Warnings)
 	f.printFiles(page)
@@ -58,17 +63,21 @@ func (f *ControlPlane) print(page *terminal.Page) {
 	page.Section("This assumes that:", f.Assumptions)
 }
 
+func (c Change) values() string {
+	if c.From == "" {
+		return ""
+	}
+	return c.From + " -> " + c.To
+}
+
 func (f *ControlPlane) printChanges(page *terminal.Page) {
 	var rows [][]terminal.Span
 	for _, change := range f.Changes {
-		values, effect := terminal.Span{}, verdicts[change.Effect]
-		if change.From != "" {
-			values = terminal.Plain.Text("%s -> %s", change.From, change.To)
-		}
+		effect := terminal.Span{Style: wordings[change.Effect].style, Text: wordings[change.Effect].change}
 		if change.Why != "" {
 			effect.Text += ": " + change.Why
 		}
-		rows = append(rows, []terminal.Span{{Text: change.Field}, values, effect})
+		rows = append(rows, []terminal.Span{{Text: change.Field}, {Text: change.values()}, effect})
 	}
 	page.Table([]string{"FIELD", "CHANGE", "EFFECT"}, rows)
 }
