@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/semaphore"
 	"sigs.k8s.io/cluster-api/feature"
 	ctrl "sigs.k8s.io/controller-runtime"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -87,19 +88,19 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 		return fmt.Errorf("indexing Machines: %w", err)
 	}
 	reconciler := &controller.Reconciler{
-		Shared: act.Shared{AnyNamespace: f.anyNamespace, Identity: f.identity},
-		Client: mgr.GetClient(),
+		Shared:  act.Shared{AnyNamespace: f.anyNamespace, Identity: f.identity, Saves: semaphore.NewWeighted(act.MaxSaves)},
+		Limiter: controller.NewReadLimiter(f.liveReads, controller.LiveReadTimeout),
+		Client:  mgr.GetClient(),
 		Observer: &observe.Observer{
 			Cached:       cached,
 			Live:         mgr.GetAPIReader(),
-			Limiter:      observe.NewReadLimiter(f.liveReads, controller.LiveReadTimeout),
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
 			Manager: &objects.Manager{
 				ManagerStatus: controlplanev1.ManagerStatus{MaxConcurrentRollouts: f.rollouts, InPlaceUpdates: feature.Gates.Enabled(feature.InPlaceUpdates)},
 				Namespace:     opts.Namespace, WatchFilter: opts.WatchFilter,
 			},
-			Workloads: &workload.Pool{Timeouts: f.timeouts},
+			Timeouts: f.timeouts,
 		},
 		Recorder:                    mgr.GetEventRecorder("rke2-control-plane"),
 		Metrics:                     metrics.New(),

@@ -7,16 +7,12 @@ package act
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -34,89 +30,81 @@ type Actor struct {
 	// Live reads what is not worth a cache.
 	Live   client.Reader
 	Shared *Shared
+	Jobs   *Jobs
 
 	*objects.Inventory
 	State    *state.ControlPlane
 	Workload *workload.Cluster
 }
 
-// Shared is what all passes of a manager have in common.
+// Shared is what all control planes of a manager have in common.
 type Shared struct {
 	// AnyNamespace lets a spec name Secrets in other namespaces.
 	AnyNamespace bool
 	Identity     inplace.Identity
-	Jobs         Jobs
+	// Saves limits the snapshots that are saved at once.
+	Saves *semaphore.Weighted
 
 	takingSlot sync.Mutex
-	// inOrderAt maps a control plane's name to the versions at which its objects last needed no write.
-	inOrderAt sync.Map
 }
 
-// Forget ends a control plane's jobs, and drops what is remembered of it.
-func (s *Shared) Forget(controlPlane client.ObjectKey) {
-	s.Jobs.Forget(controlPlane)
-	s.inOrderAt.Delete(controlPlane)
+// Execute takes a step.
+func (a *Actor) Execute(ctx context.Context, step plan.Step) Outcome {
+	outcome := a.execute(ctx, step)
+	if outcome.Err != nil {
+		outcome.Err = fmt.Errorf("could not %s: %w", step.What(), outcome.Err)
+	}
+	return outcome
 }
 
-// Execute makes a step.
-func (a *Actor) Execute(ctx context.Context, step plan.Step) error {
+func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
+	var err error
+	//exhaustive:enforce
 	switch step.Action {
 	case plan.GenerateCAs:
-		return a.generateCAs(ctx)
+		err = a.generateCAs(ctx)
 	case plan.AdoptMachine:
-		return a.claim(ctx, a.Server(step.Machine).Machine)
+		err = a.claim(ctx, a.Server(step.Machine).Machine)
 	case plan.CreateMachine:
-		return a.createMachine(ctx, step)
+		err = a.createMachine(ctx, step)
 	case plan.SweepMachine:
-		return a.sweep(ctx)
+		err = a.sweep(ctx)
 	case plan.MarkInitialized:
-		return a.markInitialized(ctx)
+		err = a.markInitialized(ctx)
 	case plan.MoveLeader:
-		return a.moveLeader(ctx, step)
+		err = a.moveLeader(ctx, step)
 	case plan.DeleteMachine:
-		return a.deleteMachine(ctx, step)
+		err = a.deleteMachine(ctx, step)
 	case plan.ExcludeNode:
-		return a.excludeNode(ctx, a.Server(step.Machine))
+		err = a.excludeNode(ctx, a.Server(step.Machine))
 	case plan.RemoveMember:
-		return a.removeMember(ctx, step)
+		err = a.removeMember(ctx, step)
 	case plan.ReleaseMachine:
-		return a.release(ctx, step)
+		err = a.release(ctx, step)
 	case plan.DeleteMachines:
-		return a.deleteMachines(ctx)
+		err = a.deleteMachines(ctx)
 	case plan.RemoveFinalizers:
-		return a.removeFinalizers(ctx)
+		err = a.removeFinalizers(ctx)
+	case plan.AskExtension:
+		err = a.askExtension(ctx, a.Server(step.Machine))
+	case plan.UpdateMachine:
+		err = a.updateMachine(ctx, a.Server(step.Machine))
+	case plan.RefuseRestore:
+		err = a.refuseRestore(ctx, step.Why)
+	case plan.AdvanceRestore:
+		err = a.advanceRestore(ctx, step)
+	case plan.DeleteNodes:
+		err = a.deleteNodes(ctx, step.Nodes)
 	case plan.TakeSlot:
 		return a.takeSlot(ctx)
 	case plan.SaveSnapshot:
 		return a.saveSnapshot(ctx, step)
-	case plan.AskExtension:
-		return a.askExtension(ctx, a.Server(step.Machine))
-	case plan.UpdateMachine:
-		return a.updateMachine(ctx, a.Server(step.Machine))
 	case plan.Defragment:
 		return a.defragment(ctx, step)
-	case plan.RefuseRestore:
-		return a.refuseRestore(ctx, step.Why)
 	case plan.BeginRestore:
 		return a.beginRestore(ctx, step)
-	case plan.AdvanceRestore:
-		return a.advanceRestore(ctx, step)
-	case plan.DeleteNodes:
-		return a.deleteNodes(ctx, step.Nodes)
 	}
-	return fmt.Errorf("unknown action %q", step.Action)
-}
-
-// ErrStale means that an object has changed or gone since it was read. That is no fault: the next pass will see how.
-var ErrStale = errors.New("the object has changed since it was read")
-
-func stale(err error) error {
-	// A patch with the UID of an earlier object of that name is refused as an edit of the UID.
-	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || cause.Field == "metadata.uid" {
-		return ErrStale
-	}
-	return err
+	return outcomeOf(err)
 }
 
 // edit writes what a change does to an object, if anything.
@@ -125,20 +113,8 @@ func (a *Actor) edit(ctx context.Context, object client.Object, change func()) e
 }
 
 // EditStatus writes what a change does to an object's status, if anything.
-func (a *Actor) EditStatus(ctx context.Context, object client.Object, change func()) error {
-	return write(object, change, func(patch client.Patch) error { return a.Client.Status().Patch(ctx, object, patch) })
-}
-
-// EditConditions is EditStatus for a change of conditions alone. At rest, it saves copying and comparing every Machine.
-func (a *Actor) EditConditions(ctx context.Context, machine *clusterv1.Machine, change func()) error {
-	before := slices.Clone(machine.Status.Conditions)
-	change()
-	after := machine.Status.Conditions
-	if slices.Equal(before, after) {
-		return nil
-	}
-	machine.Status.Conditions = before
-	return a.EditStatus(ctx, machine, func() { machine.Status.Conditions = after })
+func (a *Actor) EditStatus(ctx context.Context, object client.Object, change func()) Outcome {
+	return outcomeOf(write(object, change, func(patch client.Patch) error { return a.Client.Status().Patch(ctx, object, patch) }))
 }
 
 func write(object client.Object, change func(), send func(client.Patch) error) error {
@@ -148,7 +124,7 @@ func write(object client.Object, change func(), send func(client.Patch) error) e
 	if reflect.DeepEqual(before, object) || equality.Semantic.DeepEqual(before, object) {
 		return nil
 	}
-	return stale(send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
+	return markConflict(send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }
 
 // record writes down an intent on the control plane.

@@ -21,11 +21,11 @@ func (a *Actor) generateCAs(ctx context.Context) error {
 		if existing != nil {
 			continue
 		}
-		authority, err := pki.NewCA(purpose, a.State.Now)
+		ca, err := pki.NewCA(purpose, a.State.Now)
 		if err != nil {
 			return err
 		}
-		if err := a.Client.Create(ctx, authority.Secret(a.ClusterKey(), purpose, a.ControllerReference())); client.IgnoreAlreadyExists(err) != nil {
+		if err := a.Client.Create(ctx, ca.Secret(a.ClusterKey(), purpose, a.ControllerReference())); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}
@@ -53,8 +53,8 @@ func (a *Actor) issueKubeconfig(ctx context.Context) error {
 // A Secret of another type is the user's own.
 func (a *Actor) adoptSecrets(ctx context.Context) error {
 	secrets := []*corev1.Secret{a.Kubeconfig}
-	for _, authority := range a.CAs {
-		secrets = append(secrets, authority)
+	for _, ca := range a.CAs {
+		secrets = append(secrets, ca)
 	}
 	var errs []error
 	for _, s := range secrets {
@@ -62,7 +62,7 @@ func (a *Actor) adoptSecrets(ctx context.Context) error {
 			continue
 		}
 		owner := metav1.GetControllerOf(s)
-		if owner != nil && owner.Kind != objects.ConfigKind && !a.Ours(s) {
+		if owner != nil && owner.Kind != objects.ConfigKind && !a.ControlPlane.Controls(s) {
 			continue
 		}
 		errs = append(errs, a.edit(ctx, s, func() {

@@ -30,7 +30,7 @@ func (a *Actor) excludeNode(ctx context.Context, server *objects.Server) error {
 	// Cluster API writes a Machine's status just after its deletion, so the version that we saw is nearly always out of
 	// date. No write can take the deletion back, and the UID is condition enough.
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:null}}}`, machine.UID, controlplanev1.LoadBalancerHookAnnotation)
-	return stale(a.Client.Patch(ctx, machine, client.RawPatch(types.MergePatchType, patch)))
+	return markConflict(a.Client.Patch(ctx, machine, client.RawPatch(types.MergePatchType, patch)))
 }
 
 // release lets Cluster API power a machine off. The plan that asks for it has seen a linearizable member list without

@@ -2,67 +2,66 @@ package act
 
 import (
 	"context"
-	"errors"
-	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
+	"golang.org/x/sync/semaphore"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
 const (
-	// jobPatience is how long a pass waits for a job, so that a quick one costs no second pass.
-	jobPatience = time.Second
+	// jobWait is how long a pass waits for a job that it starts, so that a quick one costs no second pass.
+	jobWait = time.Second
 	// resultLifetime keeps an old snapshot or verification from standing in for a new one.
 	resultLifetime = time.Minute
-	leastRetryWait = 5 * time.Second
-	// mostSaves keeps a manager within its memory limit when a whole fleet is upgraded, as each save buffers a part of
-	// its upload. A restore is rare and urgent, and does not count.
-	mostSaves = 8
+	minRetryDelay  = 5 * time.Second
+
+	transferTimeout        = time.Hour
+	defragmentationTimeout = 5 * time.Minute
+
+	// MaxSaves is how many snapshots a manager saves at once. Each buffers a part of its upload, so this keeps the
+	// manager within its memory limit when a whole fleet is upgraded. A restore is rare and urgent, and does not count.
+	MaxSaves = 8
 )
 
-var (
-	// ErrRunning means that a step goes on in the background. Taking it again tells how it has ended.
-	ErrRunning = errors.New("the step is under way")
-	// ErrTooManySaves means that a snapshot was not begun, and can be once another has ended.
-	ErrTooManySaves = errors.New("the manager is saving as many snapshots as it may at once")
-)
-
-// Jobs runs the steps that take longer than a pass may, so that health is still reported and repairs are still made.
-// Nothing is lost with the process: the planner asks for the step again.
+// Jobs holds the steps of one control plane that take longer than a pass may. They run in the background, so that
+// health is still reported. Nothing is lost with the process: the planner asks for the step again.
+//
+// It needs no lock, because passes over one control plane never overlap.
 type Jobs struct {
-	// byOwner maps a jobKey to its *job. Passes over one control plane never overlap.
-	byOwner sync.Map
-
-	mu    sync.Mutex
-	saves int
+	latest map[jobKey]*job
 }
 
+// jobKey has a Machine only for a defragmentation.
 type jobKey struct {
-	controlPlane types.NamespacedName
-	kind         jobKind
+	action  plan.Action
+	machine string
 }
 
-type jobKind int
-
-const (
-	saving jobKind = iota
-	verifying
-	defragmenting
-)
-
-var jobTimeouts = [...]time.Duration{saving: time.Hour, verifying: time.Hour, defragmenting: 5 * time.Minute}
+// task describes a job.
+type task struct {
+	jobKey
+	// subject tells apart the jobs with one key. A result is good only for the same subject.
+	subject string
+	timeout time.Duration
+	// limit, if set, is held while the job runs.
+	limit *semaphore.Weighted
+	work  func(context.Context) (string, error)
+}
 
 type job struct {
-	// subject tells apart the jobs of a kind. A result is good only for the same one.
 	subject string
 	cancel  context.CancelFunc
-	// earlier is why the previous attempt failed, which stays the news until this one ends.
+	// earlier is why the previous attempt failed. It is reported until this one ends.
 	earlier error
 
-	done    chan struct{}
-	result  string
-	err     error
-	expires time.Time
+	// The fields below done may be read once it is closed.
+	done   chan struct{}
+	result string
+	err    error
+	took   time.Duration
+	end    time.Time
 }
 
 func (j *job) ended() bool {
@@ -74,95 +73,96 @@ func (j *job) ended() bool {
 	}
 }
 
-func (j *Jobs) find(key jobKey) *job {
-	stored, _ := j.byOwner.Load(key)
-	found, _ := stored.(*job)
-	return found
+// expired reports whether the job's result no longer counts. A failure after minutes of streaming counts for as long
+// again, so that it is not repeated at once.
+func (j *job) expired() bool {
+	switch {
+	case !j.ended():
+		return false
+	case j.err != nil:
+		return time.Since(j.end) > max(minRetryDelay, j.took)
+	}
+	return time.Since(j.end) > resultLifetime
 }
 
-// run starts a job, or tells of the one that was started for the same subject.
-func (j *Jobs) run(ctx context.Context, key jobKey, subject string, work func(context.Context) (string, error)) (string, error) {
-	current := j.find(key)
-	if current == nil || current.subject != subject || current.ended() && time.Now().After(current.expires) {
-		leave, admitted := j.admit(key.kind)
-		if !admitted {
-			return "", ErrTooManySaves
+// run starts a job, or reports on the one that was started for the same subject.
+func (j *Jobs) run(ctx context.Context, t task) (string, Outcome) {
+	current := j.latest[t.jobKey]
+	if current == nil || current.subject != t.subject || current.expired() {
+		if t.limit != nil && !t.limit.TryAcquire(1) {
+			return "", Outcome{Result: Queued}
 		}
-		current = j.start(ctx, key, subject, func(ctx context.Context) (string, error) {
-			defer leave()
-			return work(ctx)
-		})
+		current = j.start(ctx, t)
 		select {
 		case <-current.done:
-		case <-time.After(jobPatience):
+		case <-time.After(jobWait):
 		}
 	}
 	switch {
 	case current.ended():
-		return current.result, current.err
+		return current.result, outcomeOf(current.err)
 	case current.earlier != nil:
-		return "", current.earlier
+		return "", outcomeOf(current.earlier)
 	}
-	return "", ErrRunning
+	return "", Outcome{Result: Running}
 }
 
-func (j *Jobs) admit(kind jobKind) (leave func(), admitted bool) {
-	if kind != saving {
-		return func() {}, true
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.saves == mostSaves {
-		return nil, false
-	}
-	j.saves++
-	return func() {
-		j.mu.Lock()
-		defer j.mu.Unlock()
-		j.saves--
-	}, true
-}
-
-func (j *Jobs) start(ctx context.Context, key jobKey, subject string, work func(context.Context) (string, error)) *job {
-	started := &job{subject: subject, done: make(chan struct{})}
-	if previous := j.find(key); previous != nil && previous.subject == subject {
+func (j *Jobs) start(ctx context.Context, t task) *job {
+	started := &job{subject: t.subject, done: make(chan struct{})}
+	if previous := j.latest[t.jobKey]; previous != nil && previous.subject == t.subject {
 		started.earlier = previous.err
 	}
-	j.drop(key)
-	ctx, started.cancel = context.WithTimeout(context.WithoutCancel(ctx), jobTimeouts[key.kind])
-	j.byOwner.Store(key, started)
+	j.drop(t.jobKey)
+	if j.latest == nil {
+		j.latest = map[jobKey]*job{}
+	}
+	j.latest[t.jobKey] = started
+	ctx, started.cancel = context.WithTimeout(context.WithoutCancel(ctx), t.timeout)
 	go func() {
 		defer close(started.done)
 		defer started.cancel()
+		if t.limit != nil {
+			defer t.limit.Release(1)
+		}
 		began := time.Now()
-		started.result, started.err = work(ctx)
-		started.expires = time.Now().Add(resultLifetime)
+		started.result, started.err = t.work(ctx)
+		started.took, started.end = time.Since(began), time.Now()
 		if started.err != nil {
-			// A failure after minutes of streaming is not repeated at once.
-			started.expires = time.Now().Add(max(leastRetryWait, time.Since(began)))
+			// The planner may never ask for this step again, and then no pass would report the failure.
+			ctrl.LoggerFrom(ctx).Error(started.err, "A step failed in the background", "action", t.action, "Machine", t.machine)
 		}
 	}()
 	return started
 }
 
 func (j *Jobs) drop(key jobKey) {
-	if found := j.find(key); found != nil {
+	if found := j.latest[key]; found != nil {
 		found.cancel()
-		j.byOwner.Delete(key)
+		delete(j.latest, key)
 	}
 }
 
-// Forget ends the jobs of a control plane.
-func (j *Jobs) Forget(controlPlane types.NamespacedName) {
-	for kind := range jobTimeouts {
-		j.drop(jobKey{controlPlane, jobKind(kind)})
+// Close ends every job.
+func (j *Jobs) Close() {
+	for key := range j.latest {
+		j.drop(key)
 	}
 }
 
-// Defragmenting names the Machine whose member is paused by a job, if one is.
-func (j *Jobs) Defragmenting(controlPlane types.NamespacedName) string {
-	if found := j.find(jobKey{controlPlane, defragmenting}); found != nil && !found.ended() {
-		return found.subject
+// Defragmentations maps each Machine whose member is being defragmented to true, and each that is in the cool-down after
+// that to false. It forgets the rest.
+func (j *Jobs) Defragmentations() map[string]bool {
+	running := map[string]bool{}
+	for key, found := range j.latest {
+		switch {
+		case key.action != plan.Defragment:
+		case !found.ended():
+			running[key.machine] = true
+		case time.Since(found.end) < plan.DefragmentationCooldown(found.took):
+			running[key.machine] = false
+		default:
+			j.drop(key)
+		}
 	}
-	return ""
+	return running
 }

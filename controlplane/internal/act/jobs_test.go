@@ -3,85 +3,115 @@ package act
 import (
 	"context"
 	"errors"
-	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/go-logr/logr/funcr"
 	. "github.com/onsi/gomega"
-	"k8s.io/apimachinery/pkg/types"
+	"golang.org/x/sync/semaphore"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
+
+var running = Outcome{Result: Running}
+
+func sleep(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
 
 func TestJobs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
 		var jobs Jobs
-		key, starts, failure := jobKey{kind: saving}, 0, errors.New("no bucket")
-		run := func(subject string, outcome error) (string, error) {
-			return jobs.run(t.Context(), key, subject, func(ctx context.Context) (string, error) {
+		// The test fails if this leaves a goroutine behind.
+		defer jobs.Close()
+		starts, result, failure := 0, "", errors.New("no bucket")
+		run := func(subject string, err error) (outcome Outcome) {
+			result, outcome = jobs.run(t.Context(), task{subject: subject, timeout: time.Hour, work: func(ctx context.Context) (string, error) {
 				starts++
 				select {
 				case <-ctx.Done():
 					return "", ctx.Err()
 				case <-time.After(10 * time.Second):
-					if outcome != nil {
-						return "", outcome
-					}
-					return subject, nil
+					return subject, err
 				}
-			})
+			}})
+			return outcome
 		}
-		after := func(d time.Duration) { time.Sleep(d); synctest.Wait() }
 
-		g.Expect(run("a", failure)).Error().To(MatchError(ErrRunning))
-		g.Expect(run("a", nil)).Error().To(MatchError(ErrRunning))
-		after(10 * time.Second)
-		g.Expect(run("a", nil)).Error().To(MatchError(failure))
+		g.Expect(run("a", failure)).To(Equal(running))
+		g.Expect(run("a", nil)).To(Equal(running))
+		sleep(10 * time.Second)
+		g.Expect(run("a", nil)).To(Equal(Outcome{Failed, failure}))
 		g.Expect(starts).To(Equal(1), "a failure is not repeated at once")
 
-		after(11 * time.Second)
-		g.Expect(run("a", nil)).Error().To(MatchError(failure), "it stays the news during the next attempt")
-		after(10 * time.Second)
-		g.Expect(run("a", nil)).To(Equal("a"))
-		g.Expect(run("b", nil)).Error().To(MatchError(ErrRunning), "a result is good only for its subject")
+		sleep(11 * time.Second)
+		g.Expect(run("a", nil)).To(Equal(Outcome{Failed, failure}), "it is reported during the next attempt")
+		sleep(10 * time.Second)
+		g.Expect(run("a", nil)).To(BeZero())
+		g.Expect(result).To(Equal("a"))
+		g.Expect(run("b", nil)).To(Equal(running), "a result is good only for its subject")
 
-		after(10*time.Second + resultLifetime)
-		g.Expect(run("b", nil)).Error().To(MatchError(ErrRunning), "an old result is not used")
+		sleep(10*time.Second + resultLifetime)
+		g.Expect(run("b", nil)).To(Equal(running), "an old result is not used")
 		g.Expect(starts).To(Equal(4))
-		// The test fails if that leaves a goroutine behind.
-		jobs.Forget(key.controlPlane)
 	})
 }
 
 func TestOnlySoManySnapshotsAreSavedAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := NewWithT(t)
-		var jobs Jobs
-		plane := func(i int) types.NamespacedName { return types.NamespacedName{Name: strconv.Itoa(i)} }
-		run := func(i int, kind jobKind) error {
-			_, err := jobs.run(t.Context(), jobKey{plane(i), kind}, "", func(ctx context.Context) (string, error) {
-				<-ctx.Done()
-				return "", ctx.Err()
+		const late, later = MaxSaves, MaxSaves + 1
+		var planes [later + 1]Jobs
+		saves := semaphore.NewWeighted(MaxSaves)
+		run := func(i int, action plan.Action, limit *semaphore.Weighted) Outcome {
+			_, outcome := planes[i].run(t.Context(), task{
+				jobKey: jobKey{action: action}, timeout: transferTimeout, limit: limit,
+				work: func(ctx context.Context) (string, error) {
+					<-ctx.Done()
+					return "", ctx.Err()
+				},
 			})
-			return err
+			return outcome
 		}
-		const late, later = mostSaves, mostSaves + 1
+		save := func(i int) Outcome { return run(i, plan.SaveSnapshot, saves) }
 
-		for i := range mostSaves {
-			g.Expect(run(i, saving)).To(MatchError(ErrRunning))
+		for i := range MaxSaves {
+			g.Expect(save(i)).To(Equal(running))
 		}
-		g.Expect(run(late, saving)).To(MatchError(ErrTooManySaves))
-		g.Expect(run(0, saving)).To(MatchError(ErrRunning), "one that has begun goes on")
-		g.Expect(run(late, verifying)).To(MatchError(ErrRunning), "a restore does not wait")
+		g.Expect(save(late).Result).To(Equal(Queued))
+		g.Expect(save(0)).To(Equal(running), "one that has begun goes on")
+		g.Expect(run(late, plan.BeginRestore, nil)).To(Equal(running), "a restore does not wait")
 
-		jobs.Forget(plane(0))
+		planes[0].Close()
 		synctest.Wait()
-		g.Expect(run(late, saving)).To(MatchError(ErrRunning))
-		g.Expect(run(later, saving)).To(MatchError(ErrTooManySaves))
+		g.Expect(save(late)).To(Equal(running))
+		g.Expect(save(later).Result).To(Equal(Queued))
 
-		time.Sleep(jobTimeouts[saving])
-		synctest.Wait()
-		g.Expect(run(later, saving)).To(MatchError(ErrRunning), "a failure makes room too")
-		jobs.Forget(plane(later))
+		sleep(transferTimeout)
+		g.Expect(save(later)).To(Equal(running), "a failure makes room too")
+		planes[later].Close()
+	})
+}
+
+func TestADefragmentationThatFailsLateIsLoggedAndCoolsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := NewWithT(t)
+		var jobs Jobs
+		logged := make(chan string, 1)
+		ctx := ctrl.LoggerInto(t.Context(), funcr.New(func(_, line string) { logged <- line }, funcr.Options{}))
+		jobs.run(ctx, task{jobKey: jobKey{plan.Defragment, "a"}, timeout: time.Hour, work: func(context.Context) (string, error) {
+			time.Sleep(10 * time.Second)
+			return "", errors.New("the disk is full")
+		}})
+		g.Expect(jobs.Defragmentations()).To(Equal(map[string]bool{"a": true}))
+		sleep(100 * time.Second)
+		g.Expect(logged).To(Receive(ContainSubstring("the disk is full")))
+		g.Expect(jobs.Defragmentations()).To(Equal(map[string]bool{"a": false}))
+		sleep(10 * time.Second)
+		g.Expect(jobs.Defragmentations()).To(BeEmpty())
 	})
 }

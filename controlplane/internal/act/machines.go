@@ -109,7 +109,7 @@ func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 	if err := a.edit(ctx, machine, func() { prepare(a.Inventory, machine) }); err != nil {
 		return err
 	}
-	return stale(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}))
+	return markConflict(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}))
 }
 
 func (a *Actor) claim(ctx context.Context, machine *clusterv1.Machine) error {
@@ -123,7 +123,7 @@ func (a *Actor) markInitialized(ctx context.Context) error {
 func (a *Actor) deleteMachines(ctx context.Context) error {
 	var errs []error
 	for _, server := range a.Servers {
-		if machine := server.Machine; a.Ours(machine) && machine.DeletionTimestamp.IsZero() {
+		if machine := server.Machine; a.ControlPlane.Controls(machine) && machine.DeletionTimestamp.IsZero() {
 			errs = append(errs, client.IgnoreNotFound(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID})))
 		}
 	}

@@ -18,22 +18,21 @@ import (
 	"github.com/drover-capi/drover/pkg/render"
 )
 
-// takeSlot counts again from a live read while no other control plane of this manager can.
-func (a *Actor) takeSlot(ctx context.Context) error {
+// takeSlot labels the control plane as rolling. It counts the slots again, live and under a lock, so that two
+// control planes cannot both take the last one.
+func (a *Actor) takeSlot(ctx context.Context) Outcome {
 	a.Shared.takingSlot.Lock()
 	defer a.Shared.takingSlot.Unlock()
 	taken, err := a.Manager.SlotsTaken(ctx, a.Live)
 	if err != nil {
-		return err
+		return outcomeOf(err)
 	}
 	if taken >= a.State.Fleet.Slots {
-		return ErrStale
+		return Outcome{Result: Conflict}
 	}
-	return a.edit(ctx, a.ControlPlane, func() { metav1.SetMetaDataLabel(&a.ControlPlane.ObjectMeta, controlplanev1.RolloutSlotLabel, "") })
-}
-
-func (a *Actor) job(kind jobKind) jobKey {
-	return jobKey{client.ObjectKeyFromObject(a.ControlPlane), kind}
+	return outcomeOf(a.edit(ctx, a.ControlPlane, func() {
+		metav1.SetMetaDataLabel(&a.ControlPlane.ObjectMeta, controlplanev1.RolloutSlotLabel, "")
+	}))
 }
 
 // withBucket returns a job that has the cluster's bucket and token. It shares no object with the pass that starts it.
@@ -53,9 +52,9 @@ func (a *Actor) withBucket(work func(context.Context, *backup.Bucket, string) (s
 	}
 }
 
-func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) error {
+func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) Outcome {
 	saved := &controlplanev1.SnapshotStatus{Version: a.State.Spec.Version, Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation]}
-	node, keep := a.machine(step.Via[0]).Node.Name, int(a.ControlPlane.Spec.Maintenance.Snapshots.Retention)
+	node, keep := a.State.Machine(step.Via[0]).Node.Name, int(a.ControlPlane.Spec.Maintenance.Snapshots.Retention)
 	save := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		name := store.NameAt(time.Now())
 		err := a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
@@ -74,30 +73,29 @@ func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) error {
 		return name, err
 	})
 
-	var err error
-	if saved.Name, err = a.Shared.Jobs.run(ctx, a.job(saving), saved.Version+" "+saved.Request, save); err != nil {
-		return err
+	key := jobKey{action: plan.SaveSnapshot}
+	name, outcome := a.Jobs.run(ctx, task{
+		jobKey: key, subject: saved.Version + " " + saved.Request, timeout: transferTimeout, limit: a.Shared.Saves, work: save,
+	})
+	if outcome.Result != Done {
+		return outcome
 	}
-	saved.Time = metav1.NewTime(a.State.Now)
-	if err := record(ctx, a, objects.LastSnapshot, saved); err != nil {
-		return err
+	saved.Name, saved.Time = name, metav1.NewTime(a.State.Now)
+	err := record(ctx, a, objects.LastSnapshot, saved)
+	if err == nil {
+		a.Jobs.drop(key)
 	}
-	a.Shared.Jobs.drop(a.job(saving))
-	return nil
+	return outcomeOf(err)
 }
 
-func (a *Actor) defragment(ctx context.Context, step plan.Step) error {
-	node := a.machine(step.Machine).Node.Name
-	_, err := a.Shared.Jobs.run(ctx, a.job(defragmenting), step.Machine, func(ctx context.Context) (string, error) {
-		return "", a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
-			began := time.Now()
-			err := member.Defragment(ctx)
-			a.Workload.NoteDefragmented(node, time.Since(began))
-			return err
-		})
-	})
-	if err == nil {
-		a.Shared.Jobs.drop(a.job(defragmenting))
+func (a *Actor) defragment(ctx context.Context, step plan.Step) Outcome {
+	key, node := jobKey{plan.Defragment, step.Machine}, a.State.Machine(step.Machine).Node.Name
+	// The planner has seen the result of the last one, and asks for another.
+	if last := a.Jobs.latest[key]; last != nil && last.ended() && last.err == nil {
+		a.Jobs.drop(key)
 	}
-	return err
+	_, outcome := a.Jobs.run(ctx, task{jobKey: key, timeout: defragmentationTimeout, work: func(ctx context.Context) (string, error) {
+		return "", a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error { return member.Defragment(ctx) })
+	}})
+	return outcome
 }

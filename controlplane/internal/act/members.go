@@ -14,17 +14,12 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-func (a *Actor) machine(name string) *state.Machine {
-	i := slices.IndexFunc(a.State.Machines, func(m state.Machine) bool { return m.Name == name })
-	return &a.State.Machines[i]
-}
-
 // moveLeader offers leadership to each successor in turn.
 func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 	var errs []error
 	for _, successor := range step.Via {
-		err := a.Workload.WithEtcd(ctx, a.machine(step.Machine).Node.Name, func(ctx context.Context, leader *etcd.Client) error {
-			return leader.MoveLeader(ctx, uint64(a.machine(successor).Etcd.Member))
+		err := a.Workload.WithEtcd(ctx, a.State.Machine(step.Machine).Node.Name, func(ctx context.Context, leader *etcd.Client) error {
+			return leader.MoveLeader(ctx, uint64(a.State.Machine(successor).Etcd.Member))
 		})
 		if err == nil {
 			return nil
@@ -37,26 +32,19 @@ func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 // removeMember asks only the best survivor. If that fails, the next attempt starts from new probes.
 func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
 	if a.State.Spec.Datastore == state.EtcdWithoutCredentials {
-		return a.askRKE2ToRemove(ctx, step)
+		return a.requestRemoval(ctx, a.State.Machine(step.Machine).Node.Name)
 	}
 	if len(step.Via) == 0 {
 		return errors.New("no other member can be reached")
 	}
-	err := a.Workload.WithEtcd(ctx, a.machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
+	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
 		return survivor.Remove(ctx, uint64(step.Member))
 	})
-	if err == nil && step.Machine != "" {
-		a.Workload.NoteRemoved(a.machine(step.Machine).Node.Name)
-	}
-	return err
 }
 
-func (a *Actor) askRKE2ToRemove(ctx context.Context, step plan.Step) error {
-	node := a.Server(step.Machine).Node
-	if _, asked := node.Annotations[rke2.RemoveMemberAnnotation]; asked {
-		return fmt.Errorf("RKE2 has been asked, and has not set %s on Node %s yet", rke2.RemovedMemberAnnotation, node.Name)
-	}
-	return a.patchNode(ctx, node.Name, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
+// requestRemoval sets the annotation on which RKE2 removes a Node's member, and the host stops its control-plane pods.
+func (a *Actor) requestRemoval(ctx context.Context, node string) error {
+	return a.patchNode(ctx, node, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
 }
 
 func (a *Actor) disarm(ctx context.Context, alarm state.Alarm) error {

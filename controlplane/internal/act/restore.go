@@ -27,22 +27,23 @@ func (a *Actor) refuseRestore(ctx context.Context, why string) error {
 }
 
 // beginRestore makes the one write after which servers are deleted, and only once the snapshot has been read through.
-func (a *Actor) beginRestore(ctx context.Context, step plan.Step) error {
+func (a *Actor) beginRestore(ctx context.Context, step plan.Step) Outcome {
 	verify := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		return store.Prepare(ctx, step.Snapshot, token)
 	})
 	// A save that ended later would prune, and might take the snapshot with it.
-	a.Shared.Jobs.drop(a.job(saving))
+	a.Jobs.drop(jobKey{action: plan.SaveSnapshot})
 	// The generation covers a change of bucket, too.
-	name, err := a.Shared.Jobs.run(ctx, a.job(verifying), fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation), verify)
-	if unusable, ok := errors.AsType[backup.UnusableError](err); ok {
-		return errors.Join(err, a.refuseRestore(ctx, string(unusable)))
-	} else if err != nil {
-		return err
+	subject := fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation)
+	name, outcome := a.Jobs.run(ctx, task{jobKey: jobKey{action: step.Action}, subject: subject, timeout: transferTimeout, work: verify})
+	if unusable, ok := errors.AsType[backup.UnusableError](outcome.Err); ok {
+		return outcomeOf(errors.Join(outcome.Err, a.refuseRestore(ctx, string(unusable))))
+	} else if outcome.Result != Done {
+		return outcome
 	}
 	begun := a.restoreStatus(step.Phase, "")
 	begun.Snapshot = name
-	return record(ctx, a, objects.Restore, begun)
+	return outcomeOf(record(ctx, a, objects.Restore, begun))
 }
 
 func (a *Actor) advanceRestore(ctx context.Context, step plan.Step) error {

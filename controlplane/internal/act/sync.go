@@ -3,41 +3,23 @@ package act
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
-// syncObjects passes over objects that were in order when last seen at the same versions. Comparing them would be a
-// third of the work at rest.
-func (a *Actor) syncObjects(ctx context.Context, do func(chore string, err error)) {
-	key, before := client.ObjectKeyFromObject(a.ControlPlane), a.Versions()
-	// What the workload cluster says has no version here.
-	inOrder := !slices.ContainsFunc(a.Servers, func(s *objects.Server) bool {
-		return !s.CertificatesExpire.IsZero() || len(objects.MissingNodeAnnotations(s)) > 0
-	})
-	if last, ok := a.Shared.inOrderAt.Load(key); ok && inOrder && slices.Equal(last.([]string), before) {
-		return
-	}
-	chore := func(name string, err error) {
-		do(name, err)
-		inOrder = inOrder && err == nil
-	}
-	chore("adopt the cluster's Secrets", a.adoptSecrets(ctx))
-	chore("give the infrastructure template its owner", a.ownTemplate(ctx))
+// syncObjects brings owners, hooks, metadata and timeouts in line with the spec, and reports each task to do.
+func (a *Actor) syncObjects(ctx context.Context, do func(task string, err error)) {
+	do("adopt the cluster's Secrets", a.adoptSecrets(ctx))
+	do("give the infrastructure template its owner", a.ownTemplate(ctx))
 	for _, server := range a.Servers {
-		if a.Ours(server.Machine) {
-			chore("update Machine "+server.Machine.Name, a.syncServer(ctx, server))
+		if a.ControlPlane.Controls(server.Machine) {
+			do("update Machine "+server.Machine.Name, a.syncServer(ctx, server))
 		}
-	}
-	if inOrder && slices.Equal(before, a.Versions()) {
-		a.Shared.inOrderAt.Store(key, before)
 	}
 }
 

@@ -115,7 +115,7 @@ func (a *Actor) updateMachine(ctx context.Context, server *objects.Server) error
 	before := machine.DeepCopy()
 	objects.UpdateMachine(machine, target)
 	if err := a.Client.Patch(ctx, machine, client.MergeFrom(before)); err != nil {
-		return stale(err)
+		return markConflict(err)
 	}
 	// A verdict that stays is harmless: it is for a generation that the Machine now matches.
 	_ = a.edit(ctx, server.Config, func() { delete(server.Config.Annotations, controlplanev1.InPlaceUpdateAnnotation) })

@@ -11,12 +11,12 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-// ApplyUpkeep does a decision's upkeep, and returns an error for each chore that failed. None holds up another.
-func (a *Actor) ApplyUpkeep(ctx context.Context, upkeep plan.Upkeep) []error {
-	var errs []error
-	do := func(chore string, err error) {
+// ApplyUpkeep does a decision's upkeep, and returns the outcome of each task that was not done. None holds up another.
+func (a *Actor) ApplyUpkeep(ctx context.Context, upkeep plan.Upkeep) []Outcome {
+	var outcomes []Outcome
+	do := func(task string, err error) {
 		if err != nil {
-			errs = append(errs, fmt.Errorf("could not %s: %w", chore, err))
+			outcomes = append(outcomes, outcomeOf(fmt.Errorf("could not %s: %w", task, err)))
 		}
 	}
 
@@ -38,7 +38,7 @@ func (a *Actor) ApplyUpkeep(ctx context.Context, upkeep plan.Upkeep) []error {
 	if upkeep.SyncObjects {
 		a.syncObjects(ctx, do)
 	}
-	return errs
+	return outcomes
 }
 
 func keepRecords(cp *controlplanev1.RKE2ControlPlane, upkeep plan.Upkeep) {

@@ -29,18 +29,17 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 	reader := &secretless{Reader: through}
 	var capture report.Capture
 	var linkErr error
-	// A member that hangs leaves time to ask the leader about it.
-	pool := &workload.Pool{Timeouts: workload.Timeouts{Dial: m.workloadTimeout / 2, Call: m.workloadTimeout / 2}}
-	pool.Connect = func(ctx context.Context, cluster types.NamespacedName) (link workload.Link) {
-		link, linkErr = directLink(ctx, reader, cluster, m.workloadTimeout/2)
-		link.Attempted = true
-		return link
-	}
-	defer pool.Forget(key)
 	observer := &observe.Observer{
-		Cached: reader, Live: reader, Mapper: m.mapper, Workloads: pool, AnyNamespace: m.anyNamespace, WorkloadBudget: m.workloadTimeout,
+		Cached: reader, Live: reader, Mapper: m.mapper, AnyNamespace: m.anyNamespace, WorkloadBudget: m.workloadTimeout,
+		// A member that hangs leaves time to ask the leader about it.
+		Timeouts: workload.Timeouts{Dial: m.workloadTimeout / 2, Call: m.workloadTimeout / 2},
+		Connect: func(ctx context.Context, cluster types.NamespacedName) (link workload.Link) {
+			link, linkErr = directLink(ctx, reader, cluster, m.workloadTimeout/2)
+			link.Attempted = true
+			return link
+		},
 	}
-	seen, err := observer.Observe(ctx, key, observe.Live)
+	seen, err := observer.ObserveOnce(ctx, key)
 	if err != nil {
 		return capture, nil, err
 	}

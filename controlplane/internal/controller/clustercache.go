@@ -41,7 +41,7 @@ func (r *Reconciler) ConnectThroughClusterCache(ctx context.Context, mgr ctrl.Ma
 	if err != nil {
 		return fmt.Errorf("setting up the cluster cache: %w", err)
 	}
-	r.Observer.Workloads.Connect = func(ctx context.Context, cluster types.NamespacedName) workload.Link {
+	r.Observer.Connect = func(ctx context.Context, cluster types.NamespacedName) workload.Link {
 		health := clusters.GetHealthCheckingState(ctx, cluster)
 		link, err := linkTo(ctx, clusters, cluster)
 		if err == nil {

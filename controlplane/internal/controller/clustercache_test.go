@@ -70,13 +70,13 @@ var _ = Describe("The cache of a workload cluster", Serial, Ordered, func() {
 		life, stop := context.WithCancel(context.Background())
 		DeferCleanup(stop)
 		woken = &wakeCounter{ctx: life, key: types.NamespacedName{Namespace: name, Name: "servers"}}
-		pool := &workload.Pool{}
-		reconciler := &controller.Reconciler{Client: mgr.GetClient(), Observer: &observe.Observer{Workloads: pool}}
+		observer := &observe.Observer{}
+		reconciler := &controller.Reconciler{Client: mgr.GetClient(), Observer: observer}
 		Expect(reconciler.ConnectThroughClusterCache(life, mgr, woken, controller.ClusterCacheOptions{})).To(Succeed())
 		go func() { _ = mgr.Start(life) }()
 
 		Eventually(woken.wakes.Load, patience).Should(BeEquivalentTo(1), "the connection wakes us")
-		link = pool.Connect(ctx, client.ObjectKeyFromObject(cluster))
+		link = observer.Connect(ctx, client.ObjectKeyFromObject(cluster))
 		Expect(link.Cached).NotTo(BeNil())
 	})
 

@@ -21,7 +21,7 @@ import (
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/controller"
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
@@ -244,16 +244,13 @@ var _ = Describe("A failed write", func() {
 
 	It("is told apart from a step that gets no turn", func(ctx SpecContext) {
 		s := newSite(ctx, replicas(1)).settle()
-		s.reconciler.Observer.Limiter = observe.NewReadLimiter(1, 100*time.Millisecond)
+		s.reconciler.Limiter = controller.NewReadLimiter(1, 100*time.Millisecond)
 		update(s, s.controlPlane(), replicas(2))
-		Expect(s.reconciler.Observer.Limiter.Do(ctx, func(context.Context) error {
-			s.reconcile()
-			return nil
-		})).To(Succeed())
+		Expect(s.reconciler.Limiter.Do(ctx, func(context.Context) { s.reconcile() })).To(BeTrue())
 		Expect(s.waiting()).To(waitFor(controlplanev1.WaitStepQueued, "its turn to create a Machine"))
 		Expect(s.machines()).To(HaveLen(1))
 
-		s.reconciler.Observer.Limiter = observe.NewReadLimiter(1, time.Minute)
+		s.reconciler.Limiter = controller.NewReadLimiter(1, time.Minute)
 		Expect(s.settle().machines()).To(HaveLen(2))
 	})
 

@@ -3,8 +3,6 @@ package controller
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -19,28 +17,16 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/act"
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
-)
-
-const (
-	// afterStep leaves the cache a moment to see our write.
-	afterStep = 50 * time.Millisecond
-	// afterRemoval is as good as no pause: members are never read from a cache.
-	afterRemoval = time.Millisecond
-	// retryDelay is short because etcd refuses changes for only five seconds after a peer connects. Where the
-	// setback was a stale cache, its watch may wake us sooner.
-	retryDelay = 500 * time.Millisecond
-	// whileRunning is how often a step in the background is asked after.
-	whileRunning = 2 * time.Second
-	// longestBackoff is no longer than the poll at rest, because a pass also reports health.
-	longestBackoff = 10 * time.Second
 )
 
 // Reconciler reconciles RKE2ControlPlanes.
 type Reconciler struct {
 	Client   client.Client
 	Observer *observe.Observer
+	Limiter  *ReadLimiter
 	Recorder events.EventRecorder
 	Metrics  *metrics.Recorder
 	Shared   act.Shared
@@ -50,10 +36,8 @@ type Reconciler struct {
 	// answers each of our writes with some of its own.
 	ReportEvery time.Duration
 
-	// failingSince maps each control plane whose writes keep failing to the time.Time of the first failure.
-	failingSince sync.Map
-	// pauses maps each control plane that is waiting to the pause after its last report.
-	pauses sync.Map
+	// sessions maps the name of a control plane to its *session.
+	sessions sync.Map
 }
 
 // pass is one observation, what was decided from it, and the means to act on it.
@@ -62,126 +46,112 @@ type pass struct {
 	*act.Actor
 }
 
-// Reconcile makes at most one step, and only one that a second look from live reads asks for too.
+// Reconcile plans from the cache and does the upkeep. It takes at most one step, and only if live reads lead to the same.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	result, err := r.reconcile(ctx, r.session(req.NamespacedName))
+	if apierrors.IsNotFound(err) {
+		r.closeSession(req.NamespacedName)
+		return ctrl.Result{}, nil
+	}
+	return result, err
+}
+
+func (r *Reconciler) reconcile(ctx context.Context, s *session) (ctrl.Result, error) {
 	began := time.Now()
-	p, err := r.observeAndPlan(ctx, req, observe.FromCache)
-	if p == nil {
-		return ctrl.Result{}, err
-	}
-	failures := p.ApplyUpkeep(ctx, p.Upkeep)
-
-	overtaken := false
-	if planned := p.Step; planned.Action != "" {
-		switch live, err := r.observeAndPlan(ctx, req, observe.Live); {
-		case errors.Is(err, observe.ErrThrottled):
-			failures = append(failures, err)
-		case live == nil:
-			return ctrl.Result{}, err
-		case !live.Step.Same(planned):
-			p = live
-		default:
-			p = live
-			if err := r.take(ctx, p); err != nil {
-				failures, overtaken = append(failures, err), errors.Is(err, act.ErrStale)
-			} else if !slices.ContainsFunc(failures, isFault) {
-				r.Metrics.Pass(req.NamespacedName, p.Decision)
-				r.failingSince.Delete(req)
-				// What we saw is already out of date, and the next pass is moments away.
-				return ctrl.Result{RequeueAfter: pauseAfter(p.Step)}, nil
-			}
-		}
-		p.RequeueAfter = retryDelay
-	}
-
-	for _, failure := range failures {
-		p.explain(ctx, failure)
-	}
-	r.backOff(req, p)
-	r.Metrics.Pass(req.NamespacedName, p.Decision)
-	if err := r.report(ctx, req, p); err != nil {
-		return ctrl.Result{}, err
-	}
-	if overtaken && !slices.ContainsFunc(failures, isFault) {
-		// The write that got in first may have been of status, for which no watch wakes us at once.
-		p.RequeueAfter = afterStep
-	}
-	return ctrl.Result{RequeueAfter: untilNext(p.Decision, time.Since(began))}, nil
-}
-
-func pauseAfter(step plan.Step) time.Duration {
-	if step.Action == plan.RemoveMember {
-		return afterRemoval
-	}
-	return afterStep
-}
-
-// untilNext is the pause after a pass that lasted so long. A member is reported dead only by a second pass, and one
-// that hangs has made the first wait long enough already.
-func untilNext(d plan.Decision, lasted time.Duration) time.Duration {
-	justFailed := func(s *plan.Server) bool { return !s.Etcd.FailingSince.Before(d.View.Now) }
-	if slices.ContainsFunc(d.View.Servers, justFailed) {
-		return max(d.RequeueAfter-lasted, afterStep)
-	}
-	return d.RequeueAfter
-}
-
-func isFault(failure error) bool {
-	return !errors.Is(failure, act.ErrStale)
-}
-
-// observeAndPlan returns no pass if the control plane is gone or could not be read.
-func (r *Reconciler) observeAndPlan(ctx context.Context, req ctrl.Request, freshness observe.Freshness) (*pass, error) {
-	seen, err := r.Observer.Observe(ctx, req.NamespacedName, freshness)
-	if apierrors.IsNotFound(err) || err == nil && seen.Workload == nil {
-		r.Observer.Workloads.Forget(req.NamespacedName)
-		r.Shared.Forget(req.NamespacedName)
-	}
-	switch {
-	case apierrors.IsNotFound(err):
-		r.Metrics.Forget(req.NamespacedName)
-		r.failingSince.Delete(req)
-		r.pauses.Delete(req)
-		return nil, nil
-	case errors.Is(err, context.Canceled), errors.Is(err, observe.ErrThrottled):
-		return nil, err
-	case err != nil:
-		r.Metrics.Pass(req.NamespacedName, plan.Decision{Blockers: []plan.Blocker{blockedBy(err)}})
-		return nil, errors.Join(err, r.reportObserveError(ctx, req, err))
-	}
-	return &pass{
-		Decision: plan.Decide(seen.State),
-		Actor: &act.Actor{
-			Client: r.Client, Live: r.Observer.Live, Shared: &r.Shared,
-			Inventory: seen.Inventory, State: seen.State, Workload: seen.Workload,
-		},
-	}, nil
-}
-
-func (r *Reconciler) take(ctx context.Context, p *pass) error {
-	// A member may still answer a probe just after it was told to pause.
-	if paused := r.Shared.Jobs.Defragmenting(client.ObjectKeyFromObject(p.ControlPlane)); paused != "" {
-		p.Step = plan.Step{Action: plan.Defragment, Machine: paused}
-		return act.ErrRunning
-	}
-	began := time.Now()
-	err := p.Execute(ctx, p.Step)
-	if errors.Is(err, act.ErrTooManySaves) {
-		return err
-	}
-	if errors.Is(err, act.ErrRunning) {
-		// The planner stops asking for a defragmentation that has worked, so its start is the only time to tell of it.
-		if p.Step.Action == plan.Defragment {
-			r.announce(ctx, p)
-		}
-		return err
-	}
-	r.Metrics.Step(p.Step.Action, time.Since(began), err)
+	p, err := r.observeAndPlan(ctx, s, observe.FromCache)
 	if err != nil {
-		return fmt.Errorf("could not %s: %w", p.Step.What(), err)
+		return ctrl.Result{}, r.reportObserveError(ctx, s.key, err)
 	}
-	r.announce(ctx, p)
-	return nil
+	upkeep := p.ApplyUpkeep(ctx, p.Upkeep)
+
+	var o outcome
+	if planned := p.Step; planned.Action != "" {
+		switch live, err := r.observeAndPlan(ctx, s, observe.Live); {
+		case err != nil:
+			return ctrl.Result{}, r.reportObserveError(ctx, s.key, err)
+		case live == nil:
+			o.unconfirmed = true
+			p.block(throttled(planned))
+		case !live.Step.Same(planned):
+			p, o.unconfirmed = live, true
+		default:
+			p, o.executed, o.step = live, true, r.execute(ctx, s, live)
+		}
+	}
+	for _, write := range upkeep {
+		p.explain(ctx, write)
+		o.writes = max(o.writes, write.Result)
+	}
+	o.failingFor = s.failingFor(o.failed())
+	r.Metrics.Pass(s.key, p.Decision)
+
+	// After a step, what we saw is already out of date, and the next pass is moments away.
+	if !o.progressed() {
+		if err := r.report(ctx, s, p, &o); err != nil {
+			return ctrl.Result{}, err
+		}
+	}
+	o.took = time.Since(began)
+	return ctrl.Result{RequeueAfter: requeueAfter(p.Decision, o)}, nil
+}
+
+// observeAndPlan returns no pass if the limiter had no room for a live read.
+func (r *Reconciler) observeAndPlan(ctx context.Context, s *session, freshness observe.Freshness) (*pass, error) {
+	var inv *objects.Inventory
+	var err error
+	read := func(ctx context.Context) { inv, err = r.Observer.ReadInventory(ctx, s.key, freshness) }
+	if freshness == observe.FromCache {
+		read(ctx)
+	} else if !r.Limiter.Do(ctx, read) {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	// The jobs are read before the probes, so that a probe from before a defragmentation ended cannot ask for another.
+	defragmentations := s.jobs.Defragmentations()
+	seen, err := r.Observer.Observe(ctx, inv, &s.memory, freshness)
+	if err != nil {
+		return nil, err
+	}
+	if seen.Workload == nil {
+		s.disconnect()
+	}
+	for i := range seen.State.Machines {
+		machine := &seen.State.Machines[i]
+		machine.Defragmenting, machine.Etcd.JustDefragmented = defragmentations[machine.Name]
+	}
+
+	decision := plan.Decide(seen.State)
+	for decision.Needs() != 0 {
+		if err := r.Observer.ReadSkipped(ctx, seen, decision.Needs()); err != nil {
+			return nil, err
+		}
+		decision = plan.Decide(seen.State)
+	}
+	return &pass{Decision: decision, Actor: &act.Actor{
+		Client: r.Client, Live: r.Observer.Live, Shared: &r.Shared, Jobs: &s.jobs,
+		Inventory: inv, State: seen.State, Workload: seen.Workload,
+	}}, nil
+}
+
+// execute takes the pass's step, and tells of it in the log, an Event, the metrics or a blocker.
+func (r *Reconciler) execute(ctx context.Context, s *session, p *pass) act.Result {
+	began := time.Now()
+	ended := p.Execute(ctx, p.Step)
+	p.explain(ctx, ended)
+	if ended.Result == act.Done || ended.Result == act.Failed {
+		r.Metrics.Step(p.Step.Action, time.Since(began), ended.Err)
+	}
+	// The planner stops asking for a defragmentation once it has begun, so that is the only time to tell of it.
+	if ended.Result == act.Done || ended.Result == act.Running && p.Step.Action == plan.Defragment {
+		r.announce(ctx, p)
+	}
+	if ended.Result == act.Done && p.Step.Action == plan.RemoveMember {
+		s.memory.MemberRemoved(p.Step.Machine)
+	}
+	return ended.Result
 }
 
 func (r *Reconciler) announce(ctx context.Context, p *pass) {
@@ -194,43 +164,35 @@ func (r *Reconciler) announce(ctx context.Context, p *pass) {
 	r.Recorder.Eventf(p.ControlPlane, related, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action), "%s", p.Step)
 }
 
-// explain makes a failed write a blocker like any other, so that a control plane never waits without a reason.
-func (p *pass) explain(ctx context.Context, failure error) {
-	p.RequeueAfter = retryDelay
-	var blocker plan.Blocker
-	switch {
-	case errors.Is(failure, act.ErrStale):
-		return
-	case errors.Is(failure, act.ErrRunning):
-		p.RequeueAfter = whileRunning
-		blocker = plan.Blocker{Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + p.Step.What(), Until: "that has ended"}
-	case errors.Is(failure, observe.ErrThrottled):
-		blocker = plan.Blocker{
-			Reason: controlplanev1.WaitStepQueued, What: "the management cluster is busy with the steps of other control planes",
-			Until: "this one has its turn to " + p.Step.What(),
-		}
-	case errors.Is(failure, act.ErrTooManySaves):
-		// Each attempt costs a live read, and hundreds may be waiting.
-		p.RequeueAfter = longestBackoff
-		blocker = plan.Blocker{Reason: controlplanev1.WaitStepQueued, What: failure.Error(), Until: "one of them has ended"}
-	default:
-		ctrl.LoggerFrom(ctx).Info("Will try again", "err", failure)
-		blocker = blockedBy(failure)
+// explain turns work that was not done into a blocker, so that a control plane never waits without a reason.
+func (p *pass) explain(ctx context.Context, ended act.Outcome) {
+	switch ended.Result {
+	case act.Done, act.Conflict:
+	case act.Running:
+		p.block(plan.Running(p.Step))
+	case act.Queued:
+		p.block(plan.Blocker{
+			Reason: controlplanev1.WaitStepQueued,
+			What:   "the manager is saving as many snapshots as it may at once", Until: "one of them has ended",
+		})
+	case act.Failed:
+		ctrl.LoggerFrom(ctx).Info("Will try again", "err", ended.Err)
+		p.block(errorToBlocker(ended.Err))
 	}
+}
+
+func (p *pass) block(blocker plan.Blocker) {
 	p.Blockers = slices.Insert(p.Blockers, 0, blocker)
 }
 
-// backOff slows the retries of a write down, the longer it has been failing.
-func (r *Reconciler) backOff(req ctrl.Request, p *pass) {
-	if len(p.Blockers) == 0 || p.Blockers[0].Reason != controlplanev1.WaitStepFailed {
-		r.failingSince.Delete(req)
-		return
+func throttled(step plan.Step) plan.Blocker {
+	return plan.Blocker{
+		Reason: controlplanev1.WaitStepQueued,
+		What:   "the management cluster is busy with the steps of other control planes",
+		Until:  "this one has its turn to " + step.What(),
 	}
-	stored, _ := r.failingSince.LoadOrStore(req, time.Now())
-	since, _ := stored.(time.Time)
-	p.RequeueAfter = min(max(time.Since(since)/10, retryDelay), longestBackoff)
 }
 
-func blockedBy(failure error) plan.Blocker {
+func errorToBlocker(failure error) plan.Blocker {
 	return plan.Blocker{Reason: controlplanev1.WaitStepFailed, What: failure.Error(), Until: "another attempt succeeds"}
 }

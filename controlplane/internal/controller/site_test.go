@@ -126,12 +126,11 @@ func (s *site) newReconciler() *controller.Reconciler {
 		}),
 		Observer: &observe.Observer{
 			Cached: direct, Live: direct, Mapper: direct.RESTMapper(),
-			Now: func() time.Time { return time.Now().Add(s.ahead) },
-			Workloads: &workload.Pool{
-				Connect:  func(context.Context, types.NamespacedName) workload.Link { return link },
-				Timeouts: workload.Timeouts{Dial: time.Minute, Call: time.Minute},
-			},
+			Now:      func() time.Time { return time.Now().Add(s.ahead) },
+			Connect:  func(context.Context, types.NamespacedName) workload.Link { return link },
+			Timeouts: workload.Timeouts{Dial: time.Minute, Call: time.Minute},
 		},
+		Limiter:  controller.NewReadLimiter(1, time.Minute),
 		Recorder: &events.FakeRecorder{},
 	}
 }

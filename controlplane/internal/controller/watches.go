@@ -66,7 +66,7 @@ func (r *Reconciler) shard(watchFilter string) reconcile.Reconciler {
 	return reconcile.Func(func(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 		cp := &controlplanev1.RKE2ControlPlane{}
 		if err := r.Client.Get(ctx, req.NamespacedName, cp); err == nil && cp.Labels[clusterv1.WatchLabel] != watchFilter {
-			r.Observer.Workloads.Forget(req.NamespacedName)
+			r.closeSession(req.NamespacedName)
 			return ctrl.Result{}, nil
 		}
 		return r.Reconcile(ctx, req)

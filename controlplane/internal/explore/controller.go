@@ -95,6 +95,7 @@ func (w *world) afterUpkeep(d decision) world {
 }
 
 func (m *model) step(w *world, d decision) {
+	//exhaustive:enforce
 	switch d.action {
 	case plan.CreateMachine:
 		m.create(w)
@@ -118,8 +119,9 @@ func (m *model) step(w *world, d decision) {
 	case plan.RemoveFinalizers:
 		m.next(w, due, "Drover removes its finalizer").world.gone = true
 	case plan.GenerateCAs, plan.AdoptMachine:
-		m.next(w, due, "Drover mints authorities or adopts a Machine").breach = "stability: the step has no cause"
-	default:
+		m.next(w, due, "Drover generates CAs or adopts a Machine").breach = "stability: the step has no cause"
+	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.Defragment,
+		plan.RefuseRestore, plan.BeginRestore, plan.AdvanceRestore, plan.DeleteNodes:
 		m.maintain(w, d)
 	}
 }

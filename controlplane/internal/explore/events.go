@@ -149,6 +149,10 @@ var health = []event{
 		return s.update == updating && s.ailment == well
 	}, func(_ *world, s *server) { s.update = unasked }},
 
+	{due, "%s stops to be defragmented", func(_ *model, _ *world, s *server) bool {
+		return s.defragmenting
+	}, func(_ *world, s *server) { s.defragmenting, s.ailment = false, max(s.ailment, restarting) }},
+
 	{due, "the cache catches up with %s", func(_ *model, _ *world, s *server) bool {
 		return s.cacheLags
 	}, func(_ *world, s *server) { s.cacheLags = false }},

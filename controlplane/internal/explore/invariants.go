@@ -36,6 +36,11 @@ func (w *world) judge(d decision) string {
 		return w.judgeRemoval(&w.servers[d.subject])
 	case plan.ReleaseMachine:
 		return w.judgeRelease(&w.servers[d.subject])
+	case plan.ExcludeNode:
+		s := &w.servers[d.subject]
+		balanced := w.has(func(o *server) bool { return o != s && o.liveVoter() && (o.staying() || o.balancerHook) })
+		return unless(balanced || !w.initialized || !s.reports() || !s.hasNodeRef() || w.has((*server).isReset) || !w.commits(),
+			"data: the last working server was taken out of load balancers")
 	case plan.MoveLeader:
 		return unless(w.servers[d.via].liveVoter(), "leader: leadership went to a server that is no live voter")
 	case plan.MarkInitialized:

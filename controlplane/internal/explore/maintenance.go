@@ -110,8 +110,8 @@ func (m *model) maintain(w *world, d decision) {
 		s := m.write(w, d, "Drover has %s updated in place, which stops it")
 		s.update, s.outdated, s.ailment = updating, false, max(s.ailment, restarting)
 	case plan.Defragment:
-		s := m.write(w, d, "Drover defragments %s, which stops it")
-		s.bloated, s.ailment = false, max(s.ailment, restarting)
+		s := m.write(w, d, "Drover asks to defragment %s")
+		s.bloated, s.defragmenting = false, true
 	case plan.RefuseRestore:
 		m.next(w, due, "Drover refuses to restore").world.request = noRequest
 	case plan.BeginRestore:

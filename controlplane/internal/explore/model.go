@@ -59,7 +59,7 @@ func (m *model) successors(w *world) []move {
 
 // mayFail excuses a fault that is younger than the probe on which a request in flight was based.
 func (w *world) mayFail() bool {
-	return w.faults > 0 && !w.stalled()
+	return w.faults > 0 && !w.stalled() && !w.has(func(s *server) bool { return s.defragmenting })
 }
 
 func (w *world) stalled() bool {

@@ -118,7 +118,7 @@ func (w *world) intent() state.Intent {
 
 func (b Bounds) machine(w *world, s *server) state.Machine {
 	machine := state.Machine{
-		Name: identities[s.name].machine, Version: version, Unhealthy: s.unhealthy,
+		Name: identities[s.name].machine, Version: version, Unhealthy: s.unhealthy, Defragmenting: s.defragmenting,
 		Bootstrapped: s.bootstrap != noData, Provisioned: s.bootstrap != noData,
 		Hooks:    state.Hooks{Member: s.hooked, LoadBalancer: s.balancerHook},
 		Deletion: state.Deletion{Phase: phases[s.machine], Since: epoch, DrainWaived: s.drainWaived},

@@ -54,6 +54,8 @@ type server struct {
 	leads   bool
 	update  update
 	bloated bool
+	// defragmenting is true from the request to defragment until the member stops for it.
+	defragmenting bool
 
 	// patient is true if the remediation record names the Machine, and sinceRepair if the Machine is newer than it.
 	patient, sinceRepair bool

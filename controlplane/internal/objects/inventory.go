@@ -3,8 +3,6 @@
 package objects
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,12 +16,12 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
-// Inventory is the objects behind a snapshot. All but ControlPlane are nil where they do not exist.
+// Inventory is the objects behind the observed state. All but ControlPlane are nil where they do not exist.
 type Inventory struct {
 	ControlPlane *controlplanev1.RKE2ControlPlane
 	Cluster      *clusterv1.Cluster
 	Template     *metav1.PartialObjectMetadata
-	// CAs has an entry for each authority that the cluster needs.
+	// CAs has an entry for each CA that the cluster needs.
 	CAs        map[pki.Purpose]*corev1.Secret
 	Kubeconfig *corev1.Secret
 	Servers    []*Server
@@ -66,13 +64,6 @@ func (i *Inventory) Server(name string) *Server {
 	return nil
 }
 
-// Ours reports whether the control plane controls an object.
-func (i *Inventory) Ours(object metav1.Object) bool {
-	// Not by UID, which changes when a backup is restored.
-	owner := metav1.GetControllerOfNoCopy(object)
-	return owner != nil && owner.Kind == controlPlaneKind && owner.Name == i.ControlPlane.Name
-}
-
 // ControllerReference makes the control plane an object's controller.
 func (i *Inventory) ControllerReference() metav1.OwnerReference {
 	return *metav1.NewControllerRef(i.ControlPlane, controlplanev1.GroupVersion.WithKind(controlPlaneKind))
@@ -80,7 +71,7 @@ func (i *Inventory) ControllerReference() metav1.OwnerReference {
 
 const controlPlaneKind = "RKE2ControlPlane"
 
-// CA parses one of the cluster's authorities, and reports whether it is usable.
+// CA parses one of the cluster's CAs, and reports whether it is usable.
 func (i *Inventory) CA(purpose pki.Purpose) (pki.KeyPair, bool) {
 	secret := i.CAs[purpose]
 	if secret == nil {
@@ -88,26 +79,4 @@ func (i *Inventory) CA(purpose pki.Purpose) (pki.KeyPair, bool) {
 	}
 	pair, err := pki.FromSecret(secret)
 	return pair, err == nil
-}
-
-// Versions changes with any object of the management cluster that has been read so far.
-func (i *Inventory) Versions() []string {
-	versions := []string{versionOf(i.ControlPlane), versionOf(i.Cluster), versionOf(i.Template), versionOf(i.Kubeconfig)}
-	for _, purpose := range slices.Sorted(maps.Keys(i.CAs)) {
-		versions = append(versions, versionOf(i.CAs[purpose]))
-	}
-	for _, server := range i.Servers {
-		versions = append(versions, versionOf(server.Machine), versionOf(server.Config), versionOf(server.Infrastructure))
-	}
-	return versions
-}
-
-func versionOf[T any, Object interface {
-	*T
-	metav1.Object
-}](object Object) string {
-	if object == nil {
-		return ""
-	}
-	return object.GetResourceVersion()
 }

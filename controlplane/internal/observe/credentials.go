@@ -36,7 +36,7 @@ func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, 
 	}
 	kubeconfig := &observed.Secrets.Kubeconfig
 	if kubeconfig.Missing = inv.Kubeconfig == nil; !kubeconfig.Missing {
-		kubeconfig.Ours = inv.Ours(inv.Kubeconfig)
+		kubeconfig.Ours = inv.ControlPlane.Controls(inv.Kubeconfig)
 		// One that cannot be read counts as expired.
 		kubeconfig.Expires, _ = pki.KubeconfigExpiry(inv.Kubeconfig.Data[secret.KubeconfigDataName])
 	}
@@ -74,7 +74,7 @@ func (o *Observer) readCAs(ctx context.Context, inv *objects.Inventory, observed
 	return nil
 }
 
-// findSecret never takes the cache's word that a Secret is missing: the user may have made it without our label.
+// findSecret returns nil for a Secret that does not exist. It never takes the cache's word that a Secret is missing: the user may have made it without our label.
 func (o *Observer) findSecret(ctx context.Context, inv *objects.Inventory, name string) (*corev1.Secret, error) {
 	found, err := find(ctx, o.Cached, inv.Cluster.Namespace, name, &corev1.Secret{})
 	if found != nil || err != nil {

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/annotations"
@@ -18,12 +17,8 @@ import (
 
 const defaultMinHealthyPeriod = time.Hour
 
-// Describe turns the management cluster's objects into a snapshot in which the workload cluster is unknown.
+// Describe turns the management cluster's objects into a state in which the workload cluster is unknown.
 func Describe(inv *objects.Inventory, now time.Time) *state.ControlPlane {
-	return describe(inv, compare(inv), now)
-}
-
-func describe(inv *objects.Inventory, compared []comparison, now time.Time) *state.ControlPlane {
 	cp := inv.ControlPlane
 	observed := &state.ControlPlane{
 		Now:       now,
@@ -40,20 +35,19 @@ func describe(inv *objects.Inventory, compared []comparison, now time.Time) *sta
 	}
 	describeMaintenance(inv, observed)
 	bootstrapped := 0
-	for i, server := range inv.Servers {
-		machine := describeMachine(inv, server, compared[i])
+	for _, server := range inv.Servers {
+		machine := describeMachine(inv, server)
 		observed.Machines = append(observed.Machines, machine)
 		if machine.Bootstrapped {
 			bootstrapped++
 		}
 	}
 	// Only a cluster that has started gives a second server its data, so that tells even if a move took all records.
-	observed.Initialized = observed.Intent.Initialized || ptr.Deref(cp.Status.Initialization.ControlPlaneInitialized, false) || bootstrapped > 1
+	observed.Initialized = cp.HasStarted(inv.Cluster) || bootstrapped > 1
 
 	if cluster := inv.Cluster; cluster != nil {
 		observed.Cluster = describeCluster(cluster, cp)
 		observed.Paused = annotations.IsPaused(cluster, cp)
-		observed.Initialized = observed.Initialized || ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false)
 	}
 	return observed
 }
@@ -72,7 +66,10 @@ func describeSpec(inv *objects.Inventory) state.Spec {
 		Template:                 template.Kind + " " + template.Name,
 		TemplateMissing:          inv.Template == nil,
 	}
-	spec.MaxSurge = maxSurge(cp.Spec.RolloutStrategy, spec.Replicas)
+	// Servers join one at a time, so a surge above 1 would only hold more hosts.
+	if surge, err := cp.Spec.MaxSurge(); err != nil || surge != 0 {
+		spec.MaxSurge = 1
+	}
 
 	if !template.IsDefined() {
 		spec.Invalid = "spec.machineTemplate.spec.infrastructureRef is not set"
@@ -84,23 +81,7 @@ func describeSpec(inv *objects.Inventory) state.Spec {
 	return spec
 }
 
-// maxSurge is 0 or 1: servers join one at a time, so a larger surge would only hold more hosts.
-func maxSurge(strategy *controlplanev1.RolloutStrategy, replicas int) int {
-	if strategy == nil || strategy.RollingUpdate == nil || strategy.RollingUpdate.MaxSurge == nil {
-		return 1
-	}
-	value := *strategy.RollingUpdate.MaxSurge
-	if value.Type == intstr.String && value.StrVal == "0" {
-		return 0
-	}
-	surge, err := intstr.GetScaledValueFromIntOrPercent(&value, replicas, true)
-	if err == nil && surge == 0 {
-		return 0
-	}
-	return 1
-}
-
-// datastore goes by the servers, because a spec that got past admission may name another.
+// datastore says where the cluster keeps its data. It goes by the servers, because a spec that got past admission may name another.
 func datastore(inv *objects.Inventory) state.Datastore {
 	cp := inv.ControlPlane
 	external := cp.Spec.ServerConfig.ExternalDatastoreSecret != nil

@@ -7,11 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blang/semver/v4"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
@@ -20,7 +18,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-func describeMachine(inv *objects.Inventory, server *objects.Server, compared comparison) state.Machine {
+func describeMachine(inv *objects.Inventory, server *objects.Server) state.Machine {
 	cp, m := inv.ControlPlane, server.Machine
 	machine := state.Machine{
 		Name:               m.Name,
@@ -29,8 +27,7 @@ func describeMachine(inv *objects.Inventory, server *objects.Server, compared co
 		Version:            m.Spec.Version,
 		Orphan:             metav1.GetControllerOfNoCopy(m) == nil,
 		Foreign:            foreign(inv, m),
-		Differences:        compared.differences,
-		Conflicts:          compared.conflicts,
+		Differences:        objects.Differences(cp, server),
 		CertificatesExpire: m.Status.CertificatesExpiryDate.Time,
 		Bootstrapped:       m.Spec.Bootstrap.DataSecretName != nil || server.Config != nil && server.Config.Status.DataSecretName != "",
 		// The provider ID survives a move, which drops the status.
@@ -48,6 +45,9 @@ func describeMachine(inv *objects.Inventory, server *objects.Server, compared co
 		Deletion:       Deletion(m),
 		Node:           state.Node{Name: m.Status.NodeRef.Name},
 	}
+	if inv.Cluster != nil {
+		machine.Conflicts = objects.Conflicts(inv, server)
+	}
 	machine.Update = describeUpdate(inv, server, machine.Differences)
 	if m.Status.NodeInfo != nil {
 		machine.KubeletVersion = m.Status.NodeInfo.KubeletVersion
@@ -58,9 +58,9 @@ func describeMachine(inv *objects.Inventory, server *objects.Server, compared co
 	return machine
 }
 
-// foreign says why a Machine is not the control plane's and cannot be adopted.
+// foreign names the other controller or bootstrap provider of a Machine that is not the control plane's.
 func foreign(inv *objects.Inventory, m *clusterv1.Machine) string {
-	if inv.Ours(m) {
+	if inv.ControlPlane.Controls(m) {
 		return ""
 	}
 	if owner := metav1.GetControllerOfNoCopy(m); owner != nil {
@@ -68,11 +68,6 @@ func foreign(inv *objects.Inventory, m *clusterv1.Machine) string {
 	}
 	if m.Spec.Bootstrap.ConfigRef.Kind != objects.ConfigKind {
 		return "it is not bootstrapped by an " + objects.ConfigKind
-	}
-	have, unreadable := semver.ParseTolerant(m.Spec.Version)
-	want, err := semver.ParseTolerant(inv.ControlPlane.Spec.Version)
-	if unreadable != nil || err != nil || !util.IsSupportedVersionSkew(have, want) {
-		return fmt.Sprintf("its version %q is not within one minor version of spec.version", m.Spec.Version)
 	}
 	return ""
 }

@@ -18,7 +18,6 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
-	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 )
@@ -72,17 +71,7 @@ func describeUpdate(inv *objects.Inventory, server *objects.Server, differences 
 	return state.Update{Stage: state.UpdateUnasked}
 }
 
-func (o *Observer) readFleet(ctx context.Context, observed *state.ControlPlane) (err error) {
-	if o.Manager == nil || observed.Fleet.Slots == 0 || observed.Fleet.Holding {
-		return nil
-	}
-	if slices.ContainsFunc(plan.Assess(observed).Servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
-		observed.Fleet.Taken, err = o.Manager.SlotsTaken(ctx, o.Cached)
-	}
-	return err
-}
-
-// fillInQuotas covers etcd 3.5, which does not tell its quota.
+// fillInQuotas takes each member's quota from its arguments where etcd does not tell it, as 3.5 does not.
 func fillInQuotas(seen *Observation) {
 	const defaultQuota = 2 << 30
 	for i, server := range seen.Inventory.Servers {
@@ -101,13 +90,13 @@ func fillInQuotas(seen *Observation) {
 	}
 }
 
-// readLeftovers finds the restored Nodes whose Machines are gone. Nodes that Cluster API never knew are left alone.
+// readLeftovers lists the Nodes of a restored cluster that no Machine refers to.
 func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
 	if seen.State.Intent.Restore.Phase != controlplanev1.RestoreTidying || !seen.Workload.Connected() {
 		return nil
 	}
-	const patience = 15 * time.Second
-	listCtx, cancel := context.WithTimeout(ctx, cmp.Or(o.WorkloadBudget, patience))
+	const timeout = 15 * time.Second
+	listCtx, cancel := context.WithTimeout(ctx, cmp.Or(o.WorkloadBudget, timeout))
 	defer cancel()
 	var nodes corev1.NodeList
 	if seen.Workload.Live.List(listCtx, &nodes) != nil {
@@ -124,12 +113,16 @@ func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
 		node := &nodes.Items[i]
 		owner := node.Annotations[clusterv1.MachineAnnotation]
 		owns := func(m clusterv1.Machine) bool { return m.Name == owner || m.Status.NodeRef.Name == node.Name }
-		switch {
-		case slices.ContainsFunc(machines.Items, owns), owner == "" && !metav1.HasLabel(node.ObjectMeta, workload.ServerNodeLabel):
-		case node.DeletionTimestamp.IsZero():
+		if slices.ContainsFunc(machines.Items, owns) {
+			continue
+		}
+		if node.DeletionTimestamp.IsZero() {
 			leftovers.Nodes = append(leftovers.Nodes, node.Name)
-		default:
+		} else {
 			leftovers.Going = append(leftovers.Going, node.Name)
+		}
+		if owner == "" && !metav1.HasLabel(node.ObjectMeta, workload.ServerNodeLabel) {
+			leftovers.Unmanaged = append(leftovers.Unmanaged, node.Name)
 		}
 	}
 	seen.State.Workload.Leftovers = leftovers

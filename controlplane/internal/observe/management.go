@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
@@ -21,8 +20,10 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
-// readInventory reads the objects that decide what exists from the given reader, and their parts from the cache.
-func (o *Observer) readInventory(ctx context.Context, reader client.Reader, key types.NamespacedName) (*objects.Inventory, error) {
+// ReadInventory reads the control plane, its Cluster and its Machines with the given freshness, and their parts from
+// the cache. If the control plane does not exist, its error is the API's NotFound.
+func (o *Observer) ReadInventory(ctx context.Context, key types.NamespacedName, freshness Freshness) (*objects.Inventory, error) {
+	reader := o.reader(freshness)
 	inv := &objects.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Manager: o.Manager}
 	if err := reader.Get(ctx, key, inv.ControlPlane); err != nil {
 		return nil, err
@@ -54,7 +55,7 @@ func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *o
 	var servers []*objects.Server
 	for i := range machines.Items {
 		machine := &machines.Items[i]
-		if inv.Cluster == nil && !inv.Ours(machine) {
+		if inv.Cluster == nil && !inv.ControlPlane.Controls(machine) {
 			continue
 		}
 		server := &objects.Server{Machine: machine}
@@ -93,7 +94,7 @@ type lookedUp struct {
 	at   time.Time
 }
 
-// servedKind trusts an answer for a minute, because a lookup without a version tries every API group.
+// servedKind finds the version in which a kind is served. It keeps the answer for a minute, because a lookup without a version tries every API group.
 func (o *Observer) servedKind(kind schema.GroupKind) (schema.GroupVersionKind, error) {
 	if known, ok := o.kinds.Load(kind); ok && time.Since(known.(lookedUp).at) < time.Minute {
 		return known.(lookedUp).kind, nil
@@ -118,7 +119,8 @@ func find[T client.Object](ctx context.Context, reader client.Reader, namespace,
 	return into, nil
 }
 
-func readWorkers(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) ([]string, error) {
+func readWorkers(ctx context.Context, reader client.Reader, inv *objects.Inventory) ([]string, error) {
+	cluster := inv.Cluster
 	options := []client.ListOption{client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}}
 	var machines clusterv1.MachineList
 	if err := reader.List(ctx, &machines, options...); err != nil {
@@ -131,7 +133,7 @@ func readWorkers(ctx context.Context, reader client.Reader, cluster *clusterv1.C
 
 	var workers []string
 	for i := range machines.Items {
-		if machine := &machines.Items[i]; !util.IsControlPlaneMachine(machine) {
+		if machine := &machines.Items[i]; inv.Server(machine.Name) == nil {
 			workers = append(workers, "Machine "+machine.Name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -17,52 +18,57 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// probeMembers fills in the Etcd field of each Machine, and touches no other.
-func (o *Observer) probeMembers(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
-	// Dialling a member that we have just removed would only wait for a timeout.
-	gone := func(m *state.Machine) bool { return m.Deleting() && cluster.Removed(m.Node.Name) }
-	o.probeAll(ctx, cluster, machines, gone)
-	// A membership change may have committed between two answers, or a removed server may be back.
-	if !agree(machines) || anyListed(machines, gone) {
-		o.probeAll(ctx, cluster, machines, func(*state.Machine) bool { return false })
-	}
-	askLeaderAboutSilence(ctx, cluster, machines)
+// target is a server whose etcd can be asked. The probes share nothing with the reads of Nodes that run beside them.
+type target struct {
+	machine, node string
+	// removed is true of a deleted server whose member this process has removed.
+	removed bool
+	status  state.MemberStatus
 }
 
-func (o *Observer) probeAll(ctx context.Context, cluster *workload.Cluster, machines []state.Machine, skip func(*state.Machine) bool) {
-	var probes sync.WaitGroup
-	for i := range machines {
-		machine := &machines[i]
-		if machine.Node.Name == "" || machine.Deletion.Phase == state.Terminating || skip(machine) {
-			continue
+func probeTargets(seen *Observation) []*target {
+	var targets []*target
+	for _, m := range seen.State.Machines {
+		if m.Node.Name != "" && m.Deletion.Phase != state.Terminating {
+			removed := m.Deleting() && seen.memory.byMachine[m.Name].removed
+			targets = append(targets, &target{machine: m.Name, node: m.Node.Name, removed: removed})
 		}
+	}
+	return targets
+}
+
+// probeMembers fills in the status of each target.
+func (o *Observer) probeMembers(ctx context.Context, seen *Observation, targets []*target) {
+	o.probeAll(ctx, seen, slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return t.removed }))
+	// A membership change may have committed between two answers, or a removed server may be back.
+	if !consistent(targets) {
+		o.probeAll(ctx, seen, targets)
+	}
+	readLeadersPeers(ctx, seen, targets)
+}
+
+func (o *Observer) probeAll(ctx context.Context, seen *Observation, targets []*target) {
+	var probes sync.WaitGroup
+	for _, t := range targets {
 		probes.Go(func() {
-			began := o.now()
-			machine.Etcd = probe(ctx, cluster, machine.Node.Name)
-			machine.Etcd.FailingSince = cluster.FailingSince(machine.Node.Name, began, !machine.Etcd.Quorate())
-			machine.Etcd.JustDefragmented = cluster.JustDefragmented(machine.Node.Name)
+			began, past := o.now(), seen.memory.byMachine[t.machine]
+			if t.status = probe(ctx, seen.Workload, t.node); t.status.Quorate() {
+				past.failingSince = time.Time{}
+			} else {
+				past.failingSince = cmp.Or(past.failingSince, began)
+			}
+			t.status.FailingSince = past.failingSince
 		})
 	}
 	probes.Wait()
 }
 
-// anyListed reports whether some answer lists a member of a Machine that matches.
-func anyListed(machines []state.Machine, matches func(*state.Machine) bool) bool {
-	for i := range machines {
-		lists := func(witness state.Machine) bool {
-			return slices.ContainsFunc(witness.Etcd.Members, func(m state.Member) bool { return rke2.IsMemberOf(m.Name, machines[i].Node.Name) })
-		}
-		if machines[i].Node.Name != "" && matches(&machines[i]) && slices.ContainsFunc(machines, lists) {
-			return true
-		}
-	}
-	return false
-}
-
-func agree(machines []state.Machine) bool {
-	for i := range machines {
-		for j := range i {
-			if !machines[i].Etcd.AgreesWith(&machines[j].Etcd) {
+// consistent reports whether the statuses agree with each other, and list no member that was removed.
+func consistent(targets []*target) bool {
+	for _, a := range targets {
+		for _, b := range targets {
+			isOfB := func(m state.Member) bool { return rke2.IsMemberOf(m.Name, b.node) }
+			if !a.status.AgreesWith(&b.status) || b.removed && slices.ContainsFunc(a.status.Members, isOfB) {
 				return false
 			}
 		}
@@ -70,7 +76,7 @@ func agree(machines []state.Machine) bool {
 	return true
 }
 
-// probe gives one of a few fixed problems, so that conditions do not change with each error's text.
+// probe asks the etcd on a Node for its status. It gives one of a few fixed problems, so that conditions do not change with each error's text.
 func probe(ctx context.Context, cluster *workload.Cluster, node string) state.MemberStatus {
 	var status state.MemberStatus
 	var listErr error
@@ -99,7 +105,7 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.Me
 	})
 	switch {
 	case etcd.Untrusted(err):
-		status.Problem, status.Untrusted = "has a certificate from another authority", true
+		status.Problem, status.Untrusted = "has a certificate from another CA", true
 	case err != nil:
 		status.Problem = "does not answer"
 	}
@@ -145,51 +151,26 @@ func describeMember(listed *etcdserverpb.Member) state.Member {
 	return member
 }
 
-// askLeaderAboutSilence learns which of the voters that gave us no proof are out of the leader's reach too.
-func askLeaderAboutSilence(ctx context.Context, cluster *workload.Cluster, machines []state.Machine) {
-	var leader *state.Machine
-	proven := map[state.ID]bool{}
-	for i := range machines {
-		if status := &machines[i].Etcd; status.Quorate() {
-			proven[status.Member] = true
-			if status.Member == status.Leader {
-				leader = &machines[i]
-			}
-		}
+// readLeadersPeers asks the leader which members it hears from, if some voter gave no proof of its own.
+func readLeadersPeers(ctx context.Context, seen *Observation, targets []*target) {
+	i := slices.IndexFunc(targets, func(t *target) bool { return t.status.Quorate() && t.status.Member == t.status.Leader })
+	unproven := func(m state.Member) bool {
+		return !m.Learner && !slices.ContainsFunc(targets, func(t *target) bool { return t.status.Quorate() && t.status.Member == m.ID })
 	}
-	if leader == nil || !slices.ContainsFunc(leader.Etcd.Members, func(m state.Member) bool { return !m.Learner && !proven[m.ID] }) {
+	if i < 0 || !slices.ContainsFunc(targets[i].status.Members, unproven) {
 		return
 	}
-	heard, err := cluster.HeardBy(ctx, leader.Node.Name, leader.Etcd.Term)
+	leader, asked := targets[i], time.Now()
+	traffic, err := seen.Workload.ActivePeers(ctx, leader.node)
 	if err != nil {
-		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the etcd leader's peers", "Node", leader.Node.Name, "err", err)
+		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the etcd leader's peers", "Node", leader.node, "err", err)
 		return
 	}
-	leader.Etcd.Disconnected = inactivePeers(&leader.Etcd, heard, proven)
-}
-
-// inactivePeers lists the members that the leader does not hear from. A report that is at odds with what has just been
-// proved, that a member runs or that the leader has a quorum, is no evidence against anyone.
-func inactivePeers(leader *state.MemberStatus, heard []state.ID, proven map[state.ID]bool) []state.ID {
-	var lost []state.ID
-	margin := 0
-	for _, member := range leader.Members {
-		vote := 1
-		if member.Learner {
-			vote = 0
-		}
-		switch {
-		case member.ID == leader.Member || slices.Contains(heard, member.ID):
-			margin += vote
-		case proven[member.ID]:
-			return nil
-		default:
-			margin -= vote
-			lost = append(lost, member.ID)
+	latest := reading{term: leader.status.Term, traffic: traffic, asked: asked, answered: time.Now()}
+	leader.status.IdlePeers = seen.memory.byMachine[leader.machine].peers.update(latest)
+	for _, member := range leader.status.Members {
+		if _, connected := traffic[uint64(member.ID)]; !connected && member.ID != leader.status.Member {
+			leader.status.Disconnected = append(leader.status.Disconnected, member.ID)
 		}
 	}
-	if margin <= 0 {
-		return nil
-	}
-	return lost
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 	"github.com/drover-capi/drover/pkg/pki"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // servingSecret is written by RKE2's supervisor once the first server is up.
@@ -41,6 +42,11 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshnes
 		return workload.StaticPods(ctx, reader)
 	})
 
+	var targets []*target
+	if cluster.Connected() && observed.Spec.Datastore == state.ManagedEtcd && cluster.EtcdCA != nil {
+		targets = probeTargets(seen)
+	}
+
 	var asking sync.WaitGroup
 	for i, server := range seen.Inventory.Servers {
 		asking.Go(func() { readServer(ctx, seen, reader, pods, server, &observed.Machines[i]) })
@@ -48,11 +54,12 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshnes
 	if cluster.Connected() {
 		asking.Go(func() { readClusterWide(ctx, seen, reader) })
 		asking.Go(func() { observed.Workload.ReadsEtcd = cluster.ReadsEtcd(ctx) })
-		if observed.Spec.Datastore == state.ManagedEtcd && cluster.EtcdCA != nil {
-			asking.Go(func() { o.probeMembers(ctx, cluster, observed.Machines) })
-		}
+		asking.Go(func() { o.probeMembers(ctx, seen, targets) })
 	}
 	asking.Wait()
+	for _, t := range targets {
+		observed.Machine(t.machine).Etcd = t.status
+	}
 	fillInQuotas(seen)
 	if observed.Spec.Datastore == state.EtcdWithoutCredentials {
 		inferMembers(seen.Inventory.Servers, observed.Machines)
@@ -105,6 +112,7 @@ func readServer(ctx context.Context, seen *Observation, reader client.Reader, po
 
 	apiServing := slices.Contains(node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes})
 	if apiServing && !machine.Deleting() && server.Config != nil && expiryInDoubt(seen, server, machine) {
+		seen.memory.byMachine[machine.Name].expiryRead = seen.State.Now
 		readCertificateExpiry(ctx, seen, server, machine)
 	}
 }
@@ -123,10 +131,11 @@ func expiryInDoubt(seen *Observation, server *objects.Server, machine *state.Mac
 		// It is about to be replaced for that.
 		return true
 	}
-	return seen.Workload.ExpiryReadDue(machine.Node.Name, now, time.Hour)
+	return now.Sub(seen.memory.byMachine[machine.Name].expiryRead) >= time.Hour
 }
 
 func describeNode(server *objects.Server, machine *state.Machine) {
+	machine.Node.RemovalRequested = metav1.HasAnnotation(server.Node.ObjectMeta, rke2.RemoveMemberAnnotation)
 	if ready := noderefutil.GetReadyCondition(&server.Node.Status); ready != nil && ready.Status != corev1.ConditionUnknown {
 		machine.Node.Ready = state.Known(ready.Status == corev1.ConditionTrue)
 	}

@@ -1,11 +1,11 @@
-// Package observe reads a control plane into a snapshot. It never writes, and it judges nothing.
+// Package observe reads the state of a control plane. It never writes, and it judges nothing.
 //
-// A failed read of the management cluster is an error. Whatever the workload cluster does not tell is unknown.
+// A failed read of the management cluster is an error. Whatever the workload cluster does not tell is unknown, and so
+// is whatever a skipped read would have told.
 package observe
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -24,8 +24,8 @@ type Observer struct {
 	// Cached may lag, and may lack Secrets that have no cluster label. Live does neither.
 	Cached, Live client.Reader
 	Mapper       meta.RESTMapper
-	Workloads    *workload.Pool
-	Limiter      *ReadLimiter
+	Connect      workload.Connector
+	Timeouts     workload.Timeouts
 	// Manager is nil outside a manager.
 	Manager *objects.Manager
 	// AnyNamespace says that the bootstrap controller follows references out of their namespace.
@@ -36,16 +36,17 @@ type Observer struct {
 	Now func() time.Time
 
 	// kinds maps an infrastructure provider's schema.GroupKind to what was last lookedUp.
-	kinds       sync.Map
-	comparisons comparisons
+	kinds sync.Map
 }
 
-// Observation is a snapshot, with the objects and the connection that it came from.
+// Observation is the observed state, with the objects and the connection that it came from.
 type Observation struct {
 	State     *state.ControlPlane
 	Inventory *objects.Inventory
 	// Workload is nil where there was nothing to ask: while paused or deleting, or without a Cluster.
 	Workload *workload.Cluster
+
+	memory *Memory
 }
 
 // Freshness says where the control plane, its Cluster, Machines, Nodes and pods are read. etcd is always asked afresh.
@@ -57,53 +58,55 @@ const (
 	Live      Freshness = true
 )
 
-// Observe takes a snapshot. If the control plane does not exist, its error is the API's NotFound.
-func (o *Observer) Observe(ctx context.Context, key types.NamespacedName, freshness Freshness) (*Observation, error) {
-	reader, limiter := o.Cached, (*ReadLimiter)(nil)
+func (o *Observer) reader(freshness Freshness) client.Reader {
 	if freshness == Live {
-		reader, limiter = o.Live, o.Limiter
+		return o.Live
 	}
-	// The wait comes before every read, so it makes nothing in the snapshot older.
-	var inv *objects.Inventory
-	err := limiter.Do(ctx, func(ctx context.Context) (err error) {
-		inv, err = o.readInventory(ctx, reader, key)
-		return err
-	})
+	return o.Cached
+}
+
+// ObserveOnce makes every read, live and with no memory, for a command. If the control plane does not exist, its error
+// is the API's NotFound.
+func (o *Observer) ObserveOnce(ctx context.Context, key types.NamespacedName) (*Observation, error) {
+	inv, err := o.ReadInventory(ctx, key, Live)
 	if err != nil {
-		o.comparisons.forget(key)
 		return nil, err
 	}
-	seen := &Observation{Inventory: inv, State: describe(inv, o.comparisons.of(key, inv, freshness), o.now())}
-	observed := seen.State
+	var memory Memory
+	defer memory.Close()
+	seen, err := o.Observe(ctx, inv, &memory, Live)
+	if err != nil {
+		return nil, err
+	}
+	return seen, o.ReadSkipped(ctx, seen, seen.State.Skipped)
+}
 
+// Observe adds the credentials and the workload cluster to an inventory, and describes it all.
+func (o *Observer) Observe(ctx context.Context, inv *objects.Inventory, memory *Memory, freshness Freshness) (*Observation, error) {
+	observed := Describe(inv, o.now())
+	seen := &Observation{Inventory: inv, State: observed, memory: memory}
+	var err error
 	switch {
 	case inv.Cluster == nil || observed.Paused:
 	case observed.Deleting:
-		observed.Cluster.Workers, err = readWorkers(ctx, reader, inv.Cluster)
+		observed.Cluster.Workers, err = readWorkers(ctx, o.reader(freshness), inv)
 	case !observed.Cluster.Deleting:
 		if err = o.readCredentials(ctx, inv, observed); err != nil {
 			return nil, err
 		}
-		o.askWorkload(ctx, key, seen, freshness)
-		err = errors.Join(o.readReferences(ctx, inv, observed), o.readFleet(ctx, observed), o.readLeftovers(ctx, seen))
+		observed.Skipped = state.References | state.RolloutSlots
+		o.askWorkload(ctx, seen, freshness)
+		err = o.readLeftovers(ctx, seen)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return seen, nil
+	return seen, err
 }
 
-func (o *Observer) askWorkload(ctx context.Context, key types.NamespacedName, seen *Observation, freshness Freshness) {
+func (o *Observer) askWorkload(ctx context.Context, seen *Observation, freshness Freshness) {
 	if o.WorkloadBudget > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, o.WorkloadBudget)
 		defer cancel()
 	}
-	seen.Workload = o.open(ctx, key, seen)
-	o.readWorkload(ctx, seen, freshness)
-}
-
-func (o *Observer) open(ctx context.Context, key types.NamespacedName, seen *Observation) *workload.Cluster {
 	var nodes []string
 	for _, machine := range seen.State.Machines {
 		nodes = append(nodes, machine.Node.Name)
@@ -112,7 +115,10 @@ func (o *Observer) open(ctx context.Context, key types.NamespacedName, seen *Obs
 	if pair, usable := seen.Inventory.CA(pki.EtcdServerCA); usable {
 		etcdCA = &pair
 	}
-	return o.Workloads.Open(ctx, key, seen.Inventory.ClusterKey(), nodes, etcdCA)
+	link := o.Connect(ctx, seen.Inventory.ClusterKey())
+	seen.memory.track(seen.State.Machines)
+	seen.Workload = seen.memory.connections.Open(link, o.Timeouts, nodes, etcdCA)
+	o.readWorkload(ctx, seen, freshness)
 }
 
 func (o *Observer) now() time.Time {

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// converge adds or retires one Machine to bring the control plane nearer to its spec.
+// converge adds or deletes one Machine to bring the control plane nearer to its spec.
 func (p planner) converge() result {
 	staying := p.servers(active)
 	old := filter(staying, isOutdated)
 	replicas := p.Spec.Replicas
 
-	switch invalid := validSpec(p.View); {
+	switch invalid := p.check(nil, beforeConverge); {
 	case len(invalid) > 0:
 		return wait(invalid...)
 	case len(staying) < replicas:
@@ -25,12 +25,13 @@ func (p planner) converge() result {
 		return p.beginRollout(p.scaleDown(p.nextToDelete()))
 	}
 	// Nothing is left to start, but the spec is not met until every server is in good order.
-	return wait(slices.Concat(membersKnown(p.View, nil), othersHealthy(p.View, nil), secretsUsable(p.View))...)
+	return wait(p.check(nil, beforeRest)...)
 }
 
-// beginRollout stands before the first step of each replacement. Once that is taken, the rest follows at any hour.
+// beginRollout holds the first step of each replacement for the window, the slot and the snapshot. The rest of
+// that replacement follows at any hour.
 func (p planner) beginRollout(first result) result {
-	if held := p.check(p.beforeRolloutStep, nil); len(held) > 0 || !first.acts() {
+	if held := p.check(nil, beforeRolloutStep); len(held) > 0 || !first.acts() {
 		return wait(append(first.blockers, held...)...)
 	}
 	if p.needsSlot() {
@@ -39,7 +40,7 @@ func (p planner) beginRollout(first result) result {
 	return p.afterSnapshot(first)
 }
 
-// afterSnapshot stands before any step that may bring a new version into the cluster, but a repair.
+// afterSnapshot saves a snapshot before a step that may bring a new version into the cluster. A repair does not wait.
 func (p planner) afterSnapshot(next result) result {
 	if next.acts() && p.needsSnapshot() && !p.repairing() {
 		return p.saveSnapshot("an upgrade to " + p.Spec.Version + " begins")
@@ -49,11 +50,11 @@ func (p planner) afterSnapshot(next result) result {
 
 func (p planner) add(why string) result {
 	// Demanding full health of a damaged cluster would keep it from healing.
-	health := p.beforeScaleUp
+	health := beforeScaleUp
 	if p.repairing() {
-		health = p.beforeReplacement
+		health = beforeReplacement
 	}
-	if blockers := append(p.check(p.beforeAddMachine, nil), p.check(health, nil)...); len(blockers) > 0 {
+	if blockers := p.check(nil, beforeAddMachine, health); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.create(why)
@@ -76,9 +77,9 @@ func (p planner) create(why string) result {
 }
 
 func (p planner) scaleDown(victim *Server) result {
-	blockers := p.check(p.beforeDeleteMachine, victim)
+	blockers := p.check(victim, beforeDeleteMachine)
 	if p.mayBeServing(victim) {
-		blockers = append(blockers, p.check(p.beforeLoseVoter, victim)...)
+		blockers = append(blockers, p.check(victim, beforeLoseVoter)...)
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)

@@ -9,7 +9,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-// Decision is what to do about a snapshot, and why no more can be done.
+// Decision is what to do about a control plane, and why no more can be done.
 type Decision struct {
 	Upkeep Upkeep `json:"upkeep,omitzero"`
 	// Step is the one disruptive thing to do now, if any.
@@ -18,7 +18,7 @@ type Decision struct {
 	Blockers []Blocker `json:"blockers,omitempty"`
 	// RequeueAfter is when to observe again if no watch fires first; zero is never.
 	RequeueAfter time.Duration `json:"lookAgain,omitempty"`
-	// View is how the planner understood the snapshot.
+	// View is how the planner understood the observed state.
 	View *View `json:"-"`
 }
 
@@ -49,7 +49,7 @@ type Action string
 
 // The actions.
 const (
-	GenerateCAs      Action = "MintAuthorities"
+	GenerateCAs      Action = "MintAuthorities" // Events and metrics carry this value.
 	AdoptMachine     Action = "AdoptMachine"
 	CreateMachine    Action = "CreateMachine"
 	SweepMachine     Action = "SweepMachine"
@@ -110,9 +110,10 @@ func (s Step) String() string {
 
 // What is the step without its cause.
 func (s Step) What() string {
+	//exhaustive:enforce
 	switch s.Action {
 	case GenerateCAs:
-		return "create the certificate authorities"
+		return "create the CAs"
 	case AdoptMachine:
 		return "adopt Machine " + s.Machine
 	case CreateMachine:
@@ -174,13 +175,40 @@ type Blocker struct {
 	Until string `json:"until"`
 	// Since is zero where no fact says when it began.
 	Since time.Time `json:"since,omitzero"`
+
+	// needs is the read that would end the wait.
+	needs state.Reads
+}
+
+// Running is the blocker for a step that goes on in the background.
+func Running(step Step) Blocker {
+	return Blocker{Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + step.What(), Until: "that has ended"}
+}
+
+// awaitRead blocks a step that depends on a read which was skipped.
+func (v *View) awaitRead(read state.Reads) []Blocker {
+	if v.Skipped&read == 0 {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitStepQueued, What: "a fact that the step needs is unknown", Until: "it has been read", needs: read,
+	}}
+}
+
+// Needs returns the skipped reads that the decision waits for. The caller makes them, and decides again.
+func (d *Decision) Needs() state.Reads {
+	var needs state.Reads
+	for _, blocker := range d.Blockers {
+		needs |= blocker.needs
+	}
+	return needs
 }
 
 func (b Blocker) String() string {
 	return fmt.Sprintf("%s; waiting until %s", b.What, b.Until)
 }
 
-// result is a rule's outcome: a step, the reasons why there is none, or neither if the rule has nothing to do.
+// result is what a rule returns: a step, the reasons why there is none, or neither if the rule has nothing to do.
 type result struct {
 	step     Step
 	blockers []Blocker

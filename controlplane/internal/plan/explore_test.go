@@ -72,7 +72,7 @@ start=split   replicas=3 surge=1 faults=1 actions=1 restores`
 // otherEnds are the guards that no invariant of the model needs. Each has a scenario that shows what it is for.
 var otherEnds = []string{
 	"a-healthy-server-remains", "cluster-ready", "no-foreign-machine", "peers-healthy",
-	"quorum-stays-lost", "quorum-with-newcomer", "topology-settled",
+	"quorum-stays-lost", "quorum-with-newcomer", "retries-left", "secrets-usable", "topology-settled", "valid-spec",
 }
 
 type report struct {

@@ -25,7 +25,7 @@ func (p planner) generateCAs() result {
 }
 
 func (p planner) markInitialized() result {
-	counts := func(s *Server) bool { return s.Bootstrapped && len(p.check(p.beforeInitialized, s)) == 0 }
+	counts := func(s *Server) bool { return s.Bootstrapped && len(p.check(s, beforeInitialized)) == 0 }
 	if !p.Workload.Serving || !slices.ContainsFunc(p.Servers, counts) {
 		return result{}
 	}
@@ -33,7 +33,7 @@ func (p planner) markInitialized() result {
 }
 
 func (p planner) found() result {
-	if blockers := p.check(p.beforeFirstMachine, nil); len(blockers) > 0 {
+	if blockers := p.check(nil, beforeFirstMachine); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.create("it founds the cluster")

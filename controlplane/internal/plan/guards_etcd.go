@@ -34,9 +34,9 @@ func describeStatus(s *Server) string {
 	return text + " with members " + strings.Join(members, ", ")
 }
 
-// membersKnown demands a linearizable member list, which only a quorum can give.
+// membersKnown demands a linearizable member list, which only a quorum can give. A cluster that has not started has none.
 func membersKnown(v *View, _ *Server) []Blocker {
-	if v.Workload.Connected && (v.Quorate() || !v.HasMembers() && len(v.Servers) > 0) {
+	if !v.Initialized || v.Workload.Connected && (v.Quorate() || !v.HasMembers() && len(v.Servers) > 0) {
 		return nil
 	}
 	return v.NoQuorum()
@@ -54,14 +54,14 @@ func (v *View) NoQuorum() []Blocker {
 	case !v.Workload.Connected:
 		return []Blocker{unreachable(v)}
 	case v.Secrets.EtcdCAUnusable:
-		return secretsUsable(v)
+		return secretsUsable(v, nil)
 	case len(v.Servers) == 1 && v.Servers[0].Node.Name == "" && active(v.Servers[0]) && !v.Servers[0].Unhealthy:
 		// Its etcd is reached only through its Node.
 		return []Blocker{v.notJoined(v.Servers[0])}
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return []Blocker{{
 			Reason: controlplanev1.WaitEtcdCredentials,
-			What:   fmt.Sprintf("the authority in Secret %s-etcd did not sign the certificates of the running etcd", v.Cluster.Name),
+			What:   fmt.Sprintf("the CA in Secret %s-etcd did not sign the certificates of the running etcd", v.Cluster.Name),
 			Until:  "you put RKE2's etcd server CA in that Secret, or annotate the control plane " + controlplanev1.LegacyAnnotation,
 		}}
 	}
@@ -176,7 +176,7 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	switch {
 	case v.Spec.Datastore == state.EtcdWithoutCredentials:
 		blocker.What = "without etcd credentials, RKE2 could stop " + leaver.Name + " before its removal commits, and two voters need both votes"
-		blocker.Until = "three servers are wanted and have joined, or you supply etcd's authority and remove the annotation " + controlplanev1.LegacyAnnotation
+		blocker.Until = "three servers are wanted and have joined, or you supply etcd's CA and remove the annotation " + controlplanev1.LegacyAnnotation
 	case leaver.Deleting():
 		blocker.Until, blocker.Since = "its successor has joined", leaver.Deletion.Since
 	case leaver.Unhealthy:
@@ -194,20 +194,20 @@ func quorumRemains(v *View, leaver *Server) []Blocker {
 	return v.quorumWithout(leaver.Member)
 }
 
-// quorumWithout demands that members proven fit form a majority of what would remain.
+// quorumWithout demands that members proven healthy form a majority of what would remain.
 func (v *View) quorumWithout(leaver *Member) []Blocker {
-	voters, fit := v.votersWithout(leaver)
+	voters, healthy := v.votersWithout(leaver)
 	needed := quorum(voters)
 	if v.Spec.Datastore == state.EtcdWithoutCredentials {
 		// The leaver may stop voting before its removal commits.
 		needed = quorum(voters + 1)
 	}
-	if fit >= needed || fit == voters {
+	if healthy >= needed || healthy == voters {
 		return nil
 	}
 	blocker := Blocker{
 		Reason: controlplanev1.WaitQuorumAtRisk,
-		What:   fmt.Sprintf("without member %s, etcd would have %d healthy voters and need %d", leaver, fit, needed),
+		What:   fmt.Sprintf("without member %s, etcd would have %d healthy voters and need %d", leaver, healthy, needed),
 		Until:  "the other members are healthy, or the dead ones' Machines are deleted",
 	}
 	if leaver.Server != nil {
@@ -234,7 +234,8 @@ func quorumWhilePaused(v *View, paused *Server) []Blocker {
 	}}
 }
 
-// nodeConfirmsFailure wants more than the leader's word for a death, or a mere restart of etcd would cut a drain short.
+// nodeConfirmsFailure demands that the Node or a health check agrees that the server is dead. On the leader's word
+// alone, a restart of etcd would cut a drain short.
 func nodeConfirmsFailure(_ *View, s *Server) []Blocker {
 	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
 	if s.Unhealthy || s.Node.Name == "" || nodeFailed {
@@ -276,8 +277,8 @@ func (v *View) unhealthyVoters(except *Member) []Blocker {
 // quorumWithNewcomer counts the newcomer as failed, since it gets its vote before anyone has seen it work.
 // A single voter has no way to grow but that.
 func quorumWithNewcomer(v *View, _ *Server) []Blocker {
-	voters, fit := v.votersWithout(nil)
-	if fit == voters || fit >= quorum(voters+1) {
+	voters, healthy := v.votersWithout(nil)
+	if healthy == voters || healthy >= quorum(voters+1) {
 		return nil
 	}
 	return v.unhealthyVoters(nil)
@@ -300,7 +301,7 @@ func memberUnhealthy(m *Member) Blocker {
 	return blocker
 }
 
-// Problem says why the member is not fit, to follow its name.
+// Problem says why the member is not healthy, to follow its name.
 func (m *Member) Problem() string {
 	switch {
 	case m.updating():

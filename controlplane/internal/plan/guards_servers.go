@@ -12,7 +12,7 @@ import (
 
 // The guards in this file ask whether the other servers are where a change needs them.
 
-// soleFounder also waits for a deleted founder: until it is powered off, a second one would start a second cluster.
+// soleFounder allows one first server, and waits for a deleted one too: until it is powered off, a second one would start a second cluster.
 func soleFounder(v *View, _ *Server) []Blocker {
 	return each(v.Servers, everyone, func(s *Server) Blocker {
 		if s.Deleting() {
@@ -89,7 +89,7 @@ func beforeBoot(s *Server) string {
 	return ""
 }
 
-// othersHealthy is the bar for a change that can wait: every other server has joined and is in good order.
+// othersHealthy demands that every other server has joined and is healthy. It guards the changes that can wait.
 func othersHealthy(v *View, leaver *Server) []Blocker {
 	var blockers []Blocker
 	for _, s := range v.Servers {
@@ -183,6 +183,26 @@ func stillDeleting(s *Server) Blocker {
 		blocker.Until = "each hook's owner removes its annotation"
 	}
 	return blocker
+}
+
+// anotherServerBalanced keeps a working server in the load balancers until they have another.
+func anotherServerBalanced(v *View, s *Server) []Blocker {
+	balanced := func(other *Server) bool {
+		return other != s && v.Healthy(other) && (active(other) || other.Hooks.LoadBalancer)
+	}
+	switch {
+	case !v.Initialized || s.Node.Name == "" || !v.Spec.ExcludeFromLoadBalancers:
+		return nil
+	case !v.Workload.Connected || v.HasMembers() && !v.Quorate():
+		return v.NoQuorum()
+	case !v.mayBeServing(s) || slices.ContainsFunc(v.Servers, balanced):
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitOnlyServer, Machine: s.Name, Since: s.Deletion.Since,
+		What:  fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
+		Until: "another server is healthy, or you put one back in the load balancers and take this Machine's pre-drain hook off",
+	}}
 }
 
 // drained keeps the member voting through the drain, because the kubelet reports only through its own server.

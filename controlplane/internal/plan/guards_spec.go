@@ -7,13 +7,11 @@ import (
 	"strings"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // The guards in this file ask whether the management cluster holds what a change needs.
-
-// maxReplicas is repeated from admission, which a stored object may never have passed.
-const maxReplicas = 15
 
 func paused() Blocker {
 	return Blocker{
@@ -48,13 +46,26 @@ func clusterReady(v *View, _ *Server) []Blocker {
 }
 
 func noForeignMachine(v *View, _ *Server) []Blocker {
-	return each(v.Servers, func(s *Server) bool { return s.Foreign != "" }, func(s *Server) Blocker {
+	return each(v.Servers, func(s *Server) bool { return v.whyForeign(s) != "" }, func(s *Server) Blocker {
 		return Blocker{
 			Reason: controlplanev1.WaitForeignMachine, Machine: s.Name,
-			What:  fmt.Sprintf("Machine %s is a server of this Cluster, but %s", s.Name, s.Foreign),
+			What:  fmt.Sprintf("Machine %s is a server of this Cluster, but %s", s.Name, v.whyForeign(s)),
 			Until: "you delete it, or make it a Machine that the control plane can adopt",
 		}
 	})
+}
+
+// whyForeign says why a Machine is not ours and cannot be adopted, or nothing.
+func (v *View) whyForeign(s *Server) string {
+	if s.Foreign != "" || !s.Orphan {
+		return s.Foreign
+	}
+	have, haveErr := rke2.ParseVersion(s.Version)
+	want, wantErr := rke2.ParseVersion(v.Spec.Version)
+	if haveErr != nil || wantErr != nil || want.CanJoin(have) != nil && have.CanJoin(want) != nil {
+		return fmt.Sprintf("its version %q is not within one minor version of spec.version", s.Version)
+	}
+	return ""
 }
 
 func topologySettled(v *View, _ *Server) []Blocker {
@@ -70,7 +81,7 @@ func topologySettled(v *View, _ *Server) []Blocker {
 
 // buildable asks whether a new Machine could be made and given its bootstrap data.
 func buildable(v *View, _ *Server) []Blocker {
-	blockers := validSpec(v)
+	blockers := validSpec(v, nil)
 	if v.Spec.TemplateMissing {
 		blockers = append(blockers, Blocker{
 			Reason: controlplanev1.WaitTemplateMissing,
@@ -78,6 +89,7 @@ func buildable(v *View, _ *Server) []Blocker {
 			Until:  "you create it, or correct spec.machineTemplate.spec.infrastructureRef",
 		})
 	}
+	blockers = append(blockers, v.awaitRead(state.References)...)
 	if v.Spec.Unrenderable != "" {
 		blockers = append(blockers, Blocker{
 			Reason: controlplanev1.WaitReferenceUnusable,
@@ -85,10 +97,10 @@ func buildable(v *View, _ *Server) []Blocker {
 			Until:  "you create or correct what the spec refers to",
 		})
 	}
-	return append(blockers, secretsUsable(v)...)
+	return append(blockers, secretsUsable(v, nil)...)
 }
 
-func secretsUsable(v *View) []Blocker {
+func secretsUsable(v *View, _ *Server) []Blocker {
 	faults := slices.Clip(v.Secrets.CAs)
 	if v.Initialized && v.Secrets.Token != nil {
 		faults = append(faults, *v.Secrets.Token)
@@ -104,10 +116,11 @@ func secretsUsable(v *View) []Blocker {
 	return blockers
 }
 
-func validSpec(v *View) []Blocker {
+// validSpec repeats rules of admission, which a stored object may never have passed.
+func validSpec(v *View, _ *Server) []Blocker {
 	problem := v.Spec.Invalid
-	if v.Spec.Replicas < 1 || v.Spec.Replicas > maxReplicas {
-		problem = fmt.Sprintf("spec.replicas is %d, not between 1 and %d", v.Spec.Replicas, maxReplicas)
+	if v.Spec.Replicas < 1 || v.Spec.Replicas > controlplanev1.MaxReplicas {
+		problem = fmt.Sprintf("spec.replicas is %d, not between 1 and %d", v.Spec.Replicas, controlplanev1.MaxReplicas)
 	}
 	if problem == "" {
 		return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // finishDeletions advances one deleted Machine, whoever deleted it. One that is stuck does not hold up the rest.
@@ -21,7 +23,7 @@ func (p planner) finishDeletions() result {
 	return result{all.Step, all.Blockers}
 }
 
-// leave is the one path by which a server goes.
+// leave advances the deletion of one server. Rollouts, repairs and users' deletions all take this path.
 func (p planner) leave(s *Server) result {
 	switch {
 	case s.Hooks.LoadBalancer:
@@ -34,22 +36,10 @@ func (p planner) leave(s *Server) result {
 	return wait(stillDeleting(s))
 }
 
-// excludeNode comes before the drain, while the server can still see its own label.
+// excludeNode takes a server out of load balancers. It comes before the drain, while the server can still see its label.
 func (p planner) excludeNode(s *Server) result {
-	if p.Initialized && s.Node.Name != "" && p.Spec.ExcludeFromLoadBalancers {
-		if !p.Workload.Connected {
-			return wait(unreachable(p.View))
-		}
-		balanced := func(other *Server) bool {
-			return other != s && p.Healthy(other) && (active(other) || other.Hooks.LoadBalancer)
-		}
-		if p.mayBeServing(s) && !slices.ContainsFunc(p.Servers, balanced) {
-			return wait(Blocker{
-				Reason: controlplanev1.WaitOnlyServer, Machine: s.Name, Since: s.Deletion.Since,
-				What:  fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
-				Until: "another server is healthy, or you put one back in the load balancers and take this Machine's pre-drain hook off",
-			})
-		}
+	if blockers := p.check(s, beforeExcludeNode); len(blockers) > 0 {
+		return wait(blockers...)
 	}
 	return take(Step{Action: ExcludeNode, Machine: s.Name, Why: "it is about to be drained"})
 }
@@ -57,12 +47,18 @@ func (p planner) excludeNode(s *Server) result {
 func (p planner) removeMember(s *Server) result {
 	step := Step{Action: RemoveMember, Machine: s.Name, Member: s.Member.ID, Via: p.survivors(s.Member)}
 	switch {
+	case s.Node.RemovalRequested && p.Spec.Datastore == state.EtcdWithoutCredentials:
+		return wait(Blocker{
+			Reason: controlplanev1.WaitMachineDeletion, Machine: s.Name, Since: s.Deletion.Since,
+			What:  fmt.Sprintf("RKE2 has been asked to remove the etcd member of Machine %s", s.Name),
+			Until: fmt.Sprintf("it sets the annotation %s on Node %s", rke2.RemovedMemberAnnotation, s.Node.Name),
+		})
 	case s.Member.Learner:
 		step.Why = "its Machine is deleted before it could vote"
-	case s.Member.Liveness == Down && len(p.check(p.beforeRemoveDeadMember, s)) == 0:
+	case s.Member.Liveness == Down && len(p.check(s, beforeRemoveDeadMember)) == 0:
 		step.Why = "it is dead and its Machine is deleted"
 	default:
-		if blockers := append(p.check(p.beforeRemoveMember, s), p.check(p.beforeLoseVoter, s)...); len(blockers) > 0 {
+		if blockers := p.check(s, beforeRemoveMember, beforeLoseVoter); len(blockers) > 0 {
 			return wait(blockers...)
 		}
 		if handover := p.moveLeader(s, "leave"); !handover.idle() {
@@ -75,7 +71,7 @@ func (p planner) removeMember(s *Server) result {
 
 // moveLeader moves leadership away from a server that is about to leave or pause.
 func (p planner) moveLeader(s *Server, aboutTo string) result {
-	blockers := p.check(p.beforeLoseLeader, s)
+	blockers := p.check(s, beforeLoseLeader)
 	if len(blockers) == 0 {
 		return result{}
 	}
@@ -115,9 +111,9 @@ func (p planner) release(s *Server) result {
 	case !p.Initialized || !s.Bootstrapped:
 		// There is no cluster for it to be a member of, or no way for it to have joined.
 	case !p.HasMembers() && p.mayBeServing(s):
-		blockers = slices.Concat(p.check(p.beforeRemoveMember, s), p.check(p.beforeLoseVoter, s))
+		blockers = p.check(s, beforeRemoveMember, beforeLoseVoter)
 	default:
-		blockers = p.check(p.beforeRemoveHook, s)
+		blockers = p.check(s, beforeRemoveHook)
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)
@@ -140,11 +136,7 @@ func (p planner) pruneStrays() result {
 }
 
 func (p planner) prune(stray *Member) result {
-	blockers := p.check(p.beforeRemoveStrayMember, nil)
-	if stray.mayVote() {
-		blockers = append(blockers, p.quorumWithout(stray)...)
-	}
-	if len(blockers) > 0 {
+	if blockers := p.check(&Server{Member: stray}, beforeRemoveStrayMember); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return take(Step{Action: RemoveMember, Member: stray.ID, Via: p.survivors(stray), Why: stray.String() + " belongs to no Machine"})

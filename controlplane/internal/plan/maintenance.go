@@ -35,10 +35,13 @@ func (v *View) needsSlot() bool {
 	return v.Fleet.Slots > 0 && !v.Fleet.Holding
 }
 
-// slotFree does not name the holders: they belong to other tenants, and each change would rewrite the whole queue.
+// slotFree demands a rollout slot. It does not name the holders: they belong to other tenants, and each change would rewrite the whole queue.
 func slotFree(v *View, _ *Server) []Blocker {
-	if !v.needsSlot() || v.Fleet.Taken < v.Fleet.Slots {
+	if !v.needsSlot() {
 		return nil
+	}
+	if v.Fleet.Taken < v.Fleet.Slots {
+		return v.awaitRead(state.RolloutSlots)
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitQueued,
@@ -65,7 +68,7 @@ func (p planner) serveSnapshotRequest() result {
 	return p.saveSnapshot("it was requested")
 }
 
-// saveSnapshot spares the leader the work if it can.
+// saveSnapshot takes the snapshot from a follower if it can, to spare the leader the work.
 func (p planner) saveSnapshot(why string) result {
 	if !p.Quorate() {
 		return wait(p.NoQuorum()...)
@@ -93,7 +96,7 @@ func (p planner) makeRoom() result {
 	return p.defragment()
 }
 
-// defragment gives no blocker: whatever holds it back is either reported by converge or no problem.
+// defragment picks one member to defragment. It gives no blocker: whatever holds it back is either reported by converge or no problem.
 func (p planner) defragment() result {
 	if p.Spec.Maintenance.MinUnusedPercent == 0 {
 		return result{}
@@ -109,7 +112,7 @@ func (p planner) defragment() result {
 	s := slices.MinFunc(bloated, followersFirst)
 	// One or two members can never spare one, but while etcd refuses all writes a pause is the lesser harm.
 	lastResort := full && len(p.Members) < 3 && p.allMembersLive()
-	if len(p.check(p.beforeStopMember, s)) > 0 && !lastResort {
+	if len(p.check(s, beforeStopMember)) > 0 && !lastResort {
 		return result{}
 	}
 	if handover := p.moveLeader(s, "be defragmented"); handover.acts() {
@@ -120,6 +123,18 @@ func (p planner) defragment() result {
 		why = "it is out of space"
 	}
 	return take(Step{Action: Defragment, Machine: s.Name, Member: s.Member.ID, Why: why})
+}
+
+// notDefragmenting holds every step while a member is defragmented. It may still answer a probe just before it stops.
+func notDefragmenting(v *View, _ *Server) []Blocker {
+	return each(v.Servers, func(s *Server) bool { return s.Defragmenting }, func(s *Server) Blocker {
+		return Running(Step{Action: Defragment, Machine: s.Name})
+	})
+}
+
+// DefragmentationCooldown is how long a member counts as just defragmented, after a defragmentation that took so long.
+func DefragmentationCooldown(took time.Duration) time.Duration {
+	return max(10*took, 30*time.Second)
 }
 
 func lacksRoom(s *Server) bool {
@@ -140,7 +155,7 @@ func (v *View) allMembersLive() bool {
 	return !slices.ContainsFunc(v.Members, func(m *Member) bool { return m.Liveness != Live })
 }
 
-// spaceIsBack asks it of every member, because any that is still full would raise the alarm again.
+// spaceIsBack reports whether every member has room. One that is still full would raise the alarm again.
 func (v *View) spaceIsBack() bool {
 	full := func(m *Member) bool { return lacksRoom(m.Server) }
 	return v.Spec.Maintenance.MinUnusedPercent > 0 && v.allMembersLive() && !slices.ContainsFunc(v.Members, full)

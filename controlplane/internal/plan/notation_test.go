@@ -118,6 +118,8 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 		c.Intent.Restore = state.Restore{Snapshot: "monday", Phase: controlplanev1.RestorePhase(phase), Since: scenarioTime.Add(-duration(age))}
 	},
 	"leftovers": func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Nodes: strings.Fields(v)} },
+	"unmanaged": func(c *scene, v string) { c.Workload.Leftovers.Unmanaged = strings.Fields(v) },
+	"unread":    func(c *scene, _ string) { c.Skipped = state.References | state.RolloutSlots },
 	"going":     func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Going: strings.Fields(v)} },
 
 	"no-ca":    func(c *scene, _ string) { c.Secrets.CAs = []state.SecretFault{{Name: "demo-ca"}} },
@@ -142,10 +144,13 @@ var serverWords = map[string]func(s *sketch, value string){
 	"delete-first":    func(s *sketch, _ string) { s.DeleteFirst = true },
 	"replaces":        func(s *sketch, v string) { s.Replaces = remediation(v) },
 
-	"behind":   func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
-	"update":   func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
-	"declined": func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
-	"resting":  func(s *sketch, _ string) { s.resting = true },
+	"behind":            func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
+	"update":            func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
+	"declined":          func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
+	"defragmenting":     func(s *sketch, _ string) { s.Defragmenting = true },
+	"removal-requested": func(s *sketch, _ string) { s.Node.RemovalRequested = true },
+	"asked-for":         func(s *sketch, v string) { s.Version = v },
+	"resting":           func(s *sketch, _ string) { s.resting = true },
 	// USED/SIZE in MiB, of a quota of 1000.
 	"db": func(s *sketch, v string) {
 		used, size, _ := strings.Cut(v, "/")

@@ -1,7 +1,7 @@
 // Package plan decides what to do about a control plane. It holds all of the policy and does no I/O.
 //
-// Rules choose a step; guards say why a step may not be taken yet. Decide shows the order of the rules, and
-// policy.go which guards stand before which step.
+// Rules choose a step, and guards say why a step may not be taken yet. This file has the order of the rules, and
+// policy.go the guards of each step.
 package plan
 
 import (
@@ -14,9 +14,10 @@ import (
 
 // Only etcd has to be polled; watches report everything else.
 const (
-	// pollAtRest leaves a member that hangs one call and two dials, 13 s, of the 30 s in which it must show.
+	// pollAtRest is the pause between two passes at rest. A member that hangs must show within 30 s, and finding that
+	// out takes a call and two dials, 13 s.
 	pollAtRest = 15 * time.Second
-	// PollDuringChange is the pause between two looks at a control plane that is waiting.
+	// PollDuringChange is the pause between two passes over a control plane that is waiting.
 	PollDuringChange = 2 * time.Second
 )
 
@@ -28,7 +29,7 @@ func Decide(observed *state.ControlPlane) Decision {
 // planner applies a policy to one view.
 type planner struct {
 	*View
-	*policy
+	policy *policy
 }
 
 type rule func(planner) result
@@ -42,7 +43,7 @@ var (
 		planner.remediate,
 		planner.found,
 	}
-	// A change that has begun is finished before a repair begins, and a repair before anything that could wait.
+	// afterInitialization finishes a change that has begun, then repairs, and only then begins another change.
 	afterInitialization = []rule{
 		planner.adopt,
 		planner.pruneStrays,
@@ -50,7 +51,7 @@ var (
 		planner.remediate,
 		planner.converge,
 	}
-	// maintenanceRules get what time the rules above leave. Any of them may fail for long, and so keeps no rollout slot.
+	// maintenanceRules run when the rules above have nothing to do. They may fail for long, so they keep no rollout slot.
 	maintenanceRules = []rule{
 		planner.makeRoom,
 		planner.serveSnapshotRequest,
@@ -70,7 +71,7 @@ func (pol *policy) decide(observed *state.ControlPlane) Decision {
 	d := Decision{View: p.View, Upkeep: p.upkeep(), RequeueAfter: pollAtRest}
 	// A request to restore is answered whatever state the servers are in: that state is why it was made.
 	d.add(p.answerRestoreRequest())
-	switch blockers := p.check(p.beforeAnyStep, nil); {
+	switch blockers := p.check(nil, beforeAnyStep); {
 	case p.Intent.Restore.UnderWay():
 		p.restore(&d)
 	case len(blockers) > 0:
@@ -95,7 +96,7 @@ func (p planner) follow(rules []rule, d *Decision) {
 	p.clearStaleIntent(d)
 }
 
-// atRest reports whether all is well, though a rollout may be waiting for its turn.
+// atRest reports whether there is no step and no blocker, other than a rollout that waits for its window or slot.
 func (d *Decision) atRest() bool {
 	return d.Step.Action == "" && !slices.ContainsFunc(d.Blockers, func(b Blocker) bool {
 		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitQueued

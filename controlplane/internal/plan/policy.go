@@ -1,143 +1,185 @@
 package plan
 
-// A guard gives every reason that it has against a step. The subject is the server that would leave, if one would.
+// A guard returns every reason that it has against a step. The subject is the server that the step is about, if any.
 type guard struct {
 	name  string
 	check func(v *View, subject *Server) []Blocker
 }
 
-// policy lists the guards that stand before each kind of step.
-type policy struct {
-	// beforeAnyStep stands before every step but the teardown.
-	beforeAnyStep []guard
-	// beforeFirstMachine stands before the first Machine.
-	beforeFirstMachine []guard
-	// beforeInitialized stands before counting the cluster as started by a server.
-	beforeInitialized []guard
-	// beforeAddMachine stands before each later Machine, with either toGrow or, while a repair is under way, toReplace.
-	beforeAddMachine, beforeScaleUp, beforeReplacement []guard
-	// beforeDeleteMachine stands before deleting a Machine for a rollout or a scale-down.
-	beforeDeleteMachine []guard
-	// beforeRemediate stands before deleting an unhealthy Machine, and toRepair too if the cluster may depend on it.
-	beforeRemediate, beforeRemediateVoter []guard
-	// beforeLoseVoter stands before giving up a server that the cluster may depend on: once before its Machine is deleted,
-	// and again before its member is removed.
-	beforeLoseVoter []guard
-	// beforeRemoveMember stands, with toLeave, before removing such a server's member.
-	beforeRemoveMember []guard
-	// beforeRemoveDeadMember stands before removing, without any of those, a member that the leader does not hear from.
-	beforeRemoveDeadMember []guard
-	// beforeLoseLeader stands last before a deletion or a removal. Moving leadership answers it.
-	beforeLoseLeader []guard
-	// beforeRemoveStrayMember stands before removing a member that no Machine is known to own.
-	beforeRemoveStrayMember []guard
-	// beforeRemoveHook stands before letting a deleted Machine be powered off.
-	beforeRemoveHook []guard
-	// beforeRolloutStep stands before a rollout turns to its next server.
-	beforeRolloutStep []guard
-	// beforeStopMember stands before stopping a member that stays, for an update in place or a defragmentation.
-	beforeStopMember []guard
-	// beforeRestore stands before the first deletion of a restore, and toRefound before its first new Machine.
-	beforeRestore, beforeRestoredMachine []guard
-}
+// A gate is a point at which a rule asks its guards.
+type gate int
 
-// shipped is the policy. Without any one guard the explorer finds a counterexample, but for those with a comment: they
-// serve the end that it states, and not an invariant of the model.
+const (
+	// beforeAnyStep is skipped only by a teardown and a restore.
+	beforeAnyStep gate = iota
+	// beforeFirstMachine applies to the Machine that starts the cluster.
+	beforeFirstMachine
+	// beforeInitialized applies to the server that would make the cluster count as started.
+	beforeInitialized
+	// beforeConverge applies to all scaling and rolling.
+	beforeConverge
+	// beforeRest lists what is still wrong once there is nothing left to scale or roll.
+	beforeRest
+	// beforeAddMachine applies to every later Machine, with beforeScaleUp or, during a repair, beforeReplacement.
+	beforeAddMachine
+	beforeScaleUp
+	beforeReplacement
+	// beforeRolloutStep applies when a rollout turns to its next server.
+	beforeRolloutStep
+	// beforeDeleteMachine applies to a deletion for a rollout or a scale-down.
+	beforeDeleteMachine
+	// beforeRemediate applies to the deletion of an unhealthy Machine, and beforeRemediateVoter as well if the cluster
+	// may depend on it.
+	beforeRemediate
+	beforeRemediateVoter
+	// beforeLoseVoter applies twice to a server that the cluster may depend on: before its Machine is deleted, and
+	// before its member is removed.
+	beforeLoseVoter
+	// beforeLoseLeader comes last before a deletion, a removal or a stop. Moving leadership satisfies it.
+	beforeLoseLeader
+	// beforeExcludeNode applies to taking a deleted server out of load balancers.
+	beforeExcludeNode
+	// beforeRemoveMember applies, with beforeLoseVoter, to the member of a deleted Machine.
+	beforeRemoveMember
+	// beforeRemoveDeadMember applies instead of those two if the member is Down.
+	beforeRemoveDeadMember
+	// beforeRemoveStrayMember applies to a member that no Machine is known to own.
+	beforeRemoveStrayMember
+	// beforeRemoveHook applies to letting Cluster API power a deleted Machine off.
+	beforeRemoveHook
+	// beforeStopMember applies to an update in place and a defragmentation, which stop a member that stays.
+	beforeStopMember
+	// beforeRestore applies to the start of a restore, duringRestore to each of its steps, and beforeRestoredMachine to
+	// its first new Machine.
+	beforeRestore
+	duringRestore
+	beforeRestoredMachine
+
+	gateCount
+)
+
+// policy lists the guards at each gate.
+type policy [gateCount][]guard
+
+// shipped is Drover's policy. The tests show each guard to be needed: the explorer finds a counterexample without it,
+// or, where it serves an end that the model lacks, a scenario changes.
 var shipped = &policy{
-	beforeAnyStep: []guard{
-		{"cluster-ready", clusterReady},          // Cluster API's contract
-		{"no-foreign-machine", noForeignMachine}, // parity with KCP
+	beforeAnyStep: {
+		{"cluster-ready", clusterReady},
+		{"no-foreign-machine", noForeignMachine},
 		{"servers-agree", serversAgree},
 		{"most-servers-listed", mostServersListed},
+		{"not-defragmenting", notDefragmenting},
 	},
-	beforeFirstMachine: []guard{
+	beforeFirstMachine: {
 		{"sole-founder", soleFounder},
 		{"buildable", buildable},
 	},
-	beforeInitialized: []guard{
+	beforeInitialized: {
 		{"founder-stays", founderStays},
 	},
-	beforeAddMachine: []guard{
+	beforeConverge: {
+		{"valid-spec", validSpec},
+	},
+	beforeRest: {
+		{"members-known", membersKnown},
+		{"others-healthy", othersHealthy},
+		{"secrets-usable", secretsUsable},
+	},
+	beforeAddMachine: {
 		{"buildable", buildable},
 		{"joinable", joinable},
-		{"topology-settled", topologySettled}, // parity with KCP
+		{"topology-settled", topologySettled},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
 		{"deletions-finished", deletionsFinished},
 		{"all-joined", allJoined},
 	},
-	beforeScaleUp: []guard{
+	beforeScaleUp: {
 		{"others-healthy", othersHealthy},
 	},
-	beforeReplacement: []guard{
-		{"a-healthy-server-remains", aHealthyServerRemains}, // parity with KCP: the static pods
-		{"quorum-with-newcomer", quorumWithNewcomer},        // parity with KCP
+	beforeReplacement: {
+		{"a-healthy-server-remains", aHealthyServerRemains},
+		{"quorum-with-newcomer", quorumWithNewcomer},
 	},
-	beforeDeleteMachine: []guard{
+	beforeRolloutStep: {
+		{"inside-window", insideWindow},
+		{"slot-free", slotFree},
+	},
+	beforeDeleteMachine: {
 		{"joinable", joinable},
 		{"replaceable", replaceable},
-		{"topology-settled", topologySettled}, // parity with KCP
+		{"topology-settled", topologySettled},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
 		{"deletions-finished", deletionsFinished},
 		{"others-healthy", othersHealthy},
 	},
-	beforeRemediate: []guard{
+	beforeRemediate: {
+		{"retries-left", retriesLeft},
+		{"topology-settled", topologySettled},
 		{"members-known", membersKnown},
 	},
-	beforeRemediateVoter: []guard{
+	beforeRemediateVoter: {
 		{"one-repair-at-a-time", oneRepairAtATime},
 	},
-	beforeLoseVoter: []guard{
+	beforeLoseVoter: {
 		{"nobody-joining", nobodyJoining},
 		{"not-the-last-voter", notTheLastVoter},
 		{"quorum-remains", quorumRemains},
-		{"peers-healthy", peersHealthy},                     // a margin beyond quorum
-		{"a-healthy-server-remains", aHealthyServerRemains}, // parity with KCP: the static pods
+		{"peers-healthy", peersHealthy},
+		{"a-healthy-server-remains", aHealthyServerRemains},
 	},
-	beforeRemoveMember: []guard{
+	beforeLoseLeader: {
+		{"not-the-leader", notTheLeader},
+	},
+	beforeExcludeNode: {
+		{"another-server-balanced", anotherServerBalanced},
+	},
+	beforeRemoveMember: {
 		{"drained", drained},
 		{"no-foreign-hook", noForeignHook},
 		{"previous-leaver-gone", previousLeaverGone},
 	},
-	beforeRemoveDeadMember: []guard{
+	beforeRemoveDeadMember: {
 		{"node-confirms-failure", nodeConfirmsFailure},
 	},
-	beforeLoseLeader: []guard{
-		{"not-the-leader", notTheLeader},
-	},
-	beforeRemoveStrayMember: []guard{
+	beforeRemoveStrayMember: {
 		{"nobody-could-own-it", nobodyCouldOwnIt},
+		{"quorum-remains", quorumRemains},
 	},
-	beforeRemoveHook: []guard{
+	beforeRemoveHook: {
 		{"drained", drained},
 		{"no-foreign-hook", noForeignHook},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
 	},
-	beforeRolloutStep: []guard{
-		{"inside-window", insideWindow},
-		{"slot-free", slotFree},
-	},
-	beforeStopMember: []guard{
+	beforeStopMember: {
 		{"quorum-while-paused", quorumWhilePaused},
 	},
-	beforeRestore: []guard{
-		{"cluster-ready", clusterReady},          // Cluster API's contract
-		{"no-foreign-machine", noForeignMachine}, // parity with KCP
+	beforeRestore: {
+		{"cluster-ready", clusterReady},
+		{"no-foreign-machine", noForeignMachine},
+		{"not-defragmenting", notDefragmenting},
 		{"buildable", buildable},
-		{"quorum-stays-lost", quorumStaysLost}, // a margin: an election looks like a loss
+		{"quorum-stays-lost", quorumStaysLost},
 	},
-	beforeRestoredMachine: []guard{
+	duringRestore: {
+		{"cluster-ready", clusterReady},
+		{"no-foreign-machine", noForeignMachine},
+	},
+	beforeRestoredMachine: {
 		{"old-servers-gone", oldServersGone},
 	},
 }
 
-// check asks every guard, so that the operator learns of all blockers at once.
-func (v *View) check(guards []guard, subject *Server) []Blocker {
+// check asks every guard at the given gates. It does not stop at the first blocker, so the operator learns of all.
+func (p planner) check(subject *Server, gates ...gate) []Blocker {
 	var blockers []Blocker
-	for _, g := range guards {
-		blockers = append(blockers, g.check(v, subject)...)
+	for _, at := range gates {
+		for _, g := range p.policy[at] {
+			blockers = append(blockers, g.check(p.View, subject)...)
+		}
 	}
 	return blockers
 }

@@ -3,7 +3,6 @@ package plan
 import (
 	"math/bits"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -84,12 +83,5 @@ func TestQuorumArithmeticMatchesCountingByHand(t *testing.T) {
 		if got, want := len(v.quorumWithout(v.Members[0])) == 0, append(rest, false).carried(); got != want && len(all) > 2 {
 			t.Fatalf("the first of %v may leave without credentials: %t, want %t", all, got, want)
 		}
-	}
-}
-
-// A list that lists forgot would hold guards that nothing shows to be necessary.
-func TestEveryGuardCanBeTakenOut(t *testing.T) {
-	if got, want := len(shipped.lists()), reflect.TypeFor[policy]().NumField(); got != want {
-		t.Errorf("lists has %d of the policy's %d lists", got, want)
 	}
 }

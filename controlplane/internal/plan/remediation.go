@@ -12,33 +12,25 @@ import (
 
 // remediate deletes one Machine that failed its health check. converge creates the replacement.
 func (p planner) remediate() result {
-	patients := p.servers(func(s *Server) bool { return s.Unhealthy && active(s) })
-	slices.SortFunc(patients, p.remediationOrder)
+	unhealthy := p.servers(func(s *Server) bool { return s.Unhealthy && active(s) })
+	slices.SortFunc(unhealthy, p.remediationOrder)
 	var all Decision
-	for _, s := range patients {
+	for _, s := range unhealthy {
 		all.add(p.repair(s))
 	}
 	return result{all.Step, all.Blockers}
 }
 
 func (p planner) repair(s *Server) result {
-	record, blockers := p.nextAttempt(s)
-	blockers = append(blockers, topologySettled(p.View, s)...)
-	if p.Initialized {
-		blockers = append(blockers, p.repairBlockers(s)...)
+	blockers := p.check(s, beforeRemediate)
+	// Only what the cluster depends on is protected: a dead or absent member must not block its own replacement.
+	if p.Initialized && p.mayBeServing(s) && (p.Quorate() || p.Workload.Connected) {
+		blockers = append(blockers, p.check(s, beforeRemediateVoter, beforeLoseVoter)...)
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)
 	}
-	return p.delete(s, Step{Why: "it failed its health check", Remediation: record})
-}
-
-// repairBlockers protects only what the cluster depends on: a dead or absent member must not block its own cure.
-func (p planner) repairBlockers(s *Server) []Blocker {
-	if blockers := p.check(p.beforeRemediate, s); len(blockers) > 0 || !p.mayBeServing(s) {
-		return blockers
-	}
-	return append(p.check(p.beforeRemediateVoter, s), p.check(p.beforeLoseVoter, s)...)
+	return p.delete(s, Step{Why: "it failed its health check", Remediation: p.nextAttempt(s)})
 }
 
 func (v *View) remediationOrder(a, b *Server) int {
@@ -61,8 +53,8 @@ func firstFailedPod(s *Server) int {
 	return len(s.Node.Pods)
 }
 
-// nextAttempt counts a replacement that fails soon after its predecessor as a retry, and applies the retry limits.
-func (v *View) nextAttempt(s *Server) (*state.Remediation, []Blocker) {
+// nextAttempt is the record of a remediation that would begin now.
+func (v *View) nextAttempt(s *Server) *state.Remediation {
 	record := &state.Remediation{Machine: s.Name, Timestamp: v.Now.UTC().Truncate(time.Second)}
 	if pending := v.pendingRemediation(); pending != nil {
 		record.RetryCount = pending.RetryCount
@@ -71,29 +63,40 @@ func (v *View) nextAttempt(s *Server) (*state.Remediation, []Blocker) {
 			record.Timestamp = pending.Timestamp
 		}
 	}
-	last, limits := s.Replaces, v.Spec.Retries
-	if last == nil || v.Now.Sub(last.Timestamp) >= max(limits.MinHealthy, limits.Period) {
-		return record, nil
+	if v.isRetry(s) {
+		record.RetryCount = max(record.RetryCount, s.Replaces.RetryCount+1)
 	}
-	record.RetryCount = max(record.RetryCount, last.RetryCount+1)
+	return record
+}
 
+// isRetry reports whether the server is a replacement that has failed soon after its predecessor.
+func (v *View) isRetry(s *Server) bool {
+	return s.Replaces != nil && v.Now.Sub(s.Replaces.Timestamp) < max(v.Spec.Retries.MinHealthy, v.Spec.Retries.Period)
+}
+
+// retriesLeft applies the limits of spec.remediationStrategy.
+func retriesLeft(v *View, s *Server) []Blocker {
+	if !v.isRetry(s) {
+		return nil
+	}
+	last, limits := s.Replaces, v.Spec.Retries
 	failedAgain := fmt.Sprintf("Machine %s replaced %s and has failed its health check too", s.Name, last.Machine)
 	switch due := last.Timestamp.Add(limits.Period); {
 	case limits.Max != nil && last.RetryCount >= *limits.Max:
-		return nil, []Blocker{{
+		return []Blocker{{
 			Reason: controlplanev1.WaitRemediationLimit, Machine: s.Name,
 			What: fmt.Sprintf("%s, and spec.remediationStrategy.maxRetry is %d", failedAgain, *limits.Max),
 			Until: "you fix the cause and delete the Machine, or spec.remediationStrategy.minHealthyPeriod ends at " +
 				stamp(last.Timestamp.Add(max(limits.MinHealthy, limits.Period))),
 		}}
 	case v.Now.Before(due):
-		return nil, []Blocker{{
+		return []Blocker{{
 			Reason: controlplanev1.WaitRemediationRetry, Machine: s.Name,
 			What:  failedAgain,
 			Until: "spec.remediationStrategy.retryPeriod ends at " + stamp(due),
 		}}
 	}
-	return record, nil
+	return nil
 }
 
 func stamp(t time.Time) string {

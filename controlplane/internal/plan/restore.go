@@ -6,11 +6,10 @@ import (
 	"time"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
-	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
 const (
-	// requestLifetime keeps a request that was left in a manifest from striking when the object is created anew.
+	// requestLifetime keeps a request that was left in a manifest from taking effect when the object is created anew.
 	requestLifetime = time.Hour
 	// quorumLossConfirmed is several of RKE2's election timeouts.
 	quorumLossConfirmed = 15 * time.Second
@@ -35,13 +34,13 @@ func (p planner) answerRestoreRequest() result {
 	if why := p.RestoreRefusal(); why != "" {
 		return take(Step{Action: RefuseRestore, Snapshot: snapshot, Why: why})
 	}
-	if blockers := p.check(p.beforeRestore, nil); len(blockers) > 0 {
+	if blockers := p.check(nil, beforeRestore); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return take(Step{Action: BeginRestore, Snapshot: snapshot, Phase: controlplanev1.RestoreClearing, Why: "it was requested"})
 }
 
-// RestoreRefusal gives grounds for a final refusal. A request that merely waited would strike when quorum is next
+// RestoreRefusal says why a request is refused for good, or nothing. A request that merely waited would take effect when quorum is next
 // lost, at a time of nobody's choosing.
 func (v *View) RestoreRefusal() string {
 	request := v.Spec.Restore
@@ -93,7 +92,7 @@ func oldServersGone(v *View, _ *Server) []Blocker {
 
 // restore takes the place of all other rules until the snapshot's cluster runs.
 func (p planner) restore(d *Decision) {
-	if blockers := slices.Concat(clusterReady(p.View, nil), noForeignMachine(p.View, nil)); len(blockers) > 0 {
+	if blockers := p.check(nil, duringRestore); len(blockers) > 0 {
 		d.add(wait(blockers...))
 		return
 	}
@@ -117,7 +116,7 @@ func (p planner) clear() result {
 	if slices.ContainsFunc(p.Servers, active) {
 		return take(Step{Action: DeleteMachines, Why: "a snapshot is restored"})
 	}
-	if blockers := p.check(p.beforeRestoredMachine, nil); len(blockers) > 0 {
+	if blockers := p.check(nil, beforeRestoredMachine); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.advance(controlplanev1.RestoreFounding, "the old servers are gone")
@@ -125,7 +124,7 @@ func (p planner) clear() result {
 
 func (p planner) foundFromSnapshot() result {
 	restore := p.Intent.Restore
-	i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Bootstrapped && len(p.check(p.beforeInitialized, s)) == 0 })
+	i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Bootstrapped && len(p.check(s, beforeInitialized)) == 0 })
 	switch {
 	case i >= 0 && p.Workload.Serving && p.Servers[i].Node.Name == "":
 		// Without its NodeRef, its Node would pass for one of the snapshot's.
@@ -139,29 +138,36 @@ func (p planner) foundFromSnapshot() result {
 			Until: "it has dropped its connection, at " + stamp(restore.Since.Add(watchesDropped)),
 		})
 	}
-	if blockers := p.check(p.beforeFirstMachine, nil); len(blockers) > 0 {
+	if blockers := p.check(nil, beforeFirstMachine); len(blockers) > 0 {
 		return wait(blockers...)
 	}
 	return p.create("it restores " + restore.Snapshot)
 }
 
-// deleteRestoredNodes comes before the scale-up, whose hosts may bear the old servers' names.
+// deleteRestoredNodes deletes the snapshot's Nodes whose Machines are gone. It comes before the scale-up, whose
+// hosts may have the old servers' names.
 func (p planner) deleteRestoredNodes() result {
-	switch leftovers := p.Workload.Leftovers; {
-	case leftovers == nil:
+	leftovers := p.Workload.Leftovers
+	if leftovers == nil {
 		return wait(unreachable(p.View))
-	case len(leftovers.Nodes) > 0:
-		return take(Step{Action: DeleteNodes, Nodes: leftovers.Nodes, Why: "their Machines are gone"})
-	case len(leftovers.Going) > 0:
-		return wait(goingNodes(leftovers))
+	}
+	// Workers that Cluster API never knew are not ours to delete.
+	managed := func(nodes []string) []string {
+		return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(leftovers.Unmanaged, node) })
+	}
+	if nodes := managed(leftovers.Nodes); len(nodes) > 0 {
+		return take(Step{Action: DeleteNodes, Nodes: nodes, Why: "their Machines are gone"})
+	}
+	if going := managed(leftovers.Going); len(going) > 0 {
+		return wait(goingNodes(going))
 	}
 	return p.advance(controlplanev1.RestoreCompleted, "no Node is left without its Machine")
 }
 
-func goingNodes(leftovers *state.Leftovers) Blocker {
+func goingNodes(nodes []string) Blocker {
 	return Blocker{
 		Reason: controlplanev1.WaitRestore,
-		What:   "the snapshot's Nodes " + some(leftovers.Going) + " are being deleted",
+		What:   "the snapshot's Nodes " + some(nodes) + " are being deleted",
 		Until:  "their finalizers are removed",
 	}
 }

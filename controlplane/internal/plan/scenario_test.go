@@ -27,8 +27,8 @@ func TestScenarios(t *testing.T) {
 			transcript.WriteString(describe(decision))
 			for _, guard := range removedGuards(t, d) {
 				weakened := plan.Without(guard)(observed)
-				if weakened.Step.Same(decision.Step) {
-					d.Fatalf(t, "the step is the same without %s", guard)
+				if describe(weakened) == describe(decision) {
+					d.Fatalf(t, "the decision is the same without %s", guard)
 				}
 				fmt.Fprintf(&transcript, "without %s: %s\n", guard, weakened.Step)
 				shown = append(shown, guard)

@@ -7,7 +7,7 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// tearDown leaves etcd alone: no member needs to outlive the others, and no hook may wait for a cluster that is going.
+// tearDown deletes the servers of a deleted control plane. It leaves etcd alone: no member needs to outlive the others, and no hook may wait for a cluster that is going.
 func (p planner) tearDown() Decision {
 	d := Decision{View: p.View, RequeueAfter: PollDuringChange}
 	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })

@@ -17,7 +17,7 @@ func (p planner) updatable(s *Server) bool {
 		// An update would be a new beginning, whereas the deletion finishes the replacement that the extra server began.
 		return false
 	}
-	return len(p.check(p.beforeStopMember, s)) == 0
+	return len(p.check(s, beforeStopMember)) == 0
 }
 
 func (p planner) update(s *Server) result {

@@ -8,7 +8,7 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// View is a snapshot with its etcd members matched to its Machines and judged.
+// View is the observed state, with its etcd members matched to its Machines and classified.
 type View struct {
 	*state.ControlPlane
 	// Servers has an entry for each Machine, the oldest first.
@@ -16,7 +16,7 @@ type View struct {
 	// Members is empty unless some server proved a quorum.
 	Members []*Member
 	Alarms  []state.Alarm
-	// Split is a pair of servers whose answers contradict each other, if there is one.
+	// Split is a pair of servers whose statuses contradict each other, if there is one.
 	Split []*Server
 }
 
@@ -40,19 +40,7 @@ type Member struct {
 	Alarm string
 }
 
-// Liveness is what is known of a member's process.
-type Liveness string
-
-const (
-	// Silent members gave no proof either way. They are never counted on, and never taken for dead.
-	Silent Liveness = "Silent"
-	// Live members answered for themselves, reach a quorum and have caught up.
-	Live Liveness = "Live"
-	// Down members are silent, and the leader does not hear from them either.
-	Down Liveness = "Down"
-)
-
-// Assess matches members to Machines and judges them.
+// Assess matches members to Machines and classifies them.
 func Assess(observed *state.ControlPlane) *View {
 	v := &View{ControlPlane: observed, Servers: make([]*Server, len(observed.Machines))}
 	for i := range observed.Machines {
@@ -64,8 +52,9 @@ func Assess(observed *state.ControlPlane) *View {
 	v.Split = v.contradiction()
 	if best := v.bestStatus(); best != nil {
 		v.Alarms = best.Alarms
+		inactive := v.inactivePeers(best)
 		for _, member := range best.Members {
-			v.Members = append(v.Members, v.describeMember(member, best))
+			v.Members = append(v.Members, v.describeMember(member, best, inactive))
 		}
 	}
 	return v
@@ -95,7 +84,7 @@ func (v *View) contradiction() []*Server {
 	return nil
 }
 
-// bestStatus is the quorate answer to go by: one from the latest term, and the leader's own if possible.
+// bestStatus is the member status to go by: one from the latest term, and the leader's own if possible.
 func (v *View) bestStatus() *state.MemberStatus {
 	var best *state.MemberStatus
 	for _, s := range v.Servers {
@@ -110,15 +99,10 @@ func (v *View) bestStatus() *state.MemberStatus {
 	return best
 }
 
-func (v *View) describeMember(listed state.Member, best *state.MemberStatus) *Member {
-	member := &Member{Member: listed, Server: v.owner(listed), Liveness: Silent, Leader: listed.ID == best.Leader}
-	owner := member.Server
-	switch {
-	case owner != nil && owner.Etcd.Member == listed.ID && owner.Etcd.Quorate():
-		member.Liveness = Live
-	case slices.Contains(best.Disconnected, listed.ID):
-		member.Liveness = Down
-	}
+func (v *View) describeMember(listed state.Member, best *state.MemberStatus, inactive []state.ID) *Member {
+	owner := v.owner(listed)
+	member := &Member{Member: listed, Server: owner, Leader: listed.ID == best.Leader}
+	member.Liveness = liveness(member, inactive)
 	if owner != nil && (owner.Member == nil || owner.Etcd.Member == listed.ID) {
 		owner.Member = member
 	}
@@ -161,25 +145,25 @@ func (v *View) Quorate() bool {
 
 // FaultTolerance is how many more servers can fail before quorum is lost. Silent members count as failed.
 func (v *View) FaultTolerance() int {
-	voters, fit := v.votersWithout(nil)
-	return max(0, fit-quorum(voters))
+	voters, healthy := v.votersWithout(nil)
+	return max(0, healthy-quorum(voters))
 }
 
 func quorum(voters int) int {
 	return voters/2 + 1
 }
 
-// votersWithout counts the voters that would remain without a member, and the fit ones among them.
-func (v *View) votersWithout(leaver *Member) (voters, fit int) {
+// votersWithout counts the voters that would remain without a member, and the healthy ones among them.
+func (v *View) votersWithout(leaver *Member) (voters, healthy int) {
 	for _, m := range v.Members {
 		if m != leaver && !m.Learner {
 			voters++
 			if m.HealthyVoter() {
-				fit++
+				healthy++
 			}
 		}
 	}
-	return voters, fit
+	return voters, healthy
 }
 
 // HealthyVoter reports whether the member is a voter that can be counted on.

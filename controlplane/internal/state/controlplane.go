@@ -1,9 +1,12 @@
-// Package state is the snapshot of one control plane: plain values, free of secrets, from which every decision follows.
+// Package state holds the observed state of one control plane: plain values, free of secrets, from which every decision follows.
 //
 // A fact that could not be read is unknown, which differs from absent. The zero value of each such fact is unknown.
 package state
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ControlPlane is everything that the planner may know at one instant.
 type ControlPlane struct {
@@ -27,7 +30,28 @@ type ControlPlane struct {
 	Workload Workload  `json:"workload,omitzero"`
 	Fleet    Fleet     `json:"fleet,omitzero"`
 	Machines []Machine `json:"machines,omitempty"`
+
+	// Skipped lists the reads that have not been made. The facts that they give are unknown.
+	Skipped Reads `json:"skipped,omitempty"`
 }
+
+// Machine finds a Machine by name, or returns nil.
+func (c *ControlPlane) Machine(name string) *Machine {
+	if i := slices.IndexFunc(c.Machines, func(m Machine) bool { return m.Name == name }); i >= 0 {
+		return &c.Machines[i]
+	}
+	return nil
+}
+
+// Reads is a set of the reads that are made only when the planner needs them.
+type Reads uint8
+
+const (
+	// References gives Spec.Unrenderable, from Secrets and ConfigMaps that are in no cache.
+	References Reads = 1 << iota
+	// RolloutSlots gives Fleet.Taken, from every control plane of the manager.
+	RolloutSlots
+)
 
 // Spec is what the user asks for, with defaults filled in.
 type Spec struct {
@@ -50,7 +74,7 @@ type Spec struct {
 	TemplateMissing bool   `json:"templateMissing,omitempty"`
 	// Invalid says why no Machine can be built from the spec.
 	Invalid string `json:"invalid,omitempty"`
-	// Unrenderable says why a new server would get no bootstrap data. It is looked up only during a change.
+	// Unrenderable says why a new server would get no bootstrap data.
 	Unrenderable string `json:"unrenderable,omitempty"`
 }
 
@@ -115,7 +139,7 @@ type Cluster struct {
 
 // Secrets is the condition of the cluster's credentials.
 type Secrets struct {
-	// CAs lists the authorities that cannot be used.
+	// CAs lists the CAs that cannot be used.
 	CAs []SecretFault `json:"authorities,omitempty"`
 	// EtcdCAUnusable is true if one of them is the one that we need in order to ask etcd anything.
 	EtcdCAUnusable bool `json:"etcdAuthorityUnusable,omitempty"`
@@ -142,7 +166,7 @@ type Kubeconfig struct {
 	Missing bool `json:"missing,omitempty"`
 	// Ours is true if the control plane controls the Secret, and so must renew it.
 	Ours bool `json:"ours,omitempty"`
-	// Signable is true if the two authorities that it needs are at hand.
+	// Signable is true if the two CAs that it needs are at hand.
 	Signable bool      `json:"signable,omitempty"`
 	Expires  time.Time `json:"expires,omitzero"`
 }

@@ -42,23 +42,30 @@ type MemberStatus struct {
 	// Members is its linearizable member list. Only a voter that reaches a quorum and has caught up can give one.
 	Members []Member `json:"members,omitempty"`
 	Alarms  []Alarm  `json:"alarms,omitempty"`
-	// Disconnected lists the members to which it has no connection, or none that carries anything. Only the leader is
-	// asked, and only if a member is silent.
-	Disconnected []ID `json:"disconnected,omitempty"`
+	// Disconnected lists the members to which it has no connection, and IdlePeers those whose connection has carried
+	// nothing for a while. Only the leader is asked, and only if a voter does not answer.
+	Disconnected []ID       `json:"disconnected,omitempty"`
+	IdlePeers    []IdlePeer `json:"idlePeers,omitempty"`
 
 	// Problem says why there is no member list, and FailingSince since when this process has had none.
 	Problem      string    `json:"problem,omitempty"`
 	FailingSince time.Time `json:"failingSince,omitzero"`
-	// Untrusted is true if its certificate is not from the authority that we hold.
+	// Untrusted is true if its certificate is not from the CA that we hold.
 	Untrusted bool `json:"untrusted,omitempty"`
 }
 
-// Quorate reports whether the answer proves that the member votes in a quorum and has caught up.
+// IdlePeer is a member from which the leader has received no byte for some time of its term.
+type IdlePeer struct {
+	Member ID            `json:"member"`
+	For    time.Duration `json:"for"`
+}
+
+// Quorate reports whether the status proves that the member votes in a quorum and has caught up.
 func (a *MemberStatus) Quorate() bool {
 	return len(a.Members) > 0
 }
 
-// AgreesWith reports whether two answers can come from one cluster at one instant.
+// AgreesWith reports whether two statuses can come from one cluster at one instant.
 func (a *MemberStatus) AgreesWith(b *MemberStatus) bool {
 	switch {
 	case a.Member == 0 || b.Member == 0:

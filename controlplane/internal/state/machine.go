@@ -13,7 +13,7 @@ type Machine struct {
 
 	// Orphan is true if nothing controls the Machine.
 	Orphan bool `json:"orphan,omitempty"`
-	// Foreign says why the Machine is not ours and cannot become so.
+	// Foreign names the Machine's other controller or bootstrap provider, as a clause.
 	Foreign string `json:"foreign,omitempty"`
 
 	// Differences are the fields of the spec that the Machine was not made from.
@@ -41,6 +41,9 @@ type Machine struct {
 	RemediateFirst bool         `json:"remediateFirst,omitempty"`
 	DeleteFirst    bool         `json:"deleteFirst,omitempty"`
 	Replaces       *Remediation `json:"replaces,omitempty"`
+
+	// Defragmenting is true while this process waits for the defragmentation of the Machine's member.
+	Defragmenting bool `json:"defragmenting,omitempty"`
 
 	Update   Update       `json:"update,omitzero"`
 	Hooks    Hooks        `json:"hooks,omitzero"`
@@ -117,6 +120,8 @@ type Node struct {
 	Pods []Pod `json:"pods,omitempty"`
 	// Annotated is whether the Node carries the annotations of its Machine's configuration.
 	Annotated Truth `json:"annotated,omitempty"`
+	// RemovalRequested is true if the Node has the annotation that asks RKE2 to remove its member.
+	RemovalRequested bool `json:"removalRequested,omitempty"`
 }
 
 // Component is a static pod of a server.

@@ -25,7 +25,7 @@ type Fleet struct {
 	Slots int `json:"slots,omitempty"`
 	// Holding is true if this control plane has one of them.
 	Holding bool `json:"holding,omitempty"`
-	// Taken counts the slots of others. It is looked up only while this control plane may need one.
+	// Taken counts the slots of others.
 	Taken int `json:"taken,omitempty"`
 }
 
@@ -56,11 +56,13 @@ func (r Restore) UnderWay() bool {
 	return r.Phase != "" && r.Phase != controlplanev1.RestoreCompleted
 }
 
-// Leftovers are the Nodes of a restored cluster whose Machines are gone.
+// Leftovers are the Nodes of a restored cluster that no Machine refers to.
 type Leftovers struct {
 	// Nodes are yet to be deleted, and Going are held by a finalizer.
 	Nodes []string `json:"nodes,omitempty"`
 	Going []string `json:"going,omitempty"`
+	// Unmanaged are those of them that are no servers and never had a Machine.
+	Unmanaged []string `json:"unmanaged,omitempty"`
 }
 
 // RestoreRequested reports whether the spec holds a request that has had no answer.

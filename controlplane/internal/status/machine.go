@@ -95,19 +95,11 @@ func (r *Report) remediation(machine *clusterv1.Machine, s *plan.Server) {
 		conditions.Set(machine, unless(kind, []string{"the Machine is being deleted"}, "", controlplanev1.MachineDeletingReason))
 	case s.Unhealthy && r.Step.Machine != s.Name && len(r.Blockers) > 0:
 		reason := controlplanev1.RemediationDeferredReason
-		if slices.ContainsFunc(r.Blockers, needsOperator) {
+		if slices.ContainsFunc(r.Blockers, func(b plan.Blocker) bool { return b.Reason.NeedsOperator() }) {
 			reason = controlplanev1.CannotBeRemediatedReason
 		}
 		conditions.Set(machine, unless(kind, sentences(r.Blockers), "", reason))
 	case !s.Deleting() && conditions.IsTrue(machine, clusterv1.MachineHealthCheckSucceededCondition) && conditions.IsFalse(machine, kind):
 		conditions.Delete(machine, kind)
 	}
-}
-
-// needsOperator is true of the blockers that no other change of ours will end.
-func needsOperator(blocker plan.Blocker) bool {
-	return slices.Contains([]controlplanev1.WaitReason{
-		controlplanev1.WaitOnlyServer, controlplanev1.WaitRemediationLimit, controlplanev1.WaitQuorumAtRisk,
-		controlplanev1.WaitNoQuorum, controlplanev1.WaitServersDisagree,
-	}, blocker.Reason)
 }

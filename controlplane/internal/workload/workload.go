@@ -56,7 +56,7 @@ type Cluster struct {
 	// EtcdCA is nil if we do not hold it.
 	EtcdCA *pki.KeyPair
 
-	site *site
+	connections *Connections
 }
 
 // Connected reports whether the cluster's API could be reached when last tried.

@@ -69,7 +69,7 @@ func TestConnectionsOutliveAnOutageButNotAChangeOfTrust(t *testing.T) {
 		"another etcd CA":                {Link{}, "other", true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var s site
+			var s Connections
 			s.trustChanged(link("a", "ca"), &pki.KeyPair{Cert: []byte("etcd")})
 			NewWithT(t).Expect(s.trustChanged(tc.link, &pki.KeyPair{Cert: []byte(tc.etcdCA)})).To(Equal(tc.changed))
 		})

@@ -98,10 +98,8 @@ func AssumeHealthy(observed *state.ControlPlane) {
 
 // take returns the step with the name that a new Machine got.
 func (r *rehearsal) take(step plan.Step) plan.Step {
-	var machine *state.Machine
-	if i := slices.IndexFunc(r.Machines, func(m state.Machine) bool { return m.Name == step.Machine }); i >= 0 {
-		machine = &r.Machines[i]
-	}
+	machine := r.Machine(step.Machine)
+	//exhaustive:enforce
 	switch step.Action {
 	case plan.GenerateCAs:
 		r.Secrets.CAs = slices.DeleteFunc(slices.Clone(r.Secrets.CAs), func(f state.SecretFault) bool { return f.Cause == "" })
@@ -115,7 +113,7 @@ func (r *rehearsal) take(step plan.Step) plan.Step {
 	case plan.MarkInitialized:
 		r.Initialized, r.Intent.Initialized = true, true
 	case plan.MoveLeader:
-		r.leader = r.Machines[slices.IndexFunc(r.Machines, func(m state.Machine) bool { return m.Name == step.Via[0] })].Etcd.Member
+		r.leader = r.Machine(step.Via[0]).Etcd.Member
 	case plan.DeleteMachine:
 		machine.Hooks.Member, machine.Hooks.LoadBalancer = true, r.Spec.ExcludeFromLoadBalancers
 		machine.Deletion = state.Deletion{Phase: state.PreDrain, Since: r.Now}
@@ -133,7 +131,8 @@ func (r *rehearsal) take(step plan.Step) plan.Step {
 	case plan.RemoveFinalizers:
 		// With no control plane left, the planner has only that to say.
 		r.Deleting, r.Cluster = false, state.Cluster{}
-	default:
+	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.Defragment,
+		plan.RefuseRestore, plan.BeginRestore, plan.AdvanceRestore, plan.DeleteNodes:
 		r.maintain(step, machine)
 	}
 	return step

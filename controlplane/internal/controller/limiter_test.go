@@ -1,4 +1,4 @@
-package observe
+package controller
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 )
 
-func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
+func TestReadersAreAdmittedInOrderAndTellTheirBacklog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, limiter := NewWithT(t), NewReadLimiter(2, time.Minute)
 		served := make(chan int, 8)
@@ -22,16 +22,15 @@ func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 			}
 			finish[i] = make(chan struct{})
 			go func() {
-				_ = limiter.Do(ctx, func(context.Context) error {
+				limiter.Do(ctx, func(context.Context) {
 					served <- i
 					<-finish[i]
-					return nil
 				})
 			}()
 			synctest.Wait()
 		}
 		g.Expect(served).To(HaveLen(2))
-		g.Expect(limiter.Backlog()).To(Equal(3))
+		g.Expect(limiter.backlog()).To(Equal(3))
 
 		giveUp()
 		synctest.Wait()
@@ -40,27 +39,28 @@ func TestTurnsComeInOrderAndTellTheirBacklog(t *testing.T) {
 			close(finish[next])
 			synctest.Wait()
 		}
-		g.Expect(limiter.Backlog()).To(BeZero())
+		g.Expect(limiter.backlog()).To(BeZero())
 	})
 }
 
 func TestNoReaderKeepsATurnOrWaitsForOneForEver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, limiter := NewWithT(t), NewReadLimiter(1, time.Minute)
-		g.Expect(func() { _ = limiter.Do(t.Context(), func(context.Context) error { panic("a bug") }) }).To(Panic())
+		g.Expect(func() { limiter.Do(t.Context(), func(context.Context) { panic("a bug") }) }).To(Panic())
 
-		outcomes := make([]error, 3)
-		for i := range outcomes {
+		admitted, ended := make([]bool, 3), make([]error, 3)
+		for i := range admitted {
 			go func() {
-				outcomes[i] = limiter.Do(t.Context(), func(ctx context.Context) error {
+				admitted[i] = limiter.Do(t.Context(), func(ctx context.Context) {
 					<-ctx.Done()
-					return ctx.Err()
+					ended[i] = ctx.Err()
 				})
 			}()
 			time.Sleep(time.Second)
 		}
 		time.Sleep(2 * time.Minute)
 		synctest.Wait()
-		g.Expect(outcomes).To(Equal([]error{context.DeadlineExceeded, context.DeadlineExceeded, ErrThrottled}))
+		g.Expect(admitted).To(Equal([]bool{true, true, false}))
+		g.Expect(ended).To(Equal([]error{context.DeadlineExceeded, context.DeadlineExceeded, nil}))
 	})
 }

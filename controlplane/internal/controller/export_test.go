@@ -1,0 +1,4 @@
+package controller
+
+// Shard is the reconciler of a manager with a watch filter.
+var Shard = (*Reconciler).shard

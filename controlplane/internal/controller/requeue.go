@@ -1,0 +1,80 @@
+package controller
+
+import (
+	"slices"
+	"time"
+
+	"github.com/drover-capi/drover/controlplane/internal/act"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
+)
+
+const (
+	// afterStep leaves the cache a moment to see a write.
+	afterStep = 50 * time.Millisecond
+	// afterRemoval is as good as no pause, because members are never read from a cache.
+	afterRemoval = time.Millisecond
+	// retryDelay is short because etcd refuses changes for only five seconds after a peer connects.
+	retryDelay = 500 * time.Millisecond
+	// maxRetryDelay is no longer than the poll at rest, because a pass also reports health.
+	maxRetryDelay = 10 * time.Second
+	// maxReportInterval bounds how far a backlog of steps slows status down.
+	maxReportInterval = 30 * time.Second
+)
+
+// outcome is what became of a pass.
+type outcome struct {
+	// executed is true if the step was attempted, and step is then how that ended.
+	executed bool
+	step     act.Result
+	// writes is the most serious result of the upkeep and the status.
+	writes act.Result
+	// unconfirmed is true if the cache led to a step that live reads did not confirm, or not in time.
+	unconfirmed bool
+	// took is the length of the pass, and failingFor how long passes have been failing.
+	took, failingFor time.Duration
+	// reportDueIn is positive if writing status was put off.
+	reportDueIn time.Duration
+}
+
+func (o outcome) failed() bool {
+	return o.step == act.Failed || o.writes == act.Failed
+}
+
+// progressed reports whether the pass took its step and nothing failed.
+func (o outcome) progressed() bool {
+	return o.executed && o.step == act.Done && !o.failed()
+}
+
+// requeueAfter is when the next pass is due, unless a watch fires first. Zero is never.
+func requeueAfter(d plan.Decision, o outcome) time.Duration {
+	delay := d.RequeueAfter
+	switch {
+	case o.failed():
+		delay = min(max(o.failingFor/10, retryDelay), maxRetryDelay)
+	case o.progressed() && d.Step.Action == plan.RemoveMember:
+		return afterRemoval
+	case o.progressed(), o.step == act.Conflict:
+		// The write that got in first may have been of status, for which no watch wakes us at once.
+		return afterStep
+	case o.step == act.Queued:
+		// Each attempt costs a live read, and hundreds of control planes may be waiting.
+		delay = maxRetryDelay
+	case o.unconfirmed, o.writes == act.Conflict:
+		delay = retryDelay
+	}
+	if o.reportDueIn > 0 {
+		delay = min(delay, o.reportDueIn)
+	}
+	// Only a second pass reports a member as failed, and one that hangs has made this pass long enough already.
+	justFailed := func(s *plan.Server) bool { return !s.Etcd.FailingSince.Before(d.View.Now) }
+	if slices.ContainsFunc(d.View.Servers, justFailed) {
+		return max(delay-o.took, afterStep)
+	}
+	return delay
+}
+
+// reportInterval is the least time between two writes of status during a wait. It grows with the backlog of steps,
+// because while the API server is the bottleneck, a step is worth more than a fleeting reason.
+func reportInterval(base time.Duration, backlog int) time.Duration {
+	return min(base*time.Duration(1+backlog), max(base, maxReportInterval))
+}
