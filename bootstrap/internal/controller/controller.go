@@ -24,6 +24,9 @@ import (
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters;machines;machinepools,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=secrets;configmaps,verbs=get;watch;create;update
 
+// Where the API server enforces permissions on owner references, changing an object's owners needs this too.
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=delete
+
 // Options are the manager's flags that the controller obeys.
 type Options struct {
 	Concurrency  int

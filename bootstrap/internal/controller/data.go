@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,12 +25,19 @@ const configKind = "RKE2Config"
 func (r *reconciler) provide(ctx context.Context, s *subject) error {
 	status := &s.config.Status
 	// A Machine's data is never rendered twice: it may have booted from it.
-	if !s.owner.pool && ptr.Deref(status.Initialization.DataSecretCreated, false) {
+	final := !s.owner.pool && ptr.Deref(status.Initialization.DataSecretCreated, false)
+	if final && !statusWasRestored(s.config) {
 		return nil
 	}
 	stored, err := r.secret(ctx, s.config.Namespace, s.config.Name)
 	if err != nil {
 		return err
+	}
+	if final {
+		if stored == nil || stored.Name != status.DataSecretName {
+			return nil
+		}
+		return r.keep(ctx, s, stored)
 	}
 	switch handedOver := ptr.Deref(s.owner.spec.Bootstrap.DataSecretName, ""); {
 	case stored != nil && (handedOver == stored.Name || metav1.IsControlledBy(stored, s.config)):
@@ -46,6 +54,12 @@ func (r *reconciler) provide(ctx context.Context, s *subject) error {
 	}
 	markCreated(status, s.config.Name)
 	return nil
+}
+
+// statusWasRestored recognises a status that is older than its object. The data's Secret may then have lost its owner.
+func statusWasRestored(config *bootstrapv1.RKE2Config) bool {
+	available := conditions.Get(config, bootstrapv1.DataSecretAvailableCondition)
+	return available != nil && available.LastTransitionTime.Before(&config.CreationTimestamp)
 }
 
 func markCreated(status *bootstrapv1.RKE2ConfigStatus, secret string) {
