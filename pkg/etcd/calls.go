@@ -24,6 +24,15 @@ func (c *Client) Members(ctx context.Context) ([]*pb.Member, error) {
 	return list.Members, nil
 }
 
+// AddLearner adds a member that does not vote. One that already has the peer URL counts as added.
+func (c *Client) AddLearner(ctx context.Context, peerURL string) error {
+	_, err := c.cluster.MemberAddAsLearner(ctx, []string{peerURL})
+	if errors.Is(err, rpctypes.ErrPeerURLExist) {
+		return nil
+	}
+	return err
+}
+
 // Remove takes a member out of the cluster. A member that is already gone counts as removed.
 func (c *Client) Remove(ctx context.Context, id uint64) error {
 	_, err := c.cluster.MemberRemove(ctx, id)

@@ -79,7 +79,8 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 		Expect(c.refusedRestore("--snapshot", "absent", "--force")).To(ContainSubstring(`holds no snapshot "absent"`))
 
 		By("giving the command no time to see the cluster")
-		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us")).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us")).To(ContainSubstring("--allow-unreachable is not set"))
+		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us", "--allow-unreachable")).To(ContainSubstring("etcd has quorum, and --force is not set"))
 		Expect(must(c.readControlPlane()).Status.Restore).To(HaveField("Phase", controlplanev1.RestoreRefused), "the controller is the one that refuses")
 
 		By("asking the controller directly")
@@ -127,7 +128,7 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 		c.inject(old[1], control.PowerOff)
 		c.awaitBlocker("quorum", controlplanev1.WaitNoQuorum, controlplanev1.WaitUnreachable)
 
-		restore := c.drover("restore", c.key.Name, "--snapshot", snapshot)
+		restore := c.drover("restore", c.key.Name, "--snapshot", snapshot, "--allow-unreachable")
 		restore.Stdin = strings.NewReader(c.key.Name + "\n")
 		told := string(must(restore.Output()))
 		AddReportEntry("drover restore", "\n"+told, ReportEntryVisibilityFailureOrVerbose)

@@ -970,6 +970,11 @@ spec:
                         description: restore asks to start the cluster again from
                           a snapshot. It has no effect in a template.
                         properties:
+                          allowUnreachable:
+                            description: |-
+                              allowUnreachable restores a cluster that cannot be reached, unless it shows a quorum after all. Silence does not
+                              prove that quorum is lost, so check the servers first.
+                            type: boolean
                           force:
                             description: force restores even a cluster that has quorum.
                             type: boolean
@@ -2412,15 +2417,15 @@ spec:
                                     type: integer
                                   nodeDrainTimeoutSeconds:
                                     description: nodeDrainTimeoutSeconds limits the
-                                      eviction of pods. The default is 120, and 0
-                                      means no limit.
+                                      eviction of pods. Unset or 0, a disruption budget
+                                      holds it for as long as it lasts.
                                     format: int32
                                     minimum: 0
                                     type: integer
                                   nodeVolumeDetachTimeoutSeconds:
                                     description: nodeVolumeDetachTimeoutSeconds limits
-                                      the wait for volumes to detach. The default
-                                      is 300, and 0 means no limit.
+                                      the wait for volumes to detach. Unset or 0,
+                                      there is no limit.
                                     format: int32
                                     minimum: 0
                                     type: integer

@@ -58,6 +58,29 @@ webhooks:
     service:
       name: webhook-service
       namespace: system
+      path: /validate-deletion
+  failurePolicy: Ignore
+  matchPolicy: Equivalent
+  name: deletion.rke2controlplane.controlplane.cluster.x-k8s.io
+  rules:
+  - apiGroups:
+    - controlplane.cluster.x-k8s.io
+    - cluster.x-k8s.io
+    apiVersions:
+    - v1beta2
+    operations:
+    - DELETE
+    resources:
+    - rke2controlplanes
+    - machines
+  sideEffects: None
+  timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: webhook-service
+      namespace: system
       path: /validate-scale-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane
   failurePolicy: Fail
   matchPolicy: Equivalent

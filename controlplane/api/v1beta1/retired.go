@@ -11,6 +11,9 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
+// defaultedDrainSeconds is the drain timeout that CAPRKE2 stores in a control plane that sets none.
+const defaultedDrainSeconds int32 = 120
+
 // The retired fields infrastructureRef and nodeDrainTimeout stand in for their successors in machineTemplate, which win
 // if both are written. So v1beta1 must show no successor that nobody wrote: it would be taken for the user's, and
 // override the next edit of the retired field.
@@ -20,7 +23,7 @@ func machineUp(in *RKE2ControlPlaneSpec, shown written) controlplanev1.MachineTe
 	machine := &in.MachineTemplate
 	drain := cmp.Or(machine.NodeDrainTimeout, in.NodeDrainTimeout).seconds()
 	if drain == nil && shown.DefaultDrain {
-		drain = new(controlplanev1.DefaultNodeDrainTimeoutSeconds)
+		drain = new(defaultedDrainSeconds)
 	}
 	return controlplanev1.MachineTemplateSpec{
 		InfrastructureRef: cmp.Or(referenceUp(machine.InfrastructureRef), referenceUp(in.InfrastructureRef)),
@@ -76,7 +79,7 @@ func (w *written) showMachine(in *controlplanev1.MachineTemplateSpec, out *RKE2C
 	switch drain := in.Deletion.NodeDrainTimeoutSeconds; {
 	case w.NodeDrainTimeout != "" && w.MachineDrain == "":
 		out.NodeDrainTimeout = durationDown(drain, w.NodeDrainTimeout)
-	case w.MachineDrain == "" && ptr.Deref(drain, 0) == controlplanev1.DefaultNodeDrainTimeoutSeconds:
+	case w.MachineDrain == "" && ptr.Deref(drain, 0) == defaultedDrainSeconds:
 		w.DefaultDrain = true
 	default:
 		machine.NodeDrainTimeout = durationDown(drain, w.MachineDrain)

@@ -97,6 +97,7 @@ const (
 	WaitMachineDeletion  WaitReason = "MachineDeleting"
 	WaitDrain            WaitReason = "Draining"
 	WaitForeignHook      WaitReason = "ForeignHook"
+	WaitMachinePaused    WaitReason = "MachinePaused"
 	WaitOnlyServer       WaitReason = "OnlyServer"
 	WaitRemediationRetry WaitReason = "RemediationRetryPeriod"
 	WaitRemediationLimit WaitReason = "RemediationRetriesExhausted"

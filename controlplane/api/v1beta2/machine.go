@@ -43,23 +43,19 @@ type MachineTemplateSpec struct {
 	Deletion MachineDeletion `json:"deletion,omitempty,omitzero"`
 }
 
-// The time limits that admission gives a control plane that sets none.
-const (
-	DefaultNodeDrainTimeoutSeconds        int32 = 120
-	DefaultNodeVolumeDetachTimeoutSeconds int32 = 300
-	DefaultNodeDeletionTimeoutSeconds     int32 = 10
-)
+// DefaultNodeDeletionTimeoutSeconds is what admission gives a control plane that sets none.
+const DefaultNodeDeletionTimeoutSeconds int32 = 10
 
 // MachineDeletion holds the time limits of a Machine's deletion. Zero means no limit.
 //
 // +kubebuilder:validation:MinProperties=1
 type MachineDeletion struct {
-	// nodeDrainTimeoutSeconds limits the eviction of pods. The default is 120, and 0 means no limit.
+	// nodeDrainTimeoutSeconds limits the eviction of pods. Unset or 0, a disruption budget holds it for as long as it lasts.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	NodeDrainTimeoutSeconds *int32 `json:"nodeDrainTimeoutSeconds,omitempty"`
 
-	// nodeVolumeDetachTimeoutSeconds limits the wait for volumes to detach. The default is 300, and 0 means no limit.
+	// nodeVolumeDetachTimeoutSeconds limits the wait for volumes to detach. Unset or 0, there is no limit.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	NodeVolumeDetachTimeoutSeconds *int32 `json:"nodeVolumeDetachTimeoutSeconds,omitempty"`

@@ -24,6 +24,11 @@ type RestoreRequest struct {
 	// force restores even a cluster that has quorum.
 	// +optional
 	Force bool `json:"force,omitempty"`
+
+	// allowUnreachable restores a cluster that cannot be reached, unless it shows a quorum after all. Silence does not
+	// prove that quorum is lost, so check the servers first.
+	// +optional
+	AllowUnreachable bool `json:"allowUnreachable,omitempty"`
 }
 
 // RestoreStatus is how far a request to restore has come.

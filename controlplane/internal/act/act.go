@@ -77,7 +77,9 @@ func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
 		err = a.deleteMachine(ctx, step)
 	case plan.ExcludeNode:
 		err = a.excludeNode(ctx, a.Server(step.Machine))
-	case plan.RemoveMember:
+	case plan.AddPlaceholder:
+		err = a.addPlaceholder(ctx, step)
+	case plan.RemoveMember, plan.RemovePlaceholder:
 		err = a.removeMember(ctx, step)
 	case plan.ReleaseMachine:
 		err = a.release(ctx, step)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -37,8 +38,23 @@ func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
 	if len(step.Via) == 0 {
 		return errors.New("no other member can be reached")
 	}
+	if step.StopServer {
+		node := a.State.Machine(step.Machine).Node.Name
+		if err := a.requestRemoval(ctx, node); err != nil {
+			// The host then listens until it is powered off, which is no reason to keep its member.
+			ctrl.LoggerFrom(ctx).Info("Could not tell a host that its server is leaving", "Node", node, "err", err)
+		}
+	}
 	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
 		return survivor.Remove(ctx, uint64(step.Member))
+	})
+}
+
+func (a *Actor) addPlaceholder(ctx context.Context, step plan.Step) error {
+	// Nothing listens on port 1, so the learner never catches up and can never be promoted.
+	const peerURL = "https://" + state.PlaceholderHost + ":1"
+	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name, func(ctx context.Context, voter *etcd.Client) error {
+		return voter.AddLearner(ctx, peerURL)
 	})
 }
 

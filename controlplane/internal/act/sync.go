@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util"
+	"sigs.k8s.io/cluster-api/util/annotations"
 
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
@@ -17,7 +18,7 @@ func (a *Actor) syncObjects(ctx context.Context, do func(task string, err error)
 	do("adopt the cluster's Secrets", a.adoptSecrets(ctx))
 	do("give the infrastructure template its owner", a.ownTemplate(ctx))
 	for _, server := range a.Servers {
-		if a.ControlPlane.Controls(server.Machine) {
+		if a.ControlPlane.Controls(server.Machine) && !annotations.HasPaused(server.Machine) {
 			do("update Machine "+server.Machine.Name, a.syncServer(ctx, server))
 		}
 	}

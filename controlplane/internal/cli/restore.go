@@ -53,6 +53,8 @@ func Restore() *cobra.Command {
 	r.addReferenceFlag(flags)
 	flags.StringVar(&r.request.Snapshot, "snapshot", "", "Name of the snapshot, as drover snapshot list shows it.")
 	flags.BoolVar(&r.request.Force, "force", false, "Restore even though etcd has quorum.")
+	flags.BoolVar(&r.request.AllowUnreachable, "allow-unreachable", false,
+		"Restore even though the cluster does not answer, and so may still have quorum.")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "Do not ask.")
 	flags.BoolVar(&r.wait, "wait", true, "Follow the restore until every server is ready.")
 	r.completeCluster(cmd)
@@ -107,7 +109,8 @@ func (r *restoreCommand) requestNow(cp *controlplanev1.RKE2ControlPlane) control
 
 // refusal names the flag that the user can give, whether the command or the controller objects.
 func refusal(why string) error {
-	return errors.New("nothing was changed: " + strings.Replace(why, "spec.restore.force", "--force", 1))
+	flags := strings.NewReplacer("spec.restore.force", "--force", "spec.restore.allowUnreachable", "--allow-unreachable")
+	return errors.New("nothing was changed: " + flags.Replace(why))
 }
 
 // savedAt makes do if this computer cannot reach the bucket: only the controller and the servers have to.

@@ -21,6 +21,9 @@ const (
 	maxReportInterval = 30 * time.Second
 )
 
+// etcdOnly are the steps that write nothing to the management cluster.
+var etcdOnly = []plan.Action{plan.RemoveMember, plan.AddPlaceholder, plan.RemovePlaceholder}
+
 // outcome is what became of a pass.
 type outcome struct {
 	// executed is true if the step was attempted, and step is then how that ended.
@@ -51,7 +54,7 @@ func requeueAfter(d plan.Decision, o outcome) time.Duration {
 	switch {
 	case o.failed():
 		delay = min(max(o.failingFor/10, retryDelay), maxRetryDelay)
-	case o.progressed() && d.Step.Action == plan.RemoveMember:
+	case o.progressed() && slices.Contains(etcdOnly, d.Step.Action):
 		return afterRemoval
 	case o.progressed(), o.step == act.Conflict:
 		// The write that got in first may have been of status, for which no watch wakes us at once.

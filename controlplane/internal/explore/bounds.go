@@ -36,8 +36,12 @@ type Bounds struct {
 	Hooks bool `json:"hooks,omitempty"`
 	// NoAddresses is an infrastructure provider that reports no address, so that only a NodeRef claims a member.
 	NoAddresses bool `json:"noAddresses,omitempty"`
-	// SlowPowerOff drops the assumption that a released host is off before RKE2 can promote its member.
-	SlowPowerOff bool `json:"slowPowerOff,omitempty"`
+	// Hosts is the size of a fixed pool of hosts, or zero for as many as are wanted.
+	Hosts uint8 `json:"hosts,omitempty"`
+	// NoRetries forbids replacing a replacement that fails.
+	NoRetries bool `json:"noRetries,omitempty"`
+	// Mistakes lets the user roll out a spec from which no server starts, and go back to the first spec.
+	Mistakes bool `json:"mistakes,omitempty"`
 	// Gated has maintenance windows, a budget of rollouts, and a snapshot before each upgrade.
 	Gated bool `json:"gated,omitempty"`
 	// InPlace has a runtime extension, which may approve or decline each change.
@@ -52,6 +56,9 @@ type Bounds struct {
 
 func (b Bounds) String() string {
 	words := []string{fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d", b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)}
+	if b.Hosts > 0 {
+		words = append(words, fmt.Sprintf("hosts=%d", b.Hosts))
+	}
 	switches := b.Switches()
 	for _, name := range slices.Sorted(maps.Keys(switches)) {
 		if *switches[name] {
@@ -64,14 +71,15 @@ func (b Bounds) String() string {
 // Switches gives each switch its name in text.
 func (b *Bounds) Switches() map[string]*bool {
 	return map[string]*bool{
-		"hooks": &b.Hooks, "no-addresses": &b.NoAddresses, "slow-power-off": &b.SlowPowerOff, "safety-only": &b.SafetyOnly,
-		"gated": &b.Gated, "in-place": &b.InPlace, "bloated": &b.Bloated, "restores": &b.Restores,
+		"hooks": &b.Hooks, "no-addresses": &b.NoAddresses, "no-retries": &b.NoRetries, "mistakes": &b.Mistakes,
+		"safety-only": &b.SafetyOnly,
+		"gated":       &b.Gated, "in-place": &b.InPlace, "bloated": &b.Bloated, "restores": &b.Restores,
 	}
 }
 
 // origins are the first worlds: one for each server that could lead.
 func (b Bounds) origins() []world {
-	w := world{replicas: b.Replicas, surge: b.Surge, faults: b.Faults, actions: b.Actions}
+	w := world{replicas: b.Replicas, surge: b.Surge, hosts: b.Hosts, faults: b.Faults, actions: b.Actions}
 	if b.Start == Empty {
 		return []world{w}
 	}
@@ -79,7 +87,7 @@ func (b Bounds) origins() []world {
 	for i := range b.Replicas {
 		s := b.newServer(i)
 		s.outdated, s.bootstrap, s.member, s.node = b.Start != Steady, joins, voter, ready
-		s.bloated = b.Bloated
+		s.bloated, s.original = b.Bloated, b.Mistakes
 		w.servers[i] = s
 	}
 	if b.Start == Ghost {

@@ -10,8 +10,8 @@ import (
 type decision struct {
 	action plan.Action
 	// subject is the server acted on, and via the first through which, or to which, etcd is asked; -1 is none.
-	subject, via int8
-	repairs      bool
+	subject, via   int8
+	repairs, stops bool
 	// blocked is whether the planner gave a blocker.
 	blocked bool
 
@@ -37,8 +37,8 @@ func (m *model) decide(w *world) decision {
 		waiveDrain: w.positions(first.Upkeep.WaiveDrain), unhook: w.positions(first.Upkeep.Unhook),
 	}
 	if step := live.Step; step.Same(first.Step) {
-		d.action, d.repairs = step.Action, step.Remediation != nil
-		if step.Member != 0 {
+		d.action, d.repairs, d.stops = step.Action, step.Remediation != nil, step.StopServer
+		if step.Member != 0 && step.Member != placeholder.ID {
 			d.subject = w.positionOf(step.Member)
 		} else if step.Machine != "" && step.Machine != absent {
 			d.subject = w.position(step.Machine)
@@ -98,7 +98,7 @@ func (m *model) step(w *world, d decision) {
 	//exhaustive:enforce
 	switch d.action {
 	case plan.CreateMachine:
-		m.create(w)
+		m.create(w, d)
 	case plan.DeleteMachine:
 		m.delete(w, d)
 	case plan.RemoveMember:
@@ -110,6 +110,10 @@ func (m *model) step(w *world, d decision) {
 		m.write(w, d, "Drover takes %s out of load balancers").balancerHook = false
 	case plan.ReleaseMachine:
 		m.write(w, d, "Drover releases %s").hooked = false
+	case plan.AddPlaceholder:
+		m.next(w, due, "Drover adds a placeholder learner").world.placeholder = true
+	case plan.RemovePlaceholder:
+		m.next(w, due, "Drover removes the placeholder learner").world.placeholder = false
 	case plan.MarkInitialized:
 		m.next(w, due, "Drover marks the cluster initialized").world.initialized = true
 	case plan.SweepMachine:
@@ -134,10 +138,10 @@ func (m *model) write(w *world, d decision, text string) *server {
 // succeeds but reports an error all leave the same thing: a pass cut short.
 const cutShort = ", but is cut short "
 
-func (m *model) create(w *world) {
+func (m *model) create(w *world, d decision) {
 	position := w.size()
 	born := m.newServer(max(uint8(position), m.named))
-	born.sinceRepair = w.repairRecorded
+	born.sinceRepair, born.doomed, born.replacement = w.repairRecorded, w.faultySpec, m.NoRetries && d.repairs
 	create := func(why cause, mishap string) *world {
 		next := m.next(w, why, "Drover creates %s", born.name)
 		next.mishap, next.world.servers[position], next.world.creation = mishap, born, finished

@@ -30,7 +30,7 @@ var arrival = []event{
 	}, func(_ *world, s *server) { s.bootstrap = founds }},
 
 	{due, "%s gets bootstrap data that joins the cluster", func(_ *model, w *world, s *server) bool {
-		return s.staying() && s.bootstrap == noData && w.initialized
+		return s.staying() && s.bootstrap == noData && w.initialized && !w.poolFull()
 	}, func(_ *world, s *server) { s.bootstrap = joins }},
 
 	{due, "%s starts etcd as its only voter", func(_ *model, _ *world, s *server) bool {
@@ -46,8 +46,8 @@ var arrival = []event{
 		return w.asksToJoin(s) && live < voters && 2*live > voters+1
 	}, func(_ *world, s *server) { s.member = learner }},
 
-	{due, "RKE2 promotes %s", func(m *model, w *world, s *server) bool {
-		return s.learns() && s.runs() && w.commits() && (!s.released() || m.SlowPowerOff)
+	{due, "RKE2 promotes %s", func(_ *model, w *world, s *server) bool {
+		return s.learns() && s.runs() && w.commits() && (!s.released() || w.count((*server).liveVoter) == w.count((*server).votes))
 	}, func(_ *world, s *server) { s.member = voter }},
 
 	{possible, "RKE2 evicts the stalled learner %s", func(_ *model, w *world, s *server) bool {
@@ -68,7 +68,7 @@ var arrival = []event{
 }
 
 func (w *world) asksToJoin(s *server) bool {
-	return s.member == notYet && s.bootstrap == joins && s.runs() && w.commits() && !w.has((*server).learns)
+	return s.member == notYet && s.bootstrap == joins && s.runs() && w.commits() && !w.has((*server).learns) && !w.placeholder
 }
 
 // departure is Cluster API's deletion of a Machine.
@@ -130,7 +130,9 @@ var health = []event{
 	}, condemn},
 
 	{overdue, "%s fails its health check for not starting in time", func(_ *model, w *world, s *server) bool {
-		return s.staying() && !s.unhealthy && (!s.hasNodeRef() || !w.initialized)
+		// A health check that timed out on these would only make the same Machine again, for ever.
+		hopeless := s.doomed || !s.hasHost() && w.poolFull()
+		return s.staying() && !s.unhealthy && (!s.hasNodeRef() || !w.initialized) && !hopeless
 	}, condemn},
 
 	{possible, "%s passes its health check again", func(_ *model, _ *world, s *server) bool {
@@ -183,6 +185,10 @@ var mishaps = []event{
 	{fault, "the etcd of %s restarts", func(_ *model, _ *world, s *server) bool {
 		return s.ailment == well && s.liveVoter()
 	}, func(_ *world, s *server) { s.ailment = restarting }},
+
+	{fault, "%s restarts after its removal, and asks to join again", func(_ *model, w *world, s *server) bool {
+		return s.deleted() && s.member == removed && s.runs() && w.initialized
+	}, func(_ *world, s *server) { s.member = notYet }},
 
 	{fault, "probes of %s get no answer", func(_ *model, _ *world, s *server) bool {
 		return s.ailment == well && s.answers()

@@ -33,7 +33,13 @@ func (w *world) judge(d decision) string {
 	case plan.DeleteMachine:
 		return w.judgeDeletion(&w.servers[d.subject])
 	case plan.RemoveMember:
-		return w.judgeRemoval(&w.servers[d.subject])
+		s := &w.servers[d.subject]
+		if d.stops && !w.majority(func(o *server) bool { return o != s && o.liveVoter() }) {
+			return "quorum: a host was told to stop though its removal needs its vote"
+		}
+		return w.judgeRemoval(s)
+	case plan.AddPlaceholder:
+		return unless(!w.has((*server).learns) || w.has((*server).isReset), "one at a time: a placeholder was added beside a learner")
 	case plan.ReleaseMachine:
 		return w.judgeRelease(&w.servers[d.subject])
 	case plan.ExcludeNode:
@@ -90,7 +96,9 @@ func (w *world) judgeDeletion(s *server) string {
 		return "one brain: a working server was given up while there are two clusters"
 	case w.edit != sound && s.ailment == well && s.hasNodeRef() && staying <= int(w.replicas):
 		return "futile change: a working server was given up though none can replace it"
-	case !s.unhealthy && working < int(w.replicas+w.surge)-1:
+	case s.unhealthy && s.answers() && w.count((*server).joinedAndStaying) < int(w.replicas):
+		return "bounds: a repair gave up a working server while the control plane is short of them"
+	case !s.unhealthy && s.hasNodeRef() && working < int(w.replicas+w.surge)-1:
 		return "bounds: a rollout left fewer live voters than replicas and surge promise"
 	case w.count((*server).votes) == 1:
 		return "no wrongful removal: the only server was deleted"
@@ -110,7 +118,7 @@ func (w *world) judgeRemoval(s *server) string {
 		return "drain first: a working voter was removed before its drain ended"
 	case needsDrain && s.foreignHook:
 		return "drain first: a working voter was removed while another hook held it"
-	case s.liveVoter() && w.has((*server).joining):
+	case s.liveVoter() && w.has(func(o *server) bool { return o.joining() && o.hasHost() }):
 		return "one at a time: a live voter left while a Machine was joining"
 	case s.leads && s.answers():
 		return "leader: a reachable leader was removed without handing over"

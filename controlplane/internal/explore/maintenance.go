@@ -68,7 +68,7 @@ func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 		observed.Intent.LastSnapshot = state.SavedSnapshot{Time: now, Version: version}
 	}
 	if w.request != noRequest {
-		observed.Spec.Restore = state.RestoreRequest{RequestedAt: now.Add(-time.Minute), Force: w.request == forcibly}
+		observed.Spec.Restore = state.RestoreRequest{RequestedAt: now.Add(-time.Minute), Force: w.request == forcibly, AllowUnreachable: true}
 	}
 	observed.Intent.Restore.Phase = restorePhases[w.restore]
 	if observed.Workload.Connected && w.restore >= littered {
@@ -126,7 +126,7 @@ func (m *model) maintain(w *world, d decision) {
 }
 
 func (w *world) beginRestore() {
-	w.request, w.restore, w.initialized = noRequest, clearing, false
+	w.request, w.restore, w.initialized, w.placeholder = noRequest, clearing, false, false
 	w.each(func(s *server) { s.member = notYet })
 }
 
@@ -167,7 +167,7 @@ func (w *world) judgeAdvance() string {
 
 // judgeBeginning holds the first step of each replacement against the window, the slot and the snapshot.
 func (m *model) judgeBeginning(w *world, d decision) string {
-	disturbs := d.action == plan.CreateMachine || d.action == plan.DeleteMachine && !d.repairs
+	disturbs := d.action == plan.CreateMachine || d.action == plan.DeleteMachine && !d.repairs && w.servers[d.subject].hasNodeRef()
 	begins := d.action == plan.UpdateMachine || disturbs && w.count((*server).staying) == int(w.replicas)
 	switch {
 	case !m.Gated || !begins:

@@ -57,9 +57,11 @@ func (m *model) successors(w *world) []move {
 	return m.moves
 }
 
-// mayFail excuses a fault that is younger than the probe on which a request in flight was based.
+// mayFail leaves out a fault that comes too late for any controller: after the probe on which a request in flight was
+// based, or between the promotion of a released server and the pass that removes it again.
 func (w *world) mayFail() bool {
-	return w.faults > 0 && !w.stalled() && !w.has(func(s *server) bool { return s.defragmenting })
+	inTransit := func(s *server) bool { return s.removalInFlight || s.defragmenting || s.released() && s.votes() }
+	return w.faults > 0 && !w.has(inTransit)
 }
 
 func (w *world) stalled() bool {

@@ -39,10 +39,13 @@ func (s *server) id() state.ID { return state.ID(s.name) + 1 }
 var (
 	phases = [...]state.Phase{preDrain: state.PreDrain, draining: state.Draining, preTerminate: state.PreTerminate}
 
-	readyPods   = []state.Pod{{Component: state.APIServer, Ready: state.Yes}}
-	unknownPods = []state.Pod{{Component: state.APIServer, Problem: "its Node does not report"}}
-	oneChange   = []string{"spec"}
-	otherHook   = []string{"another controller's hook"}
+	readyPods     = []state.Pod{{Component: state.APIServer, Ready: state.Yes}}
+	unknownPods   = []state.Pod{{Component: state.APIServer, Problem: "its Node does not report"}}
+	oneChange     = []string{"spec"}
+	placeholder   = state.Member{ID: 1 << 32, Learner: true, PeerHosts: []string{state.PlaceholderHost}}
+	earlierRepair = &state.Remediation{Machine: "an earlier one", Timestamp: now}
+	noRetries     = state.Retries{Max: new(0), MinHealthy: time.Hour}
+	otherHook     = []string{"another controller's hook"}
 )
 
 // observe is what live reads and probes tell of a world.
@@ -58,6 +61,9 @@ func (b Bounds) observe(w *world) *state.ControlPlane {
 		Cluster:  state.Cluster{Name: "model", InfrastructureReady: true, HasEndpoint: true},
 		Workload: state.Workload{Connected: connected, Attempted: true, Serving: connected},
 		Machines: make([]state.Machine, 0, w.size()),
+	}
+	if b.NoRetries {
+		observed.Spec.Retries = noRetries
 	}
 	b.observeMaintenance(w, observed)
 	members := w.members()
@@ -119,12 +125,15 @@ func (w *world) intent() state.Intent {
 func (b Bounds) machine(w *world, s *server) state.Machine {
 	machine := state.Machine{
 		Name: identities[s.name].machine, Version: version, Unhealthy: s.unhealthy, Defragmenting: s.defragmenting,
-		Bootstrapped: s.bootstrap != noData, Provisioned: s.bootstrap != noData,
+		Bootstrapped: s.hasHost() || w.poolFull(), Provisioned: s.hasHost(),
 		Hooks:    state.Hooks{Member: s.hooked, LoadBalancer: s.balancerHook},
 		Deletion: state.Deletion{Phase: phases[s.machine], Since: epoch, DrainWaived: s.drainWaived},
 	}
 	if machine.Provisioned && !b.NoAddresses {
 		machine.Addresses = identities[s.name].addresses
+	}
+	if s.replacement {
+		machine.Replaces = earlierRepair
 	}
 	if s.hasNodeRef() {
 		machine.Node = state.Node{Name: machine.Name, Pods: unknownPods}
@@ -171,6 +180,9 @@ func (w *world) members() []state.Member {
 			list = append(list, s.asMember())
 		}
 	}
+	if w.placeholder {
+		list = append(list, placeholder)
+	}
 	return list
 }
 
@@ -191,6 +203,9 @@ func (w *world) probe(s *server, members []state.Member) state.MemberStatus {
 	switch {
 	case s.isReset():
 		status.Leader, status.Term, status.Members = s.id(), 2, []state.Member{s.asMember()}
+		if w.placeholder {
+			status.Members = append(status.Members, placeholder)
+		}
 	case !w.commits():
 		status.Problem = "has no leader"
 	default:

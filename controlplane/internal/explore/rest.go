@@ -37,6 +37,26 @@ var impasses = []impasse{
 		[]controlplanev1.WaitReason{controlplanev1.WaitCriticalSettingChange, controlplanev1.WaitTemplateMissing},
 	},
 	{
+		"spec-never-starts",
+		func(w *world) bool {
+			return w.has(func(s *server) bool { return s.doomed && s.staying() && (!s.outdated || w.edit != sound) })
+		},
+		[]controlplanev1.WaitReason{controlplanev1.WaitJoining, controlplanev1.WaitFirstServer},
+	},
+	{
+		"no-free-host",
+		func(w *world) bool {
+			couldFreeOne := w.has((*server).deleted) && w.count((*server).votes) > 1
+			return w.poolFull() && !couldFreeOne && w.has(func(s *server) bool { return s.staying() && !s.hasHost() })
+		},
+		[]controlplanev1.WaitReason{controlplanev1.WaitJoining},
+	},
+	{
+		"retries-exhausted",
+		func(w *world) bool { return w.has(func(s *server) bool { return s.replacement && s.unhealthy }) },
+		[]controlplanev1.WaitReason{controlplanev1.WaitRemediationLimit},
+	},
+	{
 		"only-server",
 		func(w *world) bool {
 			s := &w.servers[0]
@@ -69,7 +89,8 @@ func (m *model) judgeRest(w *world) (end, breach string) {
 	}
 	blockers := m.planner(m.observe(w)).Blockers
 	if w.atSpec() && (w.edit == sound || w.request == noRequest) {
-		tidy := len(blockers) == 0 && w.creation == noCreation && !w.repairRecorded && !w.slot && w.restore == notRestoring && w.request == noRequest
+		tidy := len(blockers) == 0 && w.creation == noCreation && !w.repairRecorded && !w.slot && !w.placeholder &&
+			w.restore == notRestoring && w.request == noRequest
 		if w.replicas >= 3 && w.has(func(s *server) bool { return s.bloated }) {
 			return "", "progress: a member that could be spared is never defragmented"
 		}

@@ -62,6 +62,9 @@ func (w *world) String() string {
 	}
 	var servers []string
 	w.each(func(s *server) { servers = append(servers, s.String()) })
+	if w.placeholder {
+		servers = append(servers, "placeholder")
+	}
 	return strings.Join(servers, " ")
 }
 
@@ -72,6 +75,7 @@ func (s *server) String() string {
 		[...]string{muted: "muted", restarting: "restarting", kubeletDead: "kubelet dead", down: "down", reset: "reset"}[s.ailment],
 		[...]string{unreachable: "Node unreachable", nodeDeleted: "Node deleted"}[s.node],
 		unless(!s.exists() || s.hasNodeRef(), "no NodeRef"),
+		unless(!s.doomed, "never starts"),
 		unless(!s.outdated, "outdated"),
 		unless(s.update != updating, "updating"),
 		unless(!s.unhealthy, "unhealthy"),

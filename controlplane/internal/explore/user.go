@@ -7,6 +7,14 @@ func (m *model) userActions(w *world) {
 		m.next(w, action, "the user forces a restore").world.request = forcibly
 	}
 	m.next(w, action, "the user changes the version").world.changeSpec(sound)
+	if m.Mistakes {
+		faulty := &m.next(w, action, "the user makes a change with which no server starts").world
+		faulty.changeSpec(sound)
+		faulty.faultySpec = true
+		reverted := &m.next(w, action, "the user goes back to the first spec").world
+		reverted.changeSpec(sound)
+		reverted.each(func(s *server) { s.outdated = s.outdated && !s.original })
+	}
 	if w.initialized {
 		m.next(w, action, "the user changes a setting on which servers must agree").world.changeSpec(unjoinable)
 		m.next(w, action, "the user names a template that does not exist").world.changeSpec(unbuildable)
@@ -23,7 +31,7 @@ func (m *model) userActions(w *world) {
 }
 
 func (w *world) changeSpec(to edit) {
-	w.edit, w.snapshotSaved = to, false
+	w.edit, w.snapshotSaved, w.faultySpec = to, false, false
 	w.each(func(s *server) {
 		if s.outdated = s.exists(); s.update != updating {
 			s.update = unasked

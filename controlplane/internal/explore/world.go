@@ -18,6 +18,12 @@ type world struct {
 	replicas, surge uint8
 	edit            edit
 	tornDown, gone  bool
+	// hosts is the size of the pool, if there is one.
+	hosts uint8
+	// faultySpec is true while no server made from the spec would start.
+	faultySpec bool
+	// placeholder is true while etcd's one place for a learner is taken by a member without a process.
+	placeholder bool
 
 	initialized bool
 	creation    creation
@@ -47,6 +53,10 @@ type server struct {
 	balancerHook bool
 	foreignHook  bool
 	drainWaived  bool
+	// original is true if it was made from the first spec, and doomed if from one with which it never starts.
+	original, doomed bool
+	// replacement is true if a repair made it, and the number of retries is limited.
+	replacement bool
 
 	ailment ailment
 	node    node
@@ -151,7 +161,7 @@ func (s *server) stray() bool      { return s.listed() && !s.exists() }
 
 // runs reports whether the host is on and would run etcd as part of the cluster.
 func (s *server) runs() bool {
-	return s.exists() && s.bootstrap != noData && (s.ailment == well || s.ailment == muted || s.ailment == kubeletDead)
+	return s.exists() && s.bootstrap != noData && !s.doomed && (s.ailment == well || s.ailment == muted || s.ailment == kubeletDead)
 }
 
 func (s *server) liveVoter() bool { return s.votes() && s.runs() }
@@ -168,6 +178,13 @@ func (s *server) answers() bool {
 func (s *server) joining() bool {
 	return s.staying() && !s.unhealthy && s.member < voter
 }
+
+func (s *server) joinedAndStaying() bool { return s.staying() && s.votes() && s.hasNodeRef() }
+
+// hasHost is whether the Machine has taken a host. In the model, it does so when it gets its bootstrap data.
+func (s *server) hasHost() bool { return s.exists() && s.bootstrap != noData }
+
+func (w *world) poolFull() bool { return w.hosts > 0 && w.count((*server).hasHost) >= int(w.hosts) }
 
 func (w *world) size() int {
 	n := 0
@@ -231,7 +248,7 @@ func (w *world) settle() {
 		case w.dismantled():
 			s = server{name: s.name, machine: s.machine, hooked: s.hooked, balancerHook: s.balancerHook}
 		case s.deleted():
-			s.outdated, s.bloated = false, false
+			s.outdated, s.bloated, s.original, s.replacement = false, false, false, false
 			if s.update != updating {
 				s.update = unasked
 			}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -25,6 +26,7 @@ func describeMachine(inv *objects.Inventory, server *objects.Server) state.Machi
 		Created:            m.CreationTimestamp.Time,
 		FailureDomain:      m.Spec.FailureDomain,
 		Version:            m.Spec.Version,
+		Paused:             annotations.HasPaused(m),
 		Orphan:             metav1.GetControllerOfNoCopy(m) == nil,
 		Foreign:            foreign(inv, m),
 		Differences:        objects.Differences(cp, server),
@@ -151,5 +153,24 @@ func Deletion(m *clusterv1.Machine) state.Deletion {
 	if condition := conditions.Get(m, clusterv1.MachineDeletingCondition); condition != nil && condition.Status == metav1.ConditionTrue {
 		progress.Phase, progress.Detail = cmp.Or(phases[condition.Reason], state.PreDrain), oneLine(condition.Message)
 	}
+	if times := m.Status.Deletion; times != nil {
+		limits, drained := m.Spec.Deletion, cmp.Or(times.WaitForNodeVolumeDetachStartTime, times.WaitForPreTerminateHookStartTime)
+		noteTimeout(&progress, "drain", times.NodeDrainStartTime, drained, limits.NodeDrainTimeoutSeconds)
+		noteTimeout(&progress, "wait for volumes", times.WaitForNodeVolumeDetachStartTime, times.WaitForPreTerminateHookStartTime,
+			limits.NodeVolumeDetachTimeoutSeconds)
+	}
 	return progress
+}
+
+// noteTimeout records the deadline of a stage that is under way, or that a stage lasted until its deadline.
+func noteTimeout(progress *state.Deletion, stage string, began, ended metav1.Time, seconds *int32) {
+	if began.IsZero() || ptr.Deref(seconds, 0) <= 0 {
+		return
+	}
+	switch deadline := began.Add(time.Duration(*seconds) * time.Second); {
+	case ended.IsZero():
+		progress.Deadline = deadline
+	case !ended.Time.Before(deadline):
+		progress.TimedOut = cmp.Or(progress.TimedOut, stage)
+	}
 }

@@ -38,7 +38,9 @@ func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 	}
 
 	request := cp.Spec.Restore
-	observed.Spec.Restore = state.RestoreRequest{Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time, Force: request.Force}
+	observed.Spec.Restore = state.RestoreRequest{
+		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time, Force: request.Force, AllowUnreachable: request.AllowUnreachable,
+	}
 	if begun := cp.BegunRestore(); begun != nil {
 		observed.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
 	}

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
@@ -37,29 +39,57 @@ func (o *Observer) ReadInventory(ctx context.Context, key types.NamespacedName, 
 	if inv.Template, err = o.findMetadata(ctx, key.Namespace, inv.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef); err != nil {
 		return nil, err
 	}
-	inv.Servers, err = o.readServers(ctx, reader, inv)
+	inv.Servers, err = o.readServers(ctx, freshness, inv)
 	return inv, err
 }
 
-func (o *Observer) readServers(ctx context.Context, reader client.Reader, inv *objects.Inventory) ([]*objects.Server, error) {
-	options := []client.ListOption{client.InNamespace(inv.ControlPlane.Namespace)}
+// readMachines lists the Cluster's control-plane Machines, and those that the control plane owns but whose label has
+// been taken off.
+func (o *Observer) readMachines(ctx context.Context, freshness Freshness, inv *objects.Inventory) ([]*clusterv1.Machine, error) {
+	cp, options := inv.ControlPlane, []client.ListOption{client.InNamespace(inv.ControlPlane.Namespace)}
 	if inv.Cluster != nil {
 		options = append(options, client.MatchingLabels{clusterv1.ClusterNameLabel: inv.Cluster.Name})
 	}
-	var machines clusterv1.MachineList
-	if err := reader.List(ctx, &machines, append(options, client.HasLabels{clusterv1.MachineControlPlaneLabel})...); err != nil {
+	byName := map[string]*clusterv1.Machine{}
+	list := func(reader client.Reader, option client.ListOption) error {
+		var machines clusterv1.MachineList
+		err := reader.List(ctx, &machines, append(options, option)...)
+		for i := range machines.Items {
+			if m := &machines.Items[i]; cp.Controls(m) || inv.Cluster != nil && util.IsControlPlaneMachine(m) {
+				byName[m.Name] = m.DeepCopy()
+			}
+		}
+		return err
+	}
+	// Workers can be many, so only the cache is searched through them.
+	if err := list(o.Cached, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing Machines: %w", err)
 	}
-	slices.SortFunc(machines.Items, func(a, b clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) })
-
-	var servers []*objects.Server
-	for i := range machines.Items {
-		machine := &machines.Items[i]
-		if inv.Cluster == nil && !inv.ControlPlane.Controls(machine) {
-			continue
+	if freshness == Live {
+		cached := slices.Collect(maps.Keys(byName))
+		clear(byName)
+		if err := list(o.Live, client.HasLabels{clusterv1.MachineControlPlaneLabel}); err != nil {
+			return nil, fmt.Errorf("listing Machines: %w", err)
 		}
+		for _, name := range slices.DeleteFunc(cached, func(name string) bool { return byName[name] != nil }) {
+			if m, err := find(ctx, o.Live, cp.Namespace, name, &clusterv1.Machine{}); err != nil {
+				return nil, err
+			} else if m != nil && cp.Controls(m) {
+				byName[name] = m
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byName), func(a, b *clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) }), nil
+}
+
+func (o *Observer) readServers(ctx context.Context, freshness Freshness, inv *objects.Inventory) ([]*objects.Server, error) {
+	machines, err := o.readMachines(ctx, freshness, inv)
+	if err != nil {
+		return nil, err
+	}
+	var servers []*objects.Server
+	for _, machine := range machines {
 		server := &objects.Server{Machine: machine}
-		var err error
 		if config := machine.Spec.Bootstrap.ConfigRef; config.Kind == objects.ConfigKind {
 			if server.Config, err = find(ctx, o.Cached, machine.Namespace, config.Name, &bootstrapv1.RKE2Config{}); err != nil {
 				return nil, err

@@ -55,6 +55,9 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshnes
 		asking.Go(func() { readClusterWide(ctx, seen, reader) })
 		asking.Go(func() { observed.Workload.ReadsEtcd = cluster.ReadsEtcd(ctx) })
 		asking.Go(func() { o.probeMembers(ctx, seen, targets) })
+		if observed.RestoreRequested() {
+			asking.Go(func() { observed.Workload.Answers = cluster.Answers(ctx) })
+		}
 	}
 	asking.Wait()
 	for _, t := range targets {
@@ -82,12 +85,17 @@ func readClusterWide(ctx context.Context, seen *Observation, reader client.Reade
 		return
 	}
 	for i := range nodes.Items {
-		name := nodes.Items[i].Name
+		node := &nodes.Items[i]
+		name := node.Name
 		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *objects.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
 			observed.Workload.UnclaimedNodes = append(observed.Workload.UnclaimedNodes, name)
+			if metav1.HasAnnotation(node.ObjectMeta, rke2.RemoveMemberAnnotation) && node.DeletionTimestamp.IsZero() {
+				observed.Workload.RemovedNodes = append(observed.Workload.RemovedNodes, name)
+			}
 		}
 	}
 	slices.Sort(observed.Workload.UnclaimedNodes)
+	slices.Sort(observed.Workload.RemovedNodes)
 }
 
 // podList returns the static pods of all servers, which are listed once a pass.
@@ -135,6 +143,7 @@ func expiryInDoubt(seen *Observation, server *objects.Server, machine *state.Mac
 }
 
 func describeNode(server *objects.Server, machine *state.Machine) {
+	machine.Node.Created = server.Node.CreationTimestamp.Time
 	machine.Node.RemovalRequested = metav1.HasAnnotation(server.Node.ObjectMeta, rke2.RemoveMemberAnnotation)
 	if ready := noderefutil.GetReadyCondition(&server.Node.Status); ready != nil && ready.Status != corev1.ConditionUnknown {
 		machine.Node.Ready = state.Known(ready.Status == corev1.ConditionTrue)

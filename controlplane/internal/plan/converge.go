@@ -31,7 +31,7 @@ func (p planner) converge() result {
 // beginRollout holds the first step of each replacement for the window, the slot and the snapshot. The rest of
 // that replacement follows at any hour.
 func (p planner) beginRollout(first result) result {
-	if held := p.check(nil, beforeRolloutStep); len(held) > 0 || !first.acts() {
+	if held := p.check(p.nextToDelete(), beforeRolloutStep); len(held) > 0 || !first.acts() {
 		return wait(append(first.blockers, held...)...)
 	}
 	if p.needsSlot() {
@@ -83,6 +83,9 @@ func (p planner) scaleDown(victim *Server) result {
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)
+	}
+	if p.needsSlotToFinish(victim) {
+		return take(Step{Action: TakeSlot, Why: "a rollout goes on"})
 	}
 	if p.updatable(victim) {
 		return p.update(victim)

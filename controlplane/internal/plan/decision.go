@@ -62,6 +62,9 @@ const (
 	DeleteMachines   Action = "DeleteMachines"
 	RemoveFinalizers Action = "RemoveFinalizers"
 
+	AddPlaceholder    Action = "AddPlaceholder"
+	RemovePlaceholder Action = "RemovePlaceholder"
+
 	TakeSlot      Action = "TakeSlot"
 	SaveSnapshot  Action = "SaveSnapshot"
 	AskExtension  Action = "AskExtension"
@@ -87,6 +90,8 @@ type Step struct {
 	FailureDomain string   `json:"failureDomain,omitempty"`
 	// Remediation is recorded before a Machine is deleted, or handed to the Machine that is created.
 	Remediation *state.Remediation `json:"remediation,omitempty"`
+	// StopServer asks RemoveMember to tell the host first, so that its API server stops listening.
+	StopServer bool `json:"stopServer,omitempty"`
 	// DeleteNode asks ReleaseMachine to delete the Node, which Cluster API will not when every server is deleting.
 	DeleteNode bool `json:"deleteNode,omitempty"`
 	// Snapshot is the one that is restored, and Phase the one that the restore enters.
@@ -136,6 +141,10 @@ func (s Step) What() string {
 		return "delete every Machine"
 	case RemoveFinalizers:
 		return "remove the finalizer"
+	case AddPlaceholder:
+		return "add a placeholder learner to etcd"
+	case RemovePlaceholder:
+		return "remove the placeholder learner from etcd"
 	case TakeSlot:
 		return "take a rollout slot"
 	case SaveSnapshot:

@@ -40,7 +40,12 @@ start=rollout replicas=3 surge=1 faults=1 actions=0 gated
 start=rollout replicas=3 surge=0 faults=1 actions=0 in-place gated
 start=rollout replicas=1 surge=1 faults=1 actions=0 in-place
 start=steady  replicas=3 surge=1 faults=1 actions=0 bloated
-start=steady  replicas=3 surge=1 faults=1 actions=1 restores`
+start=steady  replicas=3 surge=1 faults=1 actions=1 restores
+start=rollout replicas=1 surge=1 faults=1 actions=1 mistakes
+start=steady  replicas=3 surge=1 faults=0 actions=2 mistakes
+start=rollout replicas=3 surge=1 faults=0 actions=1 hosts=3
+start=rollout replicas=3 surge=0 faults=1 actions=0 hosts=3
+start=steady  replicas=3 surge=1 faults=3 actions=0 no-retries`
 
 const fullBounds = `
 start=empty   replicas=1 surge=1 faults=2 actions=1
@@ -67,11 +72,17 @@ start=steady  replicas=3 surge=1 faults=2 actions=0 bloated
 start=steady  replicas=3 surge=0 faults=1 actions=1 bloated
 start=steady  replicas=3 surge=1 faults=2 actions=1 restores
 start=steady  replicas=3 surge=1 faults=0 actions=2 restores
-start=split   replicas=3 surge=1 faults=1 actions=1 restores`
+start=split   replicas=3 surge=1 faults=1 actions=1 restores
+start=steady  replicas=1 surge=1 faults=1 actions=2 mistakes
+start=steady  replicas=3 surge=0 faults=0 actions=2 mistakes
+start=empty   replicas=3 surge=1 faults=0 actions=2 mistakes
+start=rollout replicas=3 surge=1 faults=1 actions=1 hosts=3
+start=rollout replicas=1 surge=1 faults=1 actions=1 hosts=2
+start=rollout replicas=3 surge=1 faults=3 actions=0 no-retries`
 
 // otherEnds are the guards that no invariant of the model needs. Each has a scenario that shows what it is for.
 var otherEnds = []string{
-	"a-healthy-server-remains", "cluster-ready", "no-foreign-machine", "peers-healthy",
+	"a-healthy-server-remains", "cluster-ready", "no-foreign-machine", "not-paused", "peers-healthy",
 	"quorum-stays-lost", "quorum-with-newcomer", "retries-left", "secrets-usable", "topology-settled", "valid-spec",
 }
 
@@ -153,7 +164,11 @@ func counterexamples(t *testing.T) map[string]*explore.Violation {
 	datadriven.Walk(t, "testdata/explore", func(t *testing.T, path string) {
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			bounds, without := parseBounds(t, d.Input), removedGuards(t, d)
-			violation := explore.Explore(plan.Without(without...), bounds).Violation
+			planner := plan.Without(without...)
+			if fix, ok := d.Arg("undo"); ok {
+				planner = plan.Undone[fix.Vals[0]]
+			}
+			violation := explore.Explore(planner, bounds).Violation
 			if violation == nil {
 				return "no violation"
 			}
@@ -183,7 +198,7 @@ func removedGuards(t *testing.T, d *datadriven.TestData) []string {
 func parseBounds(t *testing.T, line string) explore.Bounds {
 	t.Helper()
 	var b explore.Bounds
-	numbers := map[string]*uint8{"replicas": &b.Replicas, "surge": &b.Surge, "faults": &b.Faults, "actions": &b.Actions}
+	numbers := map[string]*uint8{"replicas": &b.Replicas, "surge": &b.Surge, "faults": &b.Faults, "actions": &b.Actions, "hosts": &b.Hosts}
 	switches := b.Switches()
 	for word := range strings.FieldsSeq(line) {
 		switch key, value, _ := strings.Cut(word, "="); {

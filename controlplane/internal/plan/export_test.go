@@ -24,3 +24,24 @@ func Without(names ...string) func(*state.ControlPlane) Decision {
 	}
 	return weakened.decide
 }
+
+// Undone holds planners that lack a rule which is no guard of its own.
+var Undone = map[string]func(*state.ControlPlane) Decision{
+	"replace-unjoined": func(observed *state.ControlPlane) Decision {
+		weakened := *shipped
+		weakened[beforeDeleteUnjoined] = []guard{{"never", allJoined}}
+		return weakened.decide(observed)
+	},
+	"only-joined-replacements-count": func(observed *state.ControlPlane) Decision {
+		if len(Assess(observed).servers(active)) < observed.Spec.Replicas {
+			return Decide(observed)
+		}
+		return Without("replacements-joined")(observed)
+	},
+	"hostless-holds-nothing": func(observed *state.ControlPlane) Decision {
+		for i := range observed.Machines {
+			observed.Machines[i].Provisioned = true
+		}
+		return Decide(observed)
+	},
+}

@@ -172,6 +172,12 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	if !v.mayBeServing(leaver) || remaining+1 >= v.votersNeededToLeave() {
 		return nil
 	}
+	// A successor that is on its way ends the wait, and the user has nothing to do.
+	successor := func(s *Server) bool { return s != leaver && v.joining(s) && !v.mayBeServing(s) }
+	joiners := each(v.Servers, successor, v.notJoined)
+	if len(joiners) > 0 && active(leaver) && v.Spec.Replicas+1 >= v.votersNeededToLeave() {
+		return joiners
+	}
 	blocker := Blocker{Reason: controlplanev1.WaitOnlyServer, Machine: leaver.Name, What: "Machine " + leaver.Name + " is the only server"}
 	switch {
 	case v.Spec.Datastore == state.EtcdWithoutCredentials:
@@ -184,7 +190,7 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	default:
 		blocker.Until = "you set spec.rolloutStrategy.rollingUpdate.maxSurge to 1, or raise spec.replicas"
 	}
-	return []Blocker{blocker}
+	return append([]Blocker{blocker}, joiners...)
 }
 
 func quorumRemains(v *View, leaver *Server) []Blocker {
@@ -205,6 +211,11 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 	if healthy >= needed || healthy == voters {
 		return nil
 	}
+	causes := v.unhealthyVoters(leaver)
+	if !slices.ContainsFunc(causes, func(b Blocker) bool { return b.Reason != controlplanev1.WaitJoining }) {
+		// An ordinary join is no risk to report: it is only not over yet.
+		return causes
+	}
 	blocker := Blocker{
 		Reason: controlplanev1.WaitQuorumAtRisk,
 		What:   fmt.Sprintf("without member %s, etcd would have %d healthy voters and need %d", leaver, healthy, needed),
@@ -213,7 +224,7 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 	if leaver.Server != nil {
 		blocker.Machine = leaver.Server.Name
 	}
-	return append([]Blocker{blocker}, v.unhealthyVoters(leaver)...)
+	return append([]Blocker{blocker}, causes...)
 }
 
 // quorumWhilePaused demands a majority of the whole cluster without one server, which stays a member. An alarm does not
@@ -236,12 +247,12 @@ func quorumWhilePaused(v *View, paused *Server) []Blocker {
 
 // nodeConfirmsFailure demands that the Node or a health check agrees that the server is dead. On the leader's word
 // alone, a restart of etcd would cut a drain short.
-func nodeConfirmsFailure(_ *View, s *Server) []Blocker {
+func nodeConfirmsFailure(v *View, s *Server) []Blocker {
 	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
 	if s.Unhealthy || s.Node.Name == "" || nodeFailed {
 		return nil
 	}
-	return []Blocker{memberUnhealthy(s.Member)}
+	return []Blocker{v.memberUnhealthy(s.Member)}
 }
 
 // notTheLeader spares etcd an election. It lets a leader go that is out of reach, as only the leader can hand over.
@@ -268,7 +279,7 @@ func (v *View) unhealthyVoters(except *Member) []Blocker {
 	var blockers []Blocker
 	for _, m := range v.Members {
 		if m != except && !m.Learner && !m.HealthyVoter() {
-			blockers = append(blockers, memberUnhealthy(m))
+			blockers = append(blockers, v.memberUnhealthy(m))
 		}
 	}
 	return blockers
@@ -284,9 +295,12 @@ func quorumWithNewcomer(v *View, _ *Server) []Blocker {
 	return v.unhealthyVoters(nil)
 }
 
-func memberUnhealthy(m *Member) Blocker {
-	if m.updating() {
+func (v *View) memberUnhealthy(m *Member) Blocker {
+	switch {
+	case m.updating():
 		return updating(m.Server)
+	case v.starting(m.Server):
+		return v.notJoined(m.Server)
 	}
 	blocker := Blocker{
 		Reason: controlplanev1.WaitMemberUnhealthy,

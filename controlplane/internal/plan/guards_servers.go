@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,59 +11,12 @@ import (
 
 // The guards in this file ask whether the other servers are where a change needs them.
 
-// soleFounder allows one first server, and waits for a deleted one too: until it is powered off, a second one would start a second cluster.
-func soleFounder(v *View, _ *Server) []Blocker {
-	return each(v.Servers, everyone, func(s *Server) Blocker {
-		if s.Deleting() {
-			return stillDeleting(s)
-		}
-		return Blocker{
-			Reason: controlplanev1.WaitFirstServer, Machine: s.Name, Since: s.Created,
-			What:  fmt.Sprintf("the first server, Machine %s, %s", s.Name, cmp.Or(beforeBoot(s), "does not answer at the Cluster's endpoint yet")),
-			Until: "it has started, or is deleted",
-		}
-	})
-}
-
 // founderStays does not count a server on its way out: the cluster would be started with nobody left to join.
 func founderStays(_ *View, founder *Server) []Blocker {
 	if founder.Deleting() || founder.Unhealthy {
 		return []Blocker{stillDeleting(founder)}
 	}
 	return nil
-}
-
-// allJoined lets servers join one at a time, as etcd has room for one learner.
-func allJoined(v *View, _ *Server) []Blocker {
-	return each(v.Servers, v.joining, v.notJoined)
-}
-
-// nobodyJoining keeps every voter in place for a newcomer, whose bootstrap data may point at any of them.
-func nobodyJoining(v *View, leaver *Server) []Blocker {
-	return each(v.Servers, func(s *Server) bool { return s != leaver && v.joining(s) && !s.Unhealthy }, v.notJoined)
-}
-
-// joining is false of a server with a Node while the members are unknown, which membersKnown reports.
-func (v *View) joining(s *Server) bool {
-	return active(s) && !v.joined(s) && (s.Node.Name == "" || v.Quorate())
-}
-
-func (v *View) notJoined(s *Server) Blocker {
-	stage := beforeBoot(s)
-	switch {
-	case stage != "":
-	case v.Quorate() && s.Member == nil:
-		stage = "has no etcd member"
-	case s.Member != nil && s.Member.Learner:
-		stage = "is an etcd learner that does not vote yet"
-	default:
-		stage = "has no Node yet"
-	}
-	return Blocker{
-		Reason: controlplanev1.WaitJoining, Machine: s.Name, Since: s.Created,
-		What:  fmt.Sprintf("Machine %s %s", s.Name, stage),
-		Until: orGivenUp(s, "it has joined"),
-	}
 }
 
 // orGivenUp adds the other ways in which a wait for a server can still end.
@@ -76,17 +28,6 @@ func orGivenUp(s *Server, recovery string) string {
 		return recovery + " or is deleted"
 	}
 	return recovery + ", fails its health check or is deleted"
-}
-
-// beforeBoot says what a Machine lacks in order to run, if anything.
-func beforeBoot(s *Server) string {
-	switch {
-	case !s.Bootstrapped:
-		return withDetail("has no bootstrap data yet", s.Pending)
-	case !s.Provisioned:
-		return withDetail("has no running host yet", s.Pending)
-	}
-	return ""
 }
 
 // othersHealthy demands that every other server has joined and is healthy. It guards the changes that can wait.
@@ -102,9 +43,9 @@ func othersHealthy(v *View, leaver *Server) []Blocker {
 		case v.joining(s):
 			blockers = append(blockers, v.notJoined(s))
 		case s.Member != nil && !s.Member.HealthyVoter():
-			blockers = append(blockers, memberUnhealthy(s.Member))
+			blockers = append(blockers, v.memberUnhealthy(s.Member))
 		case !s.PodsReady() && v.Workload.Connected:
-			blockers = append(blockers, podsNotReady(s))
+			blockers = append(blockers, v.podsNotReady(s))
 		}
 	}
 	return blockers
@@ -118,9 +59,12 @@ func updating(s *Server) Blocker {
 	}
 }
 
-func podsNotReady(s *Server) Blocker {
-	if s.Updating() {
+func (v *View) podsNotReady(s *Server) Blocker {
+	switch {
+	case s.Updating():
 		return updating(s)
+	case v.starting(s):
+		return v.notJoined(s)
 	}
 	return Blocker{
 		Reason: controlplanev1.WaitServerUnhealthy, Machine: s.Name,
@@ -148,9 +92,9 @@ func aHealthyServerRemains(v *View, leaver *Server) []Blocker {
 	}
 	return each(others, everyone, func(s *Server) Blocker {
 		if s.Member != nil && !s.Member.HealthyVoter() {
-			return memberUnhealthy(s.Member)
+			return v.memberUnhealthy(s.Member)
 		}
-		return podsNotReady(s)
+		return v.podsNotReady(s)
 	})
 }
 
@@ -171,10 +115,15 @@ func stillDeleting(s *Server) Blocker {
 		Until: "it is gone",
 	}
 	switch hooks := slices.Concat(s.Hooks.ForeignPreDrain, s.Hooks.ForeignPreTerminate); {
+	case s.Paused:
+		return machinePaused(s)
 	case s.Deletion.Phase == state.Draining:
 		blocker.Reason = controlplanev1.WaitDrain
 		blocker.What = withDetail(fmt.Sprintf("Machine %s is being drained", s.Name), s.Deletion.Detail)
-		blocker.Until = "its pods are evicted and its volumes detached, or its timeouts end"
+		blocker.Until = "its pods are evicted and its volumes detached"
+		if !s.Deletion.Deadline.IsZero() {
+			blocker.Until += ", or its timeout ends at " + stamp(s.Deletion.Deadline)
+		}
 	case s.Deletion.Phase == state.Terminating:
 		blocker.What = withDetail(blocker.What, s.Deletion.Detail)
 	case len(hooks) > 0:
@@ -183,6 +132,22 @@ func stillDeleting(s *Server) Blocker {
 		blocker.Until = "each hook's owner removes its annotation"
 	}
 	return blocker
+}
+
+// notPaused leaves a Machine alone while someone has paused it. Cluster API would not finish its deletion either.
+func notPaused(_ *View, s *Server) []Blocker {
+	if s == nil || !s.Paused {
+		return nil
+	}
+	return []Blocker{machinePaused(s)}
+}
+
+func machinePaused(s *Server) Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitMachinePaused, Machine: s.Name,
+		What:  fmt.Sprintf("Machine %s is paused", s.Name),
+		Until: "you remove its annotation cluster.x-k8s.io/paused",
+	}
 }
 
 // anotherServerBalanced keeps a working server in the load balancers until they have another.
@@ -229,7 +194,7 @@ func previousLeaverGone(v *View, leaver *Server) []Blocker {
 	return each(v.Servers, released, stillDeleting)
 }
 
-// oneRepairAtATime makes a working server wait until the last one is gone and replaced. A silent one waits only for
+// oneRepairAtATime makes a working server wait until the last one is gone and can be replaced. A silent one waits only for
 // other silent ones: those that work may need it gone before they can leave.
 func oneRepairAtATime(v *View, unhealthy *Server) []Blocker {
 	working := v.live(unhealthy)
@@ -237,14 +202,21 @@ func oneRepairAtATime(v *View, unhealthy *Server) []Blocker {
 	if !working {
 		return blockers
 	}
-	if len(v.servers(active)) < v.Spec.Replicas {
-		blockers = append(blockers, Blocker{
-			Reason: controlplanev1.WaitReplacement, Machine: unhealthy.Name,
-			What:  fmt.Sprintf("Machine %s failed its health check, but still serves a control plane that is short of servers", unhealthy.Name),
-			Until: "the missing servers have joined",
-		})
-	}
 	return slices.Concat(blockers, joinable(v, nil), buildable(v, nil))
+}
+
+// replacementsJoined keeps a server that still works until the control plane is at full strength. A Machine that has
+// not joined is no replacement, so a repair that fails does not take the next server.
+func replacementsJoined(v *View, s *Server) []Blocker {
+	joined := v.servers(func(other *Server) bool { return active(other) && v.joined(other) })
+	if !v.live(s) || len(joined) >= v.Spec.Replicas {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitReplacement, Machine: s.Name,
+		What:  fmt.Sprintf("Machine %s failed its health check, but still serves a control plane that is short of servers", s.Name),
+		Until: "the missing servers have joined",
+	}}
 }
 
 func everyone(*Server) bool { return true }

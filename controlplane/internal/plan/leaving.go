@@ -25,7 +25,9 @@ func (p planner) finishDeletions() result {
 
 // leave advances the deletion of one server. Rollouts, repairs and users' deletions all take this path.
 func (p planner) leave(s *Server) result {
-	switch {
+	switch blockers := p.check(s, duringDeletion); {
+	case len(blockers) > 0:
+		return wait(blockers...)
 	case s.Hooks.LoadBalancer:
 		return p.excludeNode(s)
 	case s.Member != nil && p.Initialized:
@@ -65,8 +67,20 @@ func (p planner) removeMember(s *Server) result {
 			return handover
 		}
 		step.Why = "its Machine is drained"
+		if s.Deletion.TimedOut != "" {
+			step.Why = "its Machine's " + s.Deletion.TimedOut + " ran out of time"
+		}
+		// The host hears of its removal only while it is a member, and stops its etcd when it does.
+		step.StopServer = p.Spec.Datastore == state.ManagedEtcd && s.Node.Exists == state.Yes && p.hasQuorumWhileStopped(s.Member)
 	}
 	return take(step)
+}
+
+// hasQuorumWhileStopped reports whether the other voters are a majority of all, so that they can remove a member that
+// has stopped.
+func (v *View) hasQuorumWhileStopped(leaver *Member) bool {
+	others, healthy := v.votersWithout(leaver)
+	return healthy >= quorum(others+1)
 }
 
 // moveLeader moves leadership away from a server that is about to leave or pause.
@@ -118,10 +132,27 @@ func (p planner) release(s *Server) result {
 	if len(blockers) > 0 {
 		return wait(blockers...)
 	}
+	why := "it has no etcd member"
+	if s.Deletion.TimedOut != "" {
+		why += ", and its " + s.Deletion.TimedOut + " ran out of time"
+	}
 	return take(Step{
-		Action: ReleaseMachine, Machine: s.Name, Why: "it has no etcd member",
+		Action: ReleaseMachine, Machine: s.Name, Why: why,
 		DeleteNode: p.Initialized && s.Node.Name != "" && !slices.ContainsFunc(p.Servers, active),
 	})
+}
+
+// deleteRemovedNodes deletes the Node of a server that has left, if Cluster API could not. It still asks RKE2 for a
+// removal, and the next server of that name would obey and stop its etcd.
+func (p planner) deleteRemovedNodes() result {
+	nodes := slices.DeleteFunc(slices.Clone(p.Workload.RemovedNodes), func(node string) bool {
+		// Deleting a Node makes RKE2 remove its member.
+		return slices.ContainsFunc(p.Members, func(m *Member) bool { return rke2.IsMemberOf(m.Name, node) })
+	})
+	if len(nodes) == 0 || !p.Quorate() {
+		return result{}
+	}
+	return take(Step{Action: DeleteNodes, Nodes: nodes, Why: "their servers have left"})
 }
 
 // pruneStrays removes a member that belongs to no Machine. Left alone, it would cost quorum in a later change.

@@ -13,6 +13,8 @@ import (
 const (
 	// snapshotLifetime is how long a snapshot covers an upgrade that has yet to bring its first server.
 	snapshotLifetime = time.Hour
+	// hostWait is how long a rollout keeps its slot while its extra Machine has no host.
+	hostWait = 5 * time.Minute
 	// leastGain is the least space for which a member is paused.
 	leastGain = 8 << 20
 	// roomyPercent is the share of its quota below which a database has room again.
@@ -48,6 +50,26 @@ func slotFree(v *View, _ *Server) []Blocker {
 		What:   fmt.Sprintf("the rollout is queued, as --max-concurrent-rollouts is %d", v.Fleet.Slots),
 		Until:  "a control plane with the label " + controlplanev1.RolloutSlotLabel + " has finished",
 	}}
+}
+
+// waitsForHost reports whether a rollout has long been waiting for a spare host. It has disturbed nothing, and may wait
+// for ever, so others get its slot.
+func (v *View) waitsForHost() bool {
+	starved := func(s *Server) bool { return active(s) && v.hostless(s) && v.Now.Sub(s.Created) >= hostWait }
+	return len(v.servers(active)) > v.Spec.Replicas && slices.ContainsFunc(v.Servers, starved)
+}
+
+// needsSlotToFinish reports whether the deletion of a server would continue a rollout that has given its slot up.
+func (v *View) needsSlotToFinish(s *Server) bool {
+	return v.needsSlot() && isOutdated(s) && v.joined(s) && len(v.servers(active)) == v.Spec.Replicas+1 &&
+		slices.ContainsFunc(v.Servers, func(other *Server) bool { return active(other) && !isOutdated(other) })
+}
+
+func slotFreeToFinish(v *View, s *Server) []Blocker {
+	if !v.needsSlotToFinish(s) || v.waitsForHost() {
+		return nil
+	}
+	return slotFree(v, s)
 }
 
 // needsSnapshot reports whether an upgrade is due that no snapshot covers.

@@ -78,7 +78,7 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"unrecorded":        func(c *scene, _ string) { c.Intent.Initialized = false },
 	"serving":           func(c *scene, _ string) { c.Workload.Serving = true },
 	"api-reads":         func(c *scene, _ string) { c.Workload.ReadsEtcd = true },
-	"disconnected":      func(c *scene, _ string) { c.Workload.Connected, c.noQuorum = false, true },
+	"disconnected":      func(c *scene, _ string) { c.Workload, c.noQuorum = state.Workload{Attempted: true}, true },
 	"no-quorum":         func(c *scene, _ string) { c.noQuorum = true },
 	"old-alarm":         func(c *scene, _ string) { c.alarms = []state.Alarm{{Member: 0xdead, Kind: "NOSPACE"}} },
 	"corrupt":           func(c *scene, _ string) { c.alarms = []state.Alarm{{Kind: "CORRUPT"}} },
@@ -117,10 +117,14 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 		phase, age, _ := strings.Cut(v, "/")
 		c.Intent.Restore = state.Restore{Snapshot: "monday", Phase: controlplanev1.RestorePhase(phase), Since: scenarioTime.Add(-duration(age))}
 	},
-	"leftovers": func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Nodes: strings.Fields(v)} },
-	"unmanaged": func(c *scene, v string) { c.Workload.Leftovers.Unmanaged = strings.Fields(v) },
-	"unread":    func(c *scene, _ string) { c.Skipped = state.References | state.RolloutSlots },
-	"going":     func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Going: strings.Fields(v)} },
+	"leftovers":         func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Nodes: strings.Fields(v)} },
+	"allow-unreachable": func(c *scene, _ string) { c.Spec.Restore.AllowUnreachable = true },
+	"cut-off":           func(c *scene, _ string) { c.Workload.Answers, c.noQuorum = false, true },
+	"unclaimed-node":    func(c *scene, v string) { c.Workload.UnclaimedNodes = strings.Fields(v) },
+	"removed-node":      func(c *scene, v string) { c.Workload.RemovedNodes = strings.Fields(v) },
+	"unmanaged":         func(c *scene, v string) { c.Workload.Leftovers.Unmanaged = strings.Fields(v) },
+	"unread":            func(c *scene, _ string) { c.Skipped = state.References | state.RolloutSlots },
+	"going":             func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Going: strings.Fields(v)} },
 
 	"no-ca":    func(c *scene, _ string) { c.Secrets.CAs = []state.SecretFault{{Name: "demo-ca"}} },
 	"no-token": func(c *scene, _ string) { c.Secrets.Token = &state.SecretFault{Name: "demo-token"} },
@@ -144,9 +148,18 @@ var serverWords = map[string]func(s *sketch, value string){
 	"delete-first":    func(s *sketch, _ string) { s.DeleteFirst = true },
 	"replaces":        func(s *sketch, v string) { s.Replaces = remediation(v) },
 
-	"behind":            func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
-	"update":            func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
-	"declined":          func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
+	"behind":      func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
+	"update":      func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
+	"declined":    func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
+	"paused":      func(s *sketch, _ string) { s.Paused = true },
+	"join-target": func(s *sketch, _ string) { s.JoinAddress = s.Addresses[0] },
+	"node-age":    func(s *sketch, v string) { s.Node.Created = scenarioTime.Add(-duration(v)) },
+	"deadline":    func(s *sketch, v string) { s.Deletion.Deadline = scenarioTime.Add(duration(v)) },
+	"timed-out":   func(s *sketch, _ string) { s.Deletion.TimedOut = "drain" },
+	"placeholder": func(s *sketch, _ string) {
+		s.stray, s.Node = true, state.Node{}
+		s.member = state.Member{ID: s.member.ID, Learner: true, PeerHosts: []string{state.PlaceholderHost}}
+	},
 	"defragmenting":     func(s *sketch, _ string) { s.Defragmenting = true },
 	"removal-requested": func(s *sketch, _ string) { s.Node.RemovalRequested = true },
 	"asked-for":         func(s *sketch, v string) { s.Version = v },
@@ -211,7 +224,7 @@ func parseSnapshot(t *testing.T, text string) *state.ControlPlane {
 			Retries: state.Retries{MinHealthy: time.Hour},
 		},
 		Cluster:  state.Cluster{Name: "demo", InfrastructureReady: true, HasEndpoint: true},
-		Workload: state.Workload{Connected: true, Attempted: true},
+		Workload: state.Workload{Connected: true, Attempted: true, Answers: true},
 	}}
 	for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '|' || r == '\n' }) {
 		if words := strings.Fields(entry); words[0] == "cp" {

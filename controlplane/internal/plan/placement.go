@@ -52,6 +52,7 @@ func (v *View) nextToDelete() *Server {
 	}
 	return slices.MinFunc(pool, func(a, b *Server) int {
 		return cmp.Or(
+			preferring(!a.Paused, !b.Paused),
 			preferring(v.misplaced(a), v.misplaced(b)),
 			cmp.Compare(inDomain(staying, b.FailureDomain), inDomain(staying, a.FailureDomain)),
 			oldestFirst(a, b),
@@ -66,7 +67,7 @@ func (v *View) misplaced(s *Server) bool {
 // knownUnhealthy reports whether something is known to be wrong with a server that once joined. Silence is not enough.
 func (v *View) knownUnhealthy(s *Server) bool {
 	switch {
-	case s.Node.Name == "" || s.Member != nil && s.Member.Learner:
+	case neverJoined(s):
 		return false
 	case v.Quorate() && (s.Member == nil || s.Member.Liveness == Down || s.Member.Alarm != ""):
 		return true

@@ -41,6 +41,7 @@ var (
 		planner.markInitialized,
 		planner.finishDeletions,
 		planner.remediate,
+		planner.replaceUnjoined,
 		planner.found,
 	}
 	// afterInitialization finishes a change that has begun, then repairs, and only then begins another change.
@@ -48,7 +49,10 @@ var (
 		planner.adopt,
 		planner.pruneStrays,
 		planner.finishDeletions,
+		planner.managePlaceholder,
 		planner.remediate,
+		planner.replaceUnjoined,
+		planner.deleteRemovedNodes,
 		planner.converge,
 	}
 	// maintenanceRules run when the rules above have nothing to do. They may fail for long, so they keep no rollout slot.
@@ -78,7 +82,7 @@ func (pol *policy) decide(observed *state.ControlPlane) Decision {
 		d.add(wait(blockers...))
 	case p.Initialized:
 		p.follow(afterInitialization, &d)
-		d.Upkeep.ReleaseSlot = p.Fleet.Holding && d.atRest() && p.pendingRemediation() == nil
+		d.Upkeep.ReleaseSlot = p.Fleet.Holding && (d.atRest() && p.pendingRemediation() == nil || p.waitsForHost())
 		p.follow(maintenanceRules, &d)
 	default:
 		p.follow(beforeInitialization, &d)

@@ -28,6 +28,8 @@ const (
 	beforeRolloutStep
 	// beforeDeleteMachine applies to a deletion for a rollout or a scale-down.
 	beforeDeleteMachine
+	// beforeDeleteUnjoined applies to the deletion of a Machine that became outdated before it had joined.
+	beforeDeleteUnjoined
 	// beforeRemediate applies to the deletion of an unhealthy Machine, and beforeRemediateVoter as well if the cluster
 	// may depend on it.
 	beforeRemediate
@@ -37,6 +39,8 @@ const (
 	beforeLoseVoter
 	// beforeLoseLeader comes last before a deletion, a removal or a stop. Moving leadership satisfies it.
 	beforeLoseLeader
+	// duringDeletion applies to every step of a deleted Machine.
+	duringDeletion
 	// beforeExcludeNode applies to taking a deleted server out of load balancers.
 	beforeExcludeNode
 	// beforeRemoveMember applies, with beforeLoseVoter, to the member of a deleted Machine.
@@ -103,10 +107,13 @@ var shipped = &policy{
 		{"quorum-with-newcomer", quorumWithNewcomer},
 	},
 	beforeRolloutStep: {
+		{"not-paused", notPaused},
 		{"inside-window", insideWindow},
 		{"slot-free", slotFree},
 	},
 	beforeDeleteMachine: {
+		{"not-paused", notPaused},
+		{"slot-free", slotFreeToFinish},
 		{"joinable", joinable},
 		{"replaceable", replaceable},
 		{"topology-settled", topologySettled},
@@ -115,13 +122,21 @@ var shipped = &policy{
 		{"deletions-finished", deletionsFinished},
 		{"others-healthy", othersHealthy},
 	},
+	beforeDeleteUnjoined: {
+		{"not-paused", notPaused},
+		{"buildable", buildable},
+		{"joinable", joinable},
+		{"members-known", membersKnown},
+	},
 	beforeRemediate: {
+		{"not-paused", notPaused},
 		{"retries-left", retriesLeft},
 		{"topology-settled", topologySettled},
 		{"members-known", membersKnown},
 	},
 	beforeRemediateVoter: {
 		{"one-repair-at-a-time", oneRepairAtATime},
+		{"replacements-joined", replacementsJoined},
 	},
 	beforeLoseVoter: {
 		{"nobody-joining", nobodyJoining},
@@ -132,6 +147,9 @@ var shipped = &policy{
 	},
 	beforeLoseLeader: {
 		{"not-the-leader", notTheLeader},
+	},
+	duringDeletion: {
+		{"not-paused", notPaused},
 	},
 	beforeExcludeNode: {
 		{"another-server-balanced", anotherServerBalanced},
@@ -153,8 +171,10 @@ var shipped = &policy{
 		{"no-foreign-hook", noForeignHook},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
+		{"cannot-join", cannotJoin},
 	},
 	beforeStopMember: {
+		{"not-paused", notPaused},
 		{"quorum-while-paused", quorumWhilePaused},
 	},
 	beforeRestore: {

@@ -23,6 +23,7 @@ var refounding = []rule{
 	planner.adopt,
 	planner.finishDeletions,
 	planner.remediate,
+	planner.replaceUnjoined,
 	planner.foundFromSnapshot,
 }
 
@@ -57,6 +58,8 @@ func (v *View) RestoreRefusal() string {
 		return "etcd has quorum, and spec.restore.force is not set"
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return "etcd may have quorum but rejects our credentials, and spec.restore.force is not set"
+	case !request.AllowUnreachable && v.Workload.Attempted && !v.provenWithoutQuorum():
+		return "the cluster cannot be reached, so etcd may have quorum, and spec.restore.allowUnreachable is not set"
 	}
 	return ""
 }
@@ -64,6 +67,13 @@ func (v *View) RestoreRefusal() string {
 // EtcdWorks reports whether a member or the cluster's API has shown that etcd has a quorum.
 func (v *View) EtcdWorks() bool {
 	return v.Quorate() || v.Workload.ReadsEtcd
+}
+
+// provenWithoutQuorum reports whether more than silence says that etcd has no quorum: no server is left, or the API or
+// a member answers and cannot show one.
+func (v *View) provenWithoutQuorum() bool {
+	answers := func(s *Server) bool { return s.Etcd.Member != 0 }
+	return len(v.Servers) == 0 || v.Workload.Answers || slices.ContainsFunc(v.Servers, answers)
 }
 
 func quorumStaysLost(v *View, _ *Server) []Blocker {

@@ -80,6 +80,9 @@ func describe(d plan.Decision) string {
 				fmt.Fprintln(&text, "  recorded", age, "ago")
 			}
 		}
+		if step.StopServer {
+			fmt.Fprintln(&text, "  after telling its host to stop")
+		}
 		if step.DeleteNode {
 			fmt.Fprintln(&text, "  and delete its Node")
 		}

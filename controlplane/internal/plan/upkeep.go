@@ -26,8 +26,10 @@ func (p planner) upkeep() Upkeep {
 		RecordInitialized: p.Initialized && !p.Intent.Initialized,
 		ForgetNextMachine: p.Intent.NextMachine != "" && !p.halfCreated(),
 	}
-	if p.Quorate() && p.Split == nil {
+	if p.Split == nil {
 		upkeep.WaiveDrain = names(p.servers(p.drainCannotEnd))
+	}
+	if p.Quorate() && p.Split == nil {
 		upkeep.Disarm = slices.DeleteFunc(slices.Clone(p.Alarms), func(alarm state.Alarm) bool {
 			spent := alarm.Kind == state.NoSpace && p.spaceIsBack()
 			return !spent && slices.ContainsFunc(p.Members, func(m *Member) bool { return alarm.Concerns(m.ID) })
@@ -36,10 +38,15 @@ func (p planner) upkeep() Upkeep {
 	return upkeep
 }
 
-// drainCannotEnd is true of a server without a member: its kubelet has no API server left to report to.
+// drainCannotEnd reports whether a draining server is dead, so that no disruption budget or volume is waited for. A
+// server without a member is: its kubelet has no API server left to report to.
 func (v *View) drainCannotEnd(s *Server) bool {
-	return s.Deletion.Phase == state.Draining && !s.Deletion.DrainWaived && s.Member == nil &&
-		len(v.unowned()) == 0 && v.Now.Sub(s.Deletion.Since) >= deadServerDrain
+	dead := v.Quorate() && s.Member == nil && len(v.unowned()) == 0
+	if !v.HasMembers() {
+		dead = s.Node.Exists == state.Yes && s.Node.Ready == state.Unknown
+	}
+	return dead && s.Deletion.Phase == state.Draining && !s.Deletion.DrainWaived && !s.Paused &&
+		v.Now.Sub(s.Deletion.Since) >= deadServerDrain
 }
 
 // halfCreated reports whether the creation of a Machine began and did not finish.

@@ -16,6 +16,8 @@ type View struct {
 	// Members is empty unless some server proved a quorum.
 	Members []*Member
 	Alarms  []state.Alarm
+	// Placeholder is the learner that keeps deleted servers out of etcd, or zero. It is not among the Members.
+	Placeholder state.ID
 	// Split is a pair of servers whose statuses contradict each other, if there is one.
 	Split []*Server
 }
@@ -54,7 +56,11 @@ func Assess(observed *state.ControlPlane) *View {
 		v.Alarms = best.Alarms
 		inactive := v.inactivePeers(best)
 		for _, member := range best.Members {
-			v.Members = append(v.Members, v.describeMember(member, best, inactive))
+			if member.IsPlaceholder() {
+				v.Placeholder = member.ID
+			} else {
+				v.Members = append(v.Members, v.describeMember(member, best, inactive))
+			}
 		}
 	}
 	return v

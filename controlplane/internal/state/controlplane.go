@@ -182,8 +182,13 @@ type Workload struct {
 	Serving bool `json:"serving,omitempty"`
 	// ReadsEtcd is true if the API has served a read that needs a quorum. It is tried only while a restore is requested.
 	ReadsEtcd bool `json:"readsEtcd,omitempty"`
+	// Answers is true if the API has just told its version, which needs no quorum. It is tried only while a restore is
+	// requested.
+	Answers bool `json:"answers,omitempty"`
 	// UnclaimedNodes are server Nodes to which no Machine refers.
 	UnclaimedNodes []string `json:"unclaimedNodes,omitempty"`
+	// RemovedNodes are those of them that still ask RKE2 to remove their member, and are not being deleted.
+	RemovedNodes []string `json:"removedNodes,omitempty"`
 	// Leftovers is looked up only at the end of a restore, and is nil if that failed.
 	Leftovers *Leftovers `json:"leftovers,omitempty"`
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -93,6 +94,14 @@ type Member struct {
 	// PeerHosts are the hosts of its peer URLs.
 	PeerHosts []string `json:"peerHosts,omitempty"`
 	Learner   bool     `json:"learner,omitempty"`
+}
+
+// PlaceholderHost is the peer host of a learner that only takes up room. No server's peers could reach it there.
+const PlaceholderHost = "127.0.0.1"
+
+// IsPlaceholder reports whether the member is such a learner.
+func (m Member) IsPlaceholder() bool {
+	return m.Learner && m.Name == "" && slices.Equal(m.PeerHosts, []string{PlaceholderHost})
 }
 
 func (m Member) String() string {

@@ -11,6 +11,8 @@ type Machine struct {
 	Version        string `json:"version"`
 	KubeletVersion string `json:"kubeletVersion,omitempty"`
 
+	// Paused is true if the Machine itself has the paused annotation.
+	Paused bool `json:"paused,omitempty"`
 	// Orphan is true if nothing controls the Machine.
 	Orphan bool `json:"orphan,omitempty"`
 	// Foreign names the Machine's other controller or bootstrap provider, as a clause.
@@ -95,6 +97,10 @@ type Deletion struct {
 	// Detail is Cluster API's own account, which names the pods and budgets that hold a drain.
 	Detail      string `json:"detail,omitempty"`
 	DrainWaived bool   `json:"drainWaived,omitempty"`
+	// Deadline is when Cluster API gives up the drain or the wait for volumes that is under way, or zero if never.
+	Deadline time.Time `json:"deadline,omitzero"`
+	// TimedOut names what it has given up, if anything: "drain" or "wait for volumes".
+	TimedOut string `json:"timedOut,omitempty"`
 }
 
 // Phase is a stage of a Machine's deletion.
@@ -112,8 +118,9 @@ const (
 // Node is the Node to which a Machine refers.
 type Node struct {
 	// Name is empty until the Machine has a NodeRef.
-	Name   string `json:"name,omitempty"`
-	Exists Truth  `json:"exists,omitempty"`
+	Name    string    `json:"name,omitempty"`
+	Exists  Truth     `json:"exists,omitempty"`
+	Created time.Time `json:"created,omitzero"`
 	// Ready is unknown if the kubelet has stopped reporting.
 	Ready Truth `json:"ready,omitempty"`
 	// Pods holds each static pod that the server should run.

@@ -39,9 +39,10 @@ type SavedSnapshot struct {
 
 // RestoreRequest is the user's wish to start again from a snapshot.
 type RestoreRequest struct {
-	Snapshot    string    `json:"snapshot"`
-	RequestedAt time.Time `json:"requestedAt"`
-	Force       bool      `json:"force,omitempty"`
+	Snapshot         string    `json:"snapshot"`
+	RequestedAt      time.Time `json:"requestedAt"`
+	Force            bool      `json:"force,omitempty"`
+	AllowUnreachable bool      `json:"allowUnreachable,omitempty"`
 }
 
 // Restore is a restore that has begun.

@@ -28,7 +28,7 @@ var _ = Describe("A new control plane", func() {
 		Expect(cp.Spec.Replicas).To(HaveValue(BeEquivalentTo(1)))
 		Expect(cp.Spec.AgentConfig.Format).To(Equal(bootstrapv1.CloudConfig))
 		Expect(cp.Spec.MachineTemplate.Spec.Deletion).To(Equal(controlplanev1.MachineDeletion{
-			NodeDrainTimeoutSeconds: new(int32(0)), NodeVolumeDetachTimeoutSeconds: new(int32(300)), NodeDeletionTimeoutSeconds: new(int32(10)),
+			NodeDrainTimeoutSeconds: new(int32(0)), NodeDeletionTimeoutSeconds: new(int32(10)),
 		}))
 		Expect(warnings.take()).To(BeEmpty())
 	})

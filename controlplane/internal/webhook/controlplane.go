@@ -40,10 +40,7 @@ func (controlPlaneHook) Default(_ context.Context, cp *controlplanev1.RKE2Contro
 		spec.Version = "v" + spec.Version
 	}
 	limits := &spec.MachineTemplate.Spec.Deletion
-	fill := func(limit **int32, seconds int32) { *limit = cmp.Or(*limit, &seconds) }
-	fill(&limits.NodeDrainTimeoutSeconds, controlplanev1.DefaultNodeDrainTimeoutSeconds)
-	fill(&limits.NodeVolumeDetachTimeoutSeconds, controlplanev1.DefaultNodeVolumeDetachTimeoutSeconds)
-	fill(&limits.NodeDeletionTimeoutSeconds, controlplanev1.DefaultNodeDeletionTimeoutSeconds)
+	limits.NodeDeletionTimeoutSeconds = cmp.Or(limits.NodeDeletionTimeoutSeconds, new(controlplanev1.DefaultNodeDeletionTimeoutSeconds))
 	return nil
 }
 

@@ -2,13 +2,13 @@ package webhook
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	maxReplicas = 15
 	// certificateDays is the lifetime of the certificates that RKE2 issues.
 	certificateDays = 365
 )
@@ -111,21 +110,11 @@ func (f *findings) rollout(spec *controlplanev1.SharedSpec, at *field.Path) {
 		f.warn(at.Child("rolloutStrategy", "type"), "%q has no effect: the only strategy is RollingUpdate", strategy.Type)
 	}
 	surgeAt := at.Child("rolloutStrategy", "rollingUpdate", "maxSurge")
-	if surge, err := maxSurge(spec); err != nil || surge < 0 {
+	if surge, err := spec.MaxSurge(); err != nil || surge < 0 {
 		f.refuse(field.Invalid(surgeAt, spec.RolloutStrategy.RollingUpdate.MaxSurge.String(), "must be 0 or 1"))
 	} else if surge > 1 {
 		f.warn(surgeAt, "counts as 1, because servers join one at a time")
 	}
-}
-
-// maxSurge reads a number, quoted or not, or a percentage. Any percentage above zero gives more than 1.
-func maxSurge(spec *controlplanev1.SharedSpec) (int, error) {
-	strategy := spec.RolloutStrategy
-	if strategy == nil || strategy.RollingUpdate == nil || strategy.RollingUpdate.MaxSurge == nil {
-		return 1, nil
-	}
-	surge := intstr.Parse(strategy.RollingUpdate.MaxSurge.String())
-	return intstr.GetScaledValueFromIntOrPercent(&surge, 200, true)
 }
 
 func (f *findings) remediation(strategy *controlplanev1.RemediationStrategy, at *field.Path) {
@@ -147,15 +136,15 @@ func (f *findings) replicas(replicas int32, spec *controlplanev1.SharedSpec) {
 	case replicas < 1:
 		f.refuse(field.Invalid(at, replicas, "must be at least 1: to remove the last server, delete the Cluster"))
 		return
-	case replicas > maxReplicas:
-		f.refuse(field.Invalid(at, replicas, "must be at most 15"))
+	case replicas > controlplanev1.MaxReplicas:
+		f.refuse(field.Invalid(at, replicas, fmt.Sprintf("must be at most %d", controlplanev1.MaxReplicas)))
 		return
 	}
 	onEtcd := spec.ServerConfig.ExternalDatastoreSecret == nil
 	if onEtcd && replicas%2 == 0 {
 		f.warn(at, "etcd survives no more failures with %d members than with %d; choose an odd number", replicas, replicas-1)
 	}
-	if surge, err := maxSurge(spec); err != nil || surge != 0 {
+	if surge, err := spec.MaxSurge(); err != nil || surge != 0 {
 		return
 	}
 	surgeAt := specAt.Child("rolloutStrategy", "rollingUpdate", "maxSurge")

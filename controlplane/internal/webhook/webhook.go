@@ -39,6 +39,7 @@ func Setup(ctx context.Context, mgr ctrl.Manager, namespace string) error {
 	}
 	for path, handler := range map[string]admission.Handler{
 		scalePath:               scaleHook{live: mgr.GetAPIReader(), decoder: admission.NewDecoder(mgr.GetScheme())},
+		deletionPath:            deletionHook{live: mgr.GetAPIReader()},
 		mutatePath:              verbatim.Defaulter[controlplanev1.RKE2ControlPlane](controlPlanes),
 		mutatePath + "template": verbatim.Defaulter[controlplanev1.RKE2ControlPlaneTemplate](templates),
 	} {

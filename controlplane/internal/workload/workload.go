@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -77,6 +78,14 @@ func (c *Cluster) ReadsEtcd(ctx context.Context) bool {
 		closeConnection()
 	}
 	return client.IgnoreNotFound(err) == nil
+}
+
+// Answers reports whether the API tells its version, which it does even without a quorum.
+func (c *Cluster) Answers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
+	defer cancel()
+	server, err := discovery.NewDiscoveryClientForConfig(c.Config)
+	return err == nil && server.RESTClient().Get().AbsPath("/version").MaxRetries(0).Do(ctx).Error() == nil
 }
 
 // PodName is the name of a component's static pod on a Node.

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -122,7 +123,9 @@ func (r *rehearsal) take(step plan.Step) plan.Step {
 		}
 	case plan.ExcludeNode:
 		machine.Hooks.LoadBalancer = false
-	case plan.RemoveMember:
+	case plan.AddPlaceholder:
+		r.members = append(r.members, state.Member{ID: math.MaxUint64, Learner: true, PeerHosts: []string{state.PlaceholderHost}})
+	case plan.RemoveMember, plan.RemovePlaceholder:
 		r.members = slices.DeleteFunc(r.members, func(m state.Member) bool { return m.ID == step.Member })
 	case plan.ReleaseMachine:
 		machine.Hooks.Member = false
@@ -160,7 +163,7 @@ func (r *rehearsal) maintain(step plan.Step, machine *state.Machine) {
 		r.Intent.RestoreAnswered, r.Intent.Restore = r.Spec.Restore.RequestedAt, state.Restore{Snapshot: step.Snapshot, Phase: step.Phase}
 		r.Workload.Leftovers = &state.Leftovers{}
 	case plan.DeleteNodes:
-		r.Workload.Leftovers = &state.Leftovers{}
+		r.Workload.Leftovers, r.Workload.RemovedNodes = &state.Leftovers{}, nil
 	default:
 	}
 }

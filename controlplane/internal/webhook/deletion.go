@@ -1,0 +1,84 @@
+package webhook
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	clusterctlv1 "sigs.k8s.io/cluster-api/cmd/clusterctl/api/v1alpha3"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
+)
+
+// The webhook fails open, so that a manager that is down or uninstalled never blocks a deletion.
+// +kubebuilder:webhook:name=deletion.rke2controlplane.controlplane.cluster.x-k8s.io,mutating=false,path=/validate-deletion,groups=controlplane.cluster.x-k8s.io;cluster.x-k8s.io,versions=v1beta2,resources=rke2controlplanes;machines,verbs=delete,matchPolicy=Equivalent,failurePolicy=ignore,timeoutSeconds=5,sideEffects=None,admissionReviewVersions=v1
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get
+
+const deletionPath = "/validate-deletion"
+
+// deletionHook refuses the deletions that would power servers off behind the planner's back while their Cluster stays.
+type deletionHook struct {
+	live client.Reader
+}
+
+func (h deletionHook) Handle(ctx context.Context, request admission.Request) admission.Response {
+	var object metav1.PartialObjectMetadata
+	var options metav1.DeleteOptions
+	if err := json.Unmarshal(request.OldObject.Raw, &object); err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	if err := json.Unmarshal(request.Options.Raw, &options); err != nil {
+		return admission.Errored(http.StatusBadRequest, err)
+	}
+	controlPlane, harm := harmOfDeleting(&object, ptr.Deref(options.PropagationPolicy, metav1.DeletePropagationBackground))
+	if harm == "" {
+		return admission.Allowed("")
+	}
+	switch serving, err := h.servesACluster(ctx, client.ObjectKey{Namespace: object.Namespace, Name: controlPlane}); {
+	case err != nil && !apierrors.IsNotFound(err):
+		return admission.Errored(http.StatusInternalServerError, err)
+	case serving:
+		return admission.Denied(harm)
+	}
+	return admission.Allowed("")
+}
+
+// harmOfDeleting says what a deletion would do to a running cluster, if anything, and names the control plane.
+func harmOfDeleting(object *metav1.PartialObjectMetadata, cascade metav1.DeletionPropagation) (controlPlane, harm string) {
+	owner := metav1.GetControllerOf(object)
+	switch {
+	case metav1.HasAnnotation(object.ObjectMeta, clusterctlv1.DeleteForMoveAnnotation):
+	case object.Kind == controlPlaneKind && cascade != metav1.DeletePropagationOrphan && object.DeletionTimestamp.IsZero():
+		return object.Name, fmt.Sprintf("deleting RKE2ControlPlane %s would delete every server, and with them the cluster's data: "+
+			"delete the Cluster instead, or keep the Machines with --cascade=orphan", object.Name)
+	case owner != nil && owner.Kind == controlPlaneKind && cascade == metav1.DeletePropagationForeground:
+		return owner.Name, fmt.Sprintf("--cascade=foreground would power the host of Machine %s off at once, "+
+			"before it is drained and has left etcd: delete it without that option", object.Name)
+	}
+	return "", ""
+}
+
+// servesACluster reports whether a control plane has started, and neither it, its Cluster nor its namespace is going.
+func (h deletionHook) servesACluster(ctx context.Context, key client.ObjectKey) (bool, error) {
+	cp, cluster, namespace := &controlplanev1.RKE2ControlPlane{}, &clusterv1.Cluster{}, &corev1.Namespace{}
+	if err := h.live.Get(ctx, key, cp); err != nil || objects.OwnerCluster(cp) == "" {
+		return false, err
+	}
+	if err := h.live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: objects.OwnerCluster(cp)}, cluster); err != nil {
+		return false, err
+	}
+	if err := h.live.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace); err != nil {
+		return false, err
+	}
+	going := !cp.DeletionTimestamp.IsZero() || !cluster.DeletionTimestamp.IsZero() || !namespace.DeletionTimestamp.IsZero()
+	return !going && cp.HasStarted(cluster) && cluster.Spec.ControlPlaneRef.Name == cp.Name, nil
+}
