@@ -45,6 +45,11 @@ func NewCA(purpose Purpose, now time.Time) (KeyPair, error) {
 
 // IssueClient signs a client certificate that lasts a year. The CA's key may be of any type.
 func (p KeyPair) IssueClient(subject pkix.Name, now time.Time) (KeyPair, error) {
+	return p.IssueClientFor(clientLifetime, subject, now)
+}
+
+// IssueClientFor is IssueClient with another lifetime.
+func (p KeyPair) IssueClientFor(lifetime time.Duration, subject pkix.Name, now time.Time) (KeyPair, error) {
 	ca, err := p.TLS()
 	if err != nil {
 		return KeyPair{}, err
@@ -56,7 +61,7 @@ func (p KeyPair) IssueClient(subject pkix.Name, now time.Time) (KeyPair, error) 
 	template := &x509.Certificate{
 		Subject:     subject,
 		NotBefore:   now.Add(-clockSkew),
-		NotAfter:    now.Add(clientLifetime),
+		NotAfter:    now.Add(lifetime),
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}

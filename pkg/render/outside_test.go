@@ -16,6 +16,7 @@ import (
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/internal/jinja"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/userdata"
 )
 
 // judge gives data, as a file, to a program that only reads it, and returns what that prints.
@@ -54,6 +55,7 @@ func eachNode(t *testing.T, check func(*testing.T, render.Input, objects)) {
 		t.Run("minimal "+string(role), func(t *testing.T) { check(t, minimal(role), nil) })
 		t.Run("full "+string(role), func(t *testing.T) {
 			in, all := full(t, role)
+			in.Report = &userdata.Report{URL: "https://[fd00::1]:6443/report"}
 			check(t, in, all)
 		})
 	}
@@ -74,6 +76,9 @@ func TestOutsideValidatorsAcceptCloudConfig(t *testing.T) {
 		g.Expect(yaml.Unmarshal(cloudConfig, &document)).To(Succeed())
 		g.Expect(document.Hostname).To(Equal("edge-1"))
 		judge(t, []byte(strings.Join(document.Runcmd, "\n")), "shellcheck", "--shell=sh")
+		if in.Report != nil {
+			judge(t, []byte(filesOf(g, cloudConfig)["/etc/cluster-api/report.sh"].Content), "shellcheck")
+		}
 		if in.Spec.AgentConfig.CISProfile != "" {
 			judge(t, []byte(filesOf(g, cloudConfig)["/opt/rke2-cis-script.sh"].Content), "shellcheck")
 		}

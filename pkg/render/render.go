@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -68,6 +69,8 @@ type Input struct {
 	// Snapshot is the restorer's.
 	Snapshot string
 	Tokens   Tokens
+	// Report is left out if it would take the data past a limit.
+	Report *userdata.Report
 	// Authorities go to the founder only: RKE2 hands them on.
 	Authorities map[pki.Purpose]pki.KeyPair
 }
@@ -85,7 +88,9 @@ func (in Input) AuthoritiesNeeded() []pki.Purpose {
 type Result struct {
 	userdata.Document
 
-	Format  bootstrapv1.Format
+	Format bootstrapv1.Format
+	// Reports says whether the data has the input's Report.
+	Reports bool
 	sources []source
 	// StoodIn lists the objects for which the data holds placeholders.
 	StoodIn []Ref
@@ -141,16 +146,28 @@ func Node(ctx context.Context, in Input, lookup Lookup) (Result, error) {
 	if err != nil {
 		return Result{}, Faults{{Message: err.Error()}}
 	}
+	reports := false
+	if node.Report = in.Report; in.Report != nil {
+		if with, err := write(node); err == nil && !passesLimit(len(document.Data), len(with.Data)) {
+			document, reports = with, true
+		}
+	}
 	if size := len(document.Data) + len(format); size > corev1.MaxSecretSize {
 		return Result{}, b.tooLarge(size)
 	}
-	result := Result{Document: document, Format: format, sources: b.sources()}
+	result := Result{Document: document, Format: format, Reports: reports, sources: b.sources()}
 	for _, s := range result.sources {
 		if !b.objects[s.Ref].found {
 			result.StoodIn = append(result.StoodIn, s.Ref)
 		}
 	}
 	return result, nil
+}
+
+// passesLimit reports whether data outgrows what EC2, OpenStack, Azure or a Secret takes.
+func passesLimit(before, after int) bool {
+	limits := []int{16 << 10, 48 << 10, 64 << 10, corev1.MaxSecretSize - len(bootstrapv1.CloudConfig)}
+	return slices.ContainsFunc(limits, func(limit int) bool { return before <= limit && after > limit })
 }
 
 // RegistrationHost returns the value for Input's field of that name.

@@ -30,6 +30,9 @@ const (
 	FormatKey = "format"
 )
 
+// LogSecretName names the Secret whose DataKey holds the last lines that an RKE2Config's host has reported.
+func LogSecretName(config string) string { return config + "-boot-log" }
+
 // source is what a node took from one object.
 type source struct {
 	Ref

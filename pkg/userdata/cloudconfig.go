@@ -19,7 +19,7 @@ const (
 
 // CloudConfig writes the node for cloud-init.
 func CloudConfig(node Node) (Document, error) {
-	files := lastWins(append(node.Install.files(cisScriptPath), node.Files...))
+	files := lastWins(slices.Concat(node.Report.files(), node.Install.files(cisScriptPath), node.Files))
 	var entries yamldoc.List
 	for _, f := range append(slices.Clip(files), File{Path: filesMarker, Mode: 0o644}) {
 		entries = append(entries, writeFile(f))
@@ -50,8 +50,9 @@ func otherModules(node Node, files []File) ([]byte, error) {
 		ntp.Set("servers", yamldoc.Texts(node.NTPServers))
 		modules.Set("ntp", ntp)
 	}
-	ours := node.Install.command(setting{cis: invocation(cisScriptPath, files), owners: ownerSteps(files)})
-	commands := slices.Concat([]string{prologue(files)}, node.PreCommands, []string{ours}, node.PostCommands)
+	ours := node.Install.command(setting{cis: invocation(cisScriptPath, files), owners: ownerSteps(files), report: node.Report})
+	commands := slices.Concat([]string{prologue(files, node.Report)}, node.Report.around(node.PreCommands),
+		[]string{ours}, node.PostCommands)
 	modules.Set("runcmd", yamldoc.Texts(commands))
 	data, err := yamldoc.Marshal(modules)
 	if err != nil {

@@ -13,8 +13,9 @@ const filesMarker = "/etc/cluster-api/files.complete"
 
 // prologue is the first command of a cloud-config. It ends the script unless all files are there, and gives them to
 // those of their owners that exist by now.
-func prologue(files []File) string {
-	s := script{"[ -e " + filesMarker + " ] || { echo '" + failed + "write all files' >&2; exit 1; }"}
+func prologue(files []File, report *Report) string {
+	const cause = "could not write all files"
+	s := script{"[ -e " + filesMarker + " ] || { echo '" + failed + cause + "' >&2; " + report.send(cause) + "exit 1; }"}
 	for _, f := range files {
 		if command := chown(f); command != "" {
 			s.add(command + " 2>/dev/null || true")

@@ -67,11 +67,11 @@ func ignitionFiles(node Node) []File {
 	if slices.ContainsFunc(node.Files, func(f File) bool { return f.Path == cisScriptPath }) {
 		cisPath = cisScriptPath
 	}
-	files := lastWins(slices.Concat(node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files))
+	files := lastWins(slices.Concat(node.Report.files(), node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files))
 	lines := slices.Concat(
 		[]string{"#!/bin/bash", "set -euo pipefail"},
-		node.PreCommands,
-		[]string{node.Install.command(setting{cis: invocation(cisPath, files), mindSELinux: true})},
+		node.Report.around(node.PreCommands),
+		[]string{node.Install.command(setting{cis: invocation(cisPath, files), mindSELinux: true, report: node.Report})},
 		node.PostCommands,
 	)
 	install := File{Path: installScriptPath, Mode: 0o700, Content: []byte(strings.Join(lines, "\n") + "\n")}

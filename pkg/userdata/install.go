@@ -20,7 +20,7 @@ const (
 	restoredMarker = "/etc/cluster-api/restore.complete"
 	artifacts      = "/opt/rke2-artifacts"
 	cisScriptPath  = "/opt/rke2-cis-script.sh"
-	failed         = "RKE2 bootstrap failed: could not "
+	failed         = "RKE2 bootstrap failed: "
 )
 
 //go:embed cis.sh
@@ -72,6 +72,7 @@ type setting struct {
 	// owners gives files to their owners.
 	owners      script
 	mindSELinux bool
+	report      *Report
 }
 
 // command returns our steps as one command. It is a subshell, so that it sees what users'
@@ -84,9 +85,10 @@ func (i Install) command(in setting) string {
 		body.add(`selinux=$(getenforce 2>/dev/null || true)`, `restore() { [ "$selinux" != Enforcing ] || setenforce 1; }`)
 		onFailure = "restore; "
 	}
-	body.add(`fail() { echo "` + failed + `$1" >&2; ` + onFailure + `exit 1; }`)
+	body.add(`fail() { echo "` + failed + `could not $1" >&2; ` + onFailure + in.report.send("could not $1") + `exit 1; }`)
 	body.add(i.configSteps()...)
 	body.nest("if [ ! -e "+installedMarker+" ]; then", i.installSteps(in), "fi")
+	body.add(in.report.watch()...)
 	if in.mindSELinux {
 		body.add(i.relabelSteps()...)
 		body.add(i.startSteps()...)
@@ -94,7 +96,7 @@ func (i Install) command(in setting) string {
 	} else {
 		body.add(i.startSteps()...)
 	}
-	body.add(i.retrySteps()...)
+	body.add(i.retrySteps(in.report)...)
 	const mark = "write the success marker"
 	body.step(mark, "mkdir -p /etc/cluster-api /run/cluster-api")
 	body.step(mark, "echo success >"+installedMarker)
@@ -184,13 +186,17 @@ func (i Install) startSteps() script {
 
 // retrySteps wait for as long as systemd tries, which is for ever. A joiner's first start often fails, and a node that
 // comes up later needs its marker and the user's commands all the same.
-func (i Install) retrySteps() script {
+func (i Install) retrySteps(report *Report) script {
 	var s script
-	s.nest(`while [ "$started" = no ]; do`, script{
+	retry := script{
 		"echo '" + unitOf(i.Agent) + " has failed, and is tried again' >&2",
 		"sleep 5",
-		"if systemctl start " + unitOf(i.Agent) + "; then started=yes; fi",
-	}, "done")
+		"if systemctl start " + unitOf(i.Agent) + "; then break; fi",
+	}
+	if report != nil {
+		retry.add(report.send("rke2-" + typeOf(i.Agent) + KeepsFailing))
+	}
+	s.nest(`while [ "$started" = no ]; do`, retry, "done")
 	return s
 }
 

@@ -26,6 +26,7 @@ type Node struct {
 	NTPServers   []string
 	Additional   Additional
 	Gzip         bool
+	Report       *Report
 }
 
 // Additional is what the user adds to the document itself.

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,6 +15,7 @@ import (
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/test/blueprint"
+	labv1 "github.com/drover-capi/drover/test/lab/api/v1alpha1"
 	"github.com/drover-capi/drover/test/lab/control"
 )
 
@@ -46,6 +48,19 @@ func (c *cluster) file(machine, path string) (string, error) {
 	return string(content), err
 }
 
+// addWorker adds a Machine that belongs to no MachineDeployment.
+func (c *cluster) addWorker(name string, spec bootstrapv1.RKE2ConfigSpec) {
+	GinkgoHelper()
+	machine := &clusterv1.Machine{ObjectMeta: c.meta(name), Spec: clusterv1.MachineSpec{
+		ClusterName: c.key.Name, Version: blueprint.Version,
+		InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: labv1.GroupVersion.Group, Kind: "LabMachine", Name: name},
+	}}
+	machine.Spec.Bootstrap.ConfigRef = clusterv1.ContractVersionedObjectReference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "RKE2Config", Name: name}
+	for _, object := range []client.Object{&bootstrapv1.RKE2Config{ObjectMeta: c.meta(name), Spec: spec}, &labv1.LabMachine{ObjectMeta: c.meta(name)}, machine} {
+		Expect(management.Create(ctx, object)).To(Succeed())
+	}
+}
+
 var _ = Describe("A node", Label("nodes"), Ordered, ContinueOnFailure, func() {
 	c := sharedCluster(withAwkwardInput)
 
@@ -71,6 +86,38 @@ var _ = Describe("A node", Label("nodes"), Ordered, ContinueOnFailure, func() {
 			err := workload.Get(ctx, client.ObjectKey{Name: worker.Status.NodeRef.Name}, &node)
 			return node.Spec.Taints, err
 		}).ShouldNot(ContainElement(HaveField("Key", clusterv1.NodeUninitializedTaint.Key)))
+	})
+
+	It("says why it did not boot", func() {
+		c.reach(1)
+		dropIn := func(content string) []bootstrapv1.File {
+			return []bootstrapv1.File{{Path: rke2ConfigFile + ".d/mine.yaml", Content: content}}
+		}
+		failures := map[string]struct {
+			spec         bootstrapv1.RKE2ConfigSpec
+			message, log string
+		}{
+			"command": {bootstrapv1.RKE2ConfigSpec{PreRKE2Commands: []string{"echo hush", "exit 1"}}, "preRKE2Commands[1] exited with 1", "hush"},
+			"option":  {bootstrapv1.RKE2ConfigSpec{Files: dropIn("profile: hush")}, "rke2-agent keeps failing: it refuses one of its options", "hush"},
+			"token":   {bootstrapv1.RKE2ConfigSpec{Files: dropIn("token: hush")}, "rke2-agent keeps failing: the cluster refuses its token", "401"},
+		}
+		for name, failure := range failures {
+			c.addWorker(name, failure.spec)
+		}
+		for name, failure := range failures {
+			Eventually(c.machineCondition).WithArguments(name, clusterv1.MachineBootstrapConfigReadyCondition).WithTimeout(time.Minute).Should(And(
+				HaveField("Reason", bootstrapv1.BootstrapFailedReason), HaveField("Message", And(HavePrefix(failure.message), Not(ContainSubstring("hush"))))))
+			Expect(c.drover("logs", name).Output()).To(ContainSubstring(failure.log))
+		}
+		for name := range failures {
+			c.delete(name)
+			c.awaitGone(name)
+		}
+		Eventually(func() ([]rbacv1.Role, error) {
+			var roles rbacv1.RoleList
+			err := c.workload(c.servers()[0]).List(ctx, &roles)
+			return roles.Items, err
+		}).ShouldNot(ContainElement(HaveField("Name", HavePrefix("drover-report-"))))
 	})
 
 	It("finishes its bootstrap if RKE2 fails on its first start", func() {

@@ -19,6 +19,10 @@ const (
 	// Machine has a Node.
 	JoinTokenAvailableCondition = "JoinTokenAvailable"
 
+	// BootstrapFailedCondition is true if the host has reported a failure, and otherwise unknown. It goes once the
+	// Machine has a Node.
+	BootstrapFailedCondition = "BootstrapFailed"
+
 	// MisconfiguredCondition is true, and otherwise absent, while the spec has settings that are admitted but harmful.
 	MisconfiguredCondition = "Misconfigured"
 )
@@ -46,6 +50,12 @@ const (
 
 	// WaitingForReferenceReason means that a Secret, a ConfigMap or a key that the spec names is missing.
 	WaitingForReferenceReason = "WaitingForReference"
+
+	// BootstrapFailedReason belongs to BootstrapFailedCondition and ReadyCondition, whose messages give the cause.
+	BootstrapFailedReason = "BootstrapFailed"
+
+	// NoReportReason means that the host has neither joined nor reported a failure.
+	NoReportReason = "NoReport"
 
 	// HarmfulSettingsReason belongs to MisconfiguredCondition, whose message names each field.
 	HarmfulSettingsReason = "HarmfulSettings"

@@ -59,7 +59,8 @@ type RKE2ConfigSpec struct {
 
 // RKE2ConfigStatus is the observed state of an RKE2Config.
 type RKE2ConfigStatus struct {
-	// conditions are Ready, DataSecretAvailable, CertificatesAvailable and Paused.
+	// conditions are Ready, DataSecretAvailable, CertificatesAvailable and Paused, and at times JoinTokenAvailable,
+	// BootstrapFailed and Misconfigured.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -126,7 +126,7 @@ func (n *node) render(ctx context.Context, warnings io.Writer) (render.Result, e
 }
 
 func addThrowaways(in *render.Input) (err error) {
-	in.Tokens = render.Tokens{Server: render.NewToken(), Agent: render.NewToken()}
+	in.Tokens = render.Tokens{Server: render.NewToken(), Bootstrap: render.NewBootstrapToken(), CAHash: render.NewToken() + render.NewToken()}
 	in.Authorities = map[pki.Purpose]pki.KeyPair{}
 	for _, purpose := range in.AuthoritiesNeeded() {
 		if in.Authorities[purpose], err = pki.NewCA(purpose, time.Now()); err != nil {

@@ -72,15 +72,15 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	}
 	setAvailability(s.config, err)
 	setMisconfigured(s.config)
-	again, tokenErr := r.keepJoinToken(ctx, s)
-	setReady(s.config)
+	again, joinErr := r.followJoin(ctx, s)
+	setReady(s)
 	if wait, ok := errors.AsType[*waitError](err); ok {
 		awaits.Insert(wait.objects...)
 		if err = nil; wait.askAgain {
 			again = askAgainAfter
 		}
 	}
-	if err := errors.Join(err, tokenErr, r.saveStatus(ctx, before, s.config)); err != nil {
+	if err := errors.Join(err, joinErr, r.saveStatus(ctx, before, s.config)); err != nil {
 		return ctrl.Result{}, err
 	}
 	return ctrl.Result{RequeueAfter: again}, nil

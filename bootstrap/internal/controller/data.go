@@ -102,6 +102,12 @@ func (r *reconciler) write(ctx context.Context, s *subject, old *corev1.Secret) 
 			in.Tokens.Bootstrap = string(old.Data[joinTokenKey])
 		}
 	}
+	var report string
+	if in.Role.Joins() && !s.owner.pool {
+		if in.Report, report, err = r.newReport(ctx, s); err != nil {
+			return err
+		}
+	}
 	result, err := render.Node(ctx, in, render.FromAPI(r.live))
 	if faults, ok := errors.AsType[render.Faults](err); ok {
 		return waitForFaults(faults)
@@ -121,6 +127,9 @@ func (r *reconciler) write(ctx context.Context, s *subject, old *corev1.Secret) 
 	}
 	if in.Tokens.Bootstrap != "" {
 		secret.Data[joinTokenKey] = []byte(in.Tokens.Bootstrap)
+	}
+	if result.Reports {
+		secret.Data[reportKey] = []byte(report)
 	}
 	if s.owner.pool {
 		if secret.Annotations[specAnnotation], err = specDigest(in.Spec); err != nil {

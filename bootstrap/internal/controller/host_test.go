@@ -247,6 +247,8 @@ func (h *host) standIn(program string, args []string, stdin string, stdout io.Wr
 
 // steps returns the command lines that ran and start with one of the given words.
 func (h *host) steps(starts ...string) []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(h.ran), func(line string) bool {
 		return !slices.ContainsFunc(starts, func(start string) bool { return strings.HasPrefix(line, start) })
 	})

@@ -8,7 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
@@ -106,14 +105,7 @@ func controlPlaneOf(ctx context.Context, reader client.Reader, cluster *clusterv
 	return controlPlane, err
 }
 
-// initialized takes any witness's word, since a move drops all status and only the annotation outlives it.
-func (v clusterView) initialized() bool {
-	_, latched := v.controlPlane.Annotations[controlplanev1.InitializedAnnotation]
-	return latched ||
-		ptr.Deref(v.controlPlane.Status.Initialization.ControlPlaneInitialized, false) ||
-		ptr.Deref(v.cluster.Status.Initialization.ControlPlaneInitialized, false) ||
-		conditions.IsTrue(v.cluster, clusterv1.ClusterControlPlaneInitializedCondition)
-}
+func (v clusterView) initialized() bool { return v.controlPlane.HasStarted(v.cluster) }
 
 // restore is the latest restore that began, if one did.
 func (v clusterView) restore() controlplanev1.RestoreStatus {

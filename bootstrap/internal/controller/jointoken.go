@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"sigs.k8s.io/cluster-api/util/conditions"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
@@ -26,45 +25,33 @@ const (
 	renewEvery    = tokenLifetime / 3
 )
 
-// keepJoinToken keeps a worker's bootstrap token valid until its Node exists, and a pool's for as long as the pool
-// does. It returns when to do so again, or 0.
-func (r *reconciler) keepJoinToken(ctx context.Context, s *subject) (time.Duration, error) {
-	over := s.owner.joined || s.owner.deleting
-	if s.owner.server || s.config.Status.DataSecretName == "" ||
-		over && !conditions.Has(s.config, bootstrapv1.JoinTokenAvailableCondition) {
-		return 0, nil
-	}
-	data, err := r.secret(ctx, s.config.Namespace, s.config.Status.DataSecretName)
-	if err != nil {
-		return 0, err
-	}
-	if data != nil && data.Data[joinTokenKey] != nil && over {
+// keepToken keeps a worker's bootstrap token valid until its Node exists, and a pool's for as long as the pool does.
+func (j *joining) keepToken(ctx context.Context) {
+	if j.over {
 		// A move drops the Machine's NodeRef for a moment, which must not bring the token back to life.
-		delete(data.Data, joinTokenKey)
-		if err := r.cached.Update(ctx, data); err != nil {
-			return 0, err
-		}
+		delete(j.data.Data, joinTokenKey)
 	}
-	if data == nil || data.Data[joinTokenKey] == nil {
-		conditions.Delete(s.config, bootstrapv1.JoinTokenAvailableCondition)
-		return 0, nil
+	token := string(j.data.Data[joinTokenKey])
+	if token == "" {
+		return
 	}
-	workload, err := r.workload(ctx, s)
+	workload, err := j.workload()
 	if err == nil {
-		err = renewToken(ctx, workload, string(data.Data[joinTokenKey]), joinTokenGroup, "Joins "+s.owner.name)
+		err = renewToken(ctx, workload, token, "Joins "+j.owner.name)
 	}
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot store the join token in the workload cluster")
-		set(s.config, bootstrapv1.JoinTokenAvailableCondition, metav1.ConditionFalse, bootstrapv1.WaitingForControlPlaneReason,
-			"Waiting for the API server of Cluster "+s.cluster.Name+" to store the join token: see the bootstrap manager's log")
-		return askAgainAfter, nil
+		set(j.config, bootstrapv1.JoinTokenAvailableCondition, metav1.ConditionFalse, bootstrapv1.WaitingForControlPlaneReason,
+			"Waiting for the API server of Cluster "+j.cluster.Name+" to store the join token: see the bootstrap manager's log")
+		j.again = append(j.again, askAgainAfter)
+		return
 	}
-	set(s.config, bootstrapv1.JoinTokenAvailableCondition, metav1.ConditionTrue, bootstrapv1.AvailableReason, "")
-	return renewEvery, nil
+	set(j.config, bootstrapv1.JoinTokenAvailableCondition, metav1.ConditionTrue, bootstrapv1.AvailableReason, "")
+	j.again = append(j.again, renewEvery)
 }
 
 // renewToken extends a bootstrap token, or makes it again if it has expired or a restore has lost it.
-func renewToken(ctx context.Context, workload kubernetes.Interface, token, group, description string) error {
+func renewToken(ctx context.Context, workload kubernetes.Interface, token, description string) error {
 	id, secret, _ := strings.Cut(token, ".")
 	wanted := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "bootstrap-token-" + id},
@@ -75,7 +62,7 @@ func renewToken(ctx context.Context, workload kubernetes.Interface, token, group
 			"description":                    description,
 			"expiration":                     time.Now().Add(tokenLifetime).UTC().Format(time.RFC3339),
 			"usage-bootstrap-authentication": "true",
-			"auth-extra-groups":              group,
+			"auth-extra-groups":              joinTokenGroup,
 		},
 	}
 	secrets := workload.CoreV1().Secrets(metav1.NamespaceSystem)

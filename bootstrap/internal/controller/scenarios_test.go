@@ -140,7 +140,7 @@ package_update: false`), string(role))
 		delete(h.disk, "etc/cluster-api/files.complete")
 		Expect(h.boot()).NotTo(Succeed())
 		Expect(h.stderr.String()).To(Equal("RKE2 bootstrap failed: could not write all files\n"))
-		Expect(h.ran).To(BeEmpty())
+		Expect(h.ran).To(ConsistOf("sh /etc/cluster-api/report.sh could not write all files"))
 	})
 
 	It("gives files to owners that are made later, or says that it cannot", Label("nodes"), func() {

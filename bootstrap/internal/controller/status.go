@@ -80,15 +80,22 @@ func setAvailability(config *bootstrapv1.RKE2Config, err error) {
 	}
 }
 
-// setReady sums up the other conditions by the first that is false.
-func setReady(config *bootstrapv1.RKE2Config) {
-	for _, kind := range []string{bootstrapv1.DataSecretAvailableCondition, bootstrapv1.JoinTokenAvailableCondition} {
-		if conditions.IsFalse(config, kind) {
-			set(config, bootstrapv1.ReadyCondition, metav1.ConditionFalse, bootstrapv1.NotReadyReason, conditions.GetMessage(config, kind))
-			return
-		}
+// setReady sums up the other conditions by the first that shows trouble, until the node has joined.
+func setReady(s *subject) {
+	config := s.config
+	notReady := func(reason, like string) {
+		set(config, bootstrapv1.ReadyCondition, metav1.ConditionFalse, reason, conditions.GetMessage(config, like))
 	}
-	set(config, bootstrapv1.ReadyCondition, metav1.ConditionTrue, bootstrapv1.ReadyReason, "")
+	switch {
+	case conditions.IsFalse(config, bootstrapv1.DataSecretAvailableCondition):
+		notReady(bootstrapv1.NotReadyReason, bootstrapv1.DataSecretAvailableCondition)
+	case !s.owner.joined && conditions.IsFalse(config, bootstrapv1.JoinTokenAvailableCondition):
+		notReady(bootstrapv1.NotReadyReason, bootstrapv1.JoinTokenAvailableCondition)
+	case !s.owner.joined && conditions.IsTrue(config, bootstrapv1.BootstrapFailedCondition):
+		notReady(bootstrapv1.BootstrapFailedReason, bootstrapv1.BootstrapFailedCondition)
+	default:
+		set(config, bootstrapv1.ReadyCondition, metav1.ConditionTrue, bootstrapv1.ReadyReason, "")
+	}
 }
 
 // setMisconfigured leaves the condition out where there is nothing to say, so that it costs stored configs no write.

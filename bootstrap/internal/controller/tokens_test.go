@@ -1,9 +1,12 @@
 package controller_test
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -92,6 +95,17 @@ var _ = Describe("A join token", Label("nodes"), func() {
 			HaveField("Status", metav1.ConditionFalse), HaveField("Message", ContainSubstring("to store the join token"))))
 		c.addKubeconfig()
 		Expect(worker.joinToken()).NotTo(BeNil())
+	})
+
+	It("is not stored through a kubeconfig that reads a file of the manager's", func() {
+		file := filepath.Join(GinkgoT().TempDir(), "token")
+		Expect(os.WriteFile(file, []byte("sample"), 0o600)).To(Succeed())
+		kubeconfig, err := c.secret("prod-kubeconfig")
+		Expect(err).NotTo(HaveOccurred())
+		edit(kubeconfig, func() {
+			kubeconfig.Data["value"] = bytes.Replace(kubeconfig.Data["value"], []byte("  user:\n"), []byte("  user:\n    tokenFile: "+file+"\n"), 1)
+		})
+		Eventually(c.worker("w", "").condition(bootstrapv1.JoinTokenAvailableCondition)).Should(HaveField("Status", metav1.ConditionFalse))
 	})
 
 	// All clusters of the suite share one kube-system.

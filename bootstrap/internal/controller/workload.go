@@ -30,6 +30,10 @@ func (r *reconciler) workload(ctx context.Context, s *subject) (kubernetes.Inter
 		// The parser's message may quote a key.
 		return nil, fmt.Errorf("the Secret %s-kubeconfig holds no usable kubeconfig", s.cluster.Name)
 	}
+	// Whoever writes that Secret must not make the manager run a program, or send out its own credentials.
+	if config.ExecProvider != nil || config.AuthProvider != nil || config.BearerTokenFile+config.CertFile+config.KeyFile != "" {
+		return nil, fmt.Errorf("the kubeconfig in Secret %s-kubeconfig would run a plugin or read a file", s.cluster.Name)
+	}
 	config.Timeout, config.UserAgent = workloadTimeout, "drover-bootstrap"
 	return kubernetes.NewForConfig(config)
 }

@@ -1227,8 +1227,9 @@ spec:
             description: status says whether the bootstrap data exists, and where.
             properties:
               conditions:
-                description: conditions are Ready, DataSecretAvailable, CertificatesAvailable
-                  and Paused.
+                description: |-
+                  conditions are Ready, DataSecretAvailable, CertificatesAvailable and Paused, and at times JoinTokenAvailable,
+                  BootstrapFailed and Misconfigured.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -158,7 +158,8 @@ func (p *parser) primary() bool {
 	case first == "[":
 		return p.items("]", p.expression)
 	case first == "{":
-		return p.items("}", func() bool { return p.expression() && p.take(":") && p.expression() })
+		// A mapping is no key, which also ends a long run of braces at once.
+		return p.items("}", func() bool { return p.token != "{" && p.expression() && p.take(":") && p.expression() })
 	case p.variables[first] > 0:
 		p.rooted = true
 		return true

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/drover-capi/drover/test/lab/cloudinit"
 	"github.com/drover-capi/drover/test/lab/control"
@@ -58,7 +60,13 @@ func (m *Machine) runUserData(ctx context.Context) error {
 	sh := &shell.Shell{Disk: m.disk, Programs: m.programs(), Trace: func(command []string) {
 		m.update(func(state *control.Machine) { state.Commands = append(state.Commands, command) })
 	}}
-	errs := []error{sh.Run(ctx, string(config.BootCommands), m.console)}
+	log, err := os.Create(m.disk.Path("/var/log/cloud-init-output.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	output := io.MultiWriter(m.console, log)
+	errs := []error{sh.Run(ctx, string(config.BootCommands), output)}
 	for _, file := range config.Files {
 		if err := file.Write(m.disk); err != nil {
 			errs = append(errs, err)
@@ -70,5 +78,5 @@ func (m *Machine) runUserData(ctx context.Context) error {
 			errs = append(errs, useradd(ctx, shell.Call{Disk: m.disk, Args: []string{string(user)}}))
 		}
 	}
-	return errors.Join(append(errs, sh.Run(ctx, string(config.Commands), m.console))...)
+	return errors.Join(append(errs, sh.Run(ctx, string(config.Commands), output))...)
 }

@@ -7,16 +7,21 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
 	"github.com/drover-capi/drover/test/lab/shell"
 )
 
-// curl knows RKE2's installer, for which it opens no connection, and this lab's own management API.
+// curl knows RKE2's installer, for which it opens no connection, this lab's own management API, and the API
+// of the machine's own cluster.
 func (m *Machine) curl(ctx context.Context, c shell.Call) error {
 	for _, arg := range c.Args {
 		switch management := m.spec.Management; {
@@ -27,20 +32,43 @@ func (m *Machine) curl(ctx context.Context, c shell.Call) error {
 			_, err := fmt.Fprint(c.Stdout, installScript)
 			return err
 		case management != nil && strings.HasPrefix(arg, management.Host+"/"):
-			return callManagement(ctx, c, management, arg)
+			return call(ctx, c, rest.AnonymousClientConfig(management), arg)
+		case m.inCluster(arg):
+			file := func(option string) []byte { return []byte(c.Disk.Text(c.Abs(strings.Join(values(c, option), "")))) }
+			identity := rest.TLSClientConfig{CAData: file("--cacert"), CertData: file("--cert"), KeyData: file("--cert")}
+			return call(ctx, c, &rest.Config{TLSClientConfig: identity, Proxy: noProxy}, arg)
 		}
 	}
-	return errors.New("(6) could not resolve host: the lab's machines reach only " + installerURL + " and the management cluster")
+	return errors.New("(6) could not resolve host: the lab's machines reach only " + installerURL + ", their own cluster and the management cluster")
 }
 
-// callManagement sends no credentials but those on the command line.
-func callManagement(ctx context.Context, c shell.Call, management *rest.Config, url string) error {
-	transport, err := rest.TransportFor(rest.AnonymousClientConfig(management))
+func (m *Machine) inCluster(arg string) bool {
+	after, secure := strings.CutPrefix(arg, "https://")
+	hostPort, _, _ := strings.Cut(after, "/")
+	target, err := netip.ParseAddrPort(hostPort)
+	return secure && err == nil && m.spec.Cluster.Network().Contains(target.Addr())
+}
+
+func noProxy(*http.Request) (*url.URL, error) { return nil, nil }
+
+// call sends no credentials but those on the command line.
+func call(ctx context.Context, c shell.Call, config *rest.Config, target string) error {
+	transport, err := rest.TransportFor(config)
 	if err != nil {
 		return err
 	}
+	defer utilnet.CloseIdleConnectionsFor(transport)
+	if limit, err := time.ParseDuration(strings.Join(values(c, "--max-time"), "") + "s"); err == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
 	method, body := cmp.Or(strings.Join(values(c, "-X"), ""), http.MethodGet), strings.Join(values(c, "-d", "--data"), "&")
-	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	var content io.Reader = strings.NewReader(body)
+	if slices.Contains(values(c, "--data-binary"), "@-") {
+		content = io.NopCloser(c.Stdin)
+	}
+	request, err := http.NewRequestWithContext(ctx, method, target, content)
 	if err != nil {
 		return err
 	}

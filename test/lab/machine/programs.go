@@ -30,16 +30,17 @@ func (m *Machine) programs() map[string]shell.Program {
 		}
 	}
 	return map[string]shell.Program{
-		"curl":      m.curl,
-		installer:   m.install,
-		"systemctl": m.systemd.systemctl,
-		"sysctl":    sysctl,
-		"chown":     chown,
-		"getent":    getent,
-		"groupadd":  groupadd,
-		"useradd":   useradd,
-		"hostname":  say(m.spec.Hostname),
-		"rke2":      m.rke2,
+		"curl":       m.curl,
+		installer:    m.install,
+		"systemctl":  m.systemd.systemctl,
+		"journalctl": func(ctx context.Context, c shell.Call) error { return say(m.service.Status().Error)(ctx, c) },
+		"sysctl":     sysctl,
+		"chown":      chown,
+		"getent":     getent,
+		"groupadd":   groupadd,
+		"useradd":    useradd,
+		"hostname":   say(m.spec.Hostname),
+		"rke2":       m.rke2,
 	}
 }
 

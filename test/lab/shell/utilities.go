@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -19,8 +20,8 @@ import (
 )
 
 var utilities = map[string]Program{
-	"cat": cat, "chmod": chmod, "cp": copyFile, "grep": grep, "mkdir": mkdir, "mv": move, "rm": remove,
-	"sha256sum": sha256sum, "sleep": sleep, "tee": tee, "touch": touch,
+	"base64": encode, "cat": cat, "chmod": chmod, "cp": copyFile, "grep": grep, "mkdir": mkdir, "mv": move, "rm": remove,
+	"sha256sum": sha256sum, "sleep": sleep, "tail": tail, "tee": tee, "touch": touch,
 }
 
 // Split separates the letters of a call's options from its operands. The options in valued take a value, which is dropped.
@@ -68,6 +69,30 @@ func (c Call) read(paths []string, use func(name string, content []byte)) error 
 
 func cat(_ context.Context, c Call) error {
 	return c.read(c.Args, func(_ string, content []byte) { fmt.Fprintf(c.Stdout, "%s", content) })
+}
+
+// encode never wraps its lines, as with -w0.
+func encode(_ context.Context, c Call) error {
+	_, paths := c.Split()
+	return c.read(paths, func(_ string, content []byte) { fmt.Fprint(c.Stdout, base64.StdEncoding.EncodeToString(content)) })
+}
+
+func tail(_ context.Context, c Call) error {
+	if len(c.Args) < 2 || c.Args[0] != "-c" && c.Args[0] != "-n" {
+		return errors.New("the lab knows only `tail -c N` and `tail -n N`")
+	}
+	count, err := strconv.Atoi(c.Args[1])
+	if err != nil || count < 0 {
+		return fmt.Errorf("invalid number: %q", c.Args[1])
+	}
+	return c.read(c.Args[2:], func(_ string, content []byte) {
+		if c.Args[0] == "-c" {
+			fmt.Fprintf(c.Stdout, "%s", content[max(0, len(content)-count):])
+			return
+		}
+		lines := slices.Collect(strings.Lines(string(content)))
+		fmt.Fprint(c.Stdout, strings.Join(lines[max(0, len(lines)-count):], ""))
+	})
 }
 
 func sha256sum(_ context.Context, c Call) error {

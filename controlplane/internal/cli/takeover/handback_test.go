@@ -40,6 +40,9 @@ func TestJudgeReturn(t *testing.T) {
 		"RKE2ConfigTemplate": {takeover.DroverOnly, func(r in) {
 			r.WorkerTemplates[0].Spec.Template.Spec.AgentConfig.ExtraConfig = map[string]apiextensionsv1.JSON{"debug": {}}
 		}},
+		"serviceDomain": {takeover.DroverOnly, func(r in) {
+			r.ControlPlane.Annotations = map[string]string{controlplanev1.ServiceDomainAnnotation: "corp.test"}
+		}},
 		"no new worker": {takeover.AgentToken, func(r in) { r.HasAgentToken = true }},
 		"RollingUpdate": {takeover.Unsupported, func(r in) { r.ControlPlane.Spec.RolloutStrategy.Type = "" }},
 		"v1beta1": {takeover.Unsupported, func(r in) {
