@@ -63,5 +63,5 @@ func (h controlPlaneHook) machinesOf(ctx context.Context, cp *controlplanev1.RKE
 	if err := reader.List(ctx, &machines, client.InNamespace(cp.Namespace), selector); err != nil {
 		return nil, fmt.Errorf("listing the Machines: %w", err)
 	}
-	return slices.DeleteFunc(machines.Items, func(m clusterv1.Machine) bool { return !metav1.IsControlledBy(&m, cp) }), nil
+	return slices.DeleteFunc(machines.Items, func(m clusterv1.Machine) bool { return !cp.Controls(&m) }), nil
 }

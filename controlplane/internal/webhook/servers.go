@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -45,7 +43,7 @@ func (h controlPlaneHook) running(ctx context.Context, cp *controlplanev1.RKE2Co
 	}
 	joined := slices.DeleteFunc(slices.Clone(owned), func(m clusterv1.Machine) bool { return !m.Status.NodeRef.IsDefined() })
 	switch {
-	case len(joined) > 0 || !initialized(cp):
+	case len(joined) > 0 || !cp.HasStarted(nil):
 		return joined, nil
 	case len(owned) > 0:
 		// A move drops the Machines' status, and the founder starts before its Node is known.
@@ -53,9 +51,4 @@ func (h controlPlaneHook) running(ctx context.Context, cp *controlplanev1.RKE2Co
 	}
 	// With no Machine left, one that matches the control plane stands for the cluster's data.
 	return []clusterv1.Machine{{Spec: clusterv1.MachineSpec{Version: cmp.Or(cp.Status.Version, cp.Spec.Version)}}}, nil
-}
-
-func initialized(cp *controlplanev1.RKE2ControlPlane) bool {
-	return ptr.Deref(cp.Status.Initialization.ControlPlaneInitialized, false) ||
-		metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.InitializedAnnotation)
 }
