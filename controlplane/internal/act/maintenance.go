@@ -12,9 +12,9 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/backup"
+	"github.com/drover-capi/drover/controlplane/internal/etcd"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
-	"github.com/drover-capi/drover/pkg/etcd"
 	"github.com/drover-capi/drover/pkg/render"
 )
 

@@ -9,9 +9,9 @@ import (
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"github.com/drover-capi/drover/controlplane/internal/etcd"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/etcd"
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-capi/drover/controlplane/internal/etcd"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
-	"github.com/drover-capi/drover/pkg/etcd"
 )
 
 // Memory is what one observation of a control plane keeps for the next. Its zero value is ready for use.

@@ -6,8 +6,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"github.com/drover-capi/drover/controlplane/internal/etcd"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/etcd"
 )
 
 func TestHowLongAPeerHasBeenIdle(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-capi/drover/controlplane/internal/etcd"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/etcd"
 	"github.com/drover-capi/drover/pkg/pki"
 )
 

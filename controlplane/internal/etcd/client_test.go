@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
 
-	"github.com/drover-capi/drover/pkg/etcd"
+	"github.com/drover-capi/drover/controlplane/internal/etcd"
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
