@@ -127,6 +127,21 @@ var _ = Describe("A dead etcd", Ordered, ContinueOnFailure, Label("caprke2-2", "
 		Expect(c.settle()).To(Equal(servers))
 	})
 
+	It("is not assumed when every port-forward fails", Label("promise", "port-forward"), func() {
+		servers := c.reach(3)
+		for _, server := range servers {
+			c.inject(server, control.StopKubelet)
+		}
+		c.awaitBlocker("the API server answered", controlplanev1.WaitPortForward)
+		Eventually(c.condition).WithArguments(controlplanev1.EtcdClusterHealthyCondition).Should(HaveField("Status", metav1.ConditionUnknown))
+		AddReportEntry("Waiting", c.condition(controlplanev1.WaitingCondition).Message, ReportEntryVisibilityFailureOrVerbose)
+
+		for _, server := range servers {
+			c.heal(server)
+		}
+		Expect(c.settle()).To(Equal(servers))
+	})
+
 	It("makes the control plane unavailable once it costs quorum", func() {
 		servers := c.reach(3)
 		c.inject(servers[0], control.KillEtcd)

@@ -109,6 +109,7 @@ const (
 const (
 	WaitUnreachable     WaitReason = "ClusterUnreachable"
 	WaitNoQuorum        WaitReason = "NoQuorum"
+	WaitPortForward     WaitReason = "PortForwardFailed"
 	WaitServersDisagree WaitReason = "ServersDisagree"
 	WaitMemberUnhealthy WaitReason = "MemberUnhealthy"
 	WaitUnownedMember   WaitReason = "UnownedMember"

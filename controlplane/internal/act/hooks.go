@@ -17,7 +17,6 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 func (a *Actor) excludeNode(ctx context.Context, server *objects.Server) error {
@@ -38,7 +37,7 @@ func (a *Actor) excludeNode(ctx context.Context, server *objects.Server) error {
 func (a *Actor) release(ctx context.Context, step plan.Step) error {
 	server := a.Server(step.Machine)
 	if node := server.Node; node != nil {
-		if err := a.retireNode(ctx, node.Name, step.DeleteNode); err != nil {
+		if err := a.retireNode(ctx, node, step.DeleteNode); err != nil {
 			// The host is about to be powered off, which must not wait for this courtesy.
 			ctrl.LoggerFrom(ctx).Info("Could not tell RKE2 that its server has left", "Node", node.Name, "err", err)
 		}
@@ -47,16 +46,14 @@ func (a *Actor) release(ctx context.Context, step plan.Step) error {
 }
 
 // retireNode makes RKE2 stop the host's control-plane pods. Sooner, it could stop etcd before the removal committed.
-func (a *Actor) retireNode(ctx context.Context, node string, deleteNode bool) error {
+func (a *Actor) retireNode(ctx context.Context, node *corev1.Node, deleteNode bool) error {
 	if deleteNode {
-		return a.Workload.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
-			return nodes.Delete(ctx, node, metav1.DeleteOptions{})
-		})
+		return a.Workload.DeleteNode(ctx, node.Name, node.UID)
 	}
 	if a.State.Spec.Datastore != state.ManagedEtcd {
 		return nil
 	}
-	return a.patchNode(ctx, node, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
+	return a.requestRemoval(ctx, node)
 }
 
 func unhook(machine *clusterv1.Machine) {
@@ -74,6 +71,8 @@ func waiveDrain(machine *clusterv1.Machine) {
 }
 
 type nodeMetadata struct {
+	// UID, if set, is a precondition.
+	UID         types.UID         `json:"uid,omitempty"`
 	Labels      map[string]string `json:"labels,omitempty"`
 	Annotations map[string]string `json:"annotations,omitempty"`
 }

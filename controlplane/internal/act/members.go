@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	corev1 "k8s.io/api/core/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/drover-capi/drover/controlplane/internal/etcd"
@@ -33,16 +34,15 @@ func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 // removeMember asks only the best survivor. If that fails, the next attempt starts from new probes.
 func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
 	if a.State.Spec.Datastore == state.EtcdWithoutCredentials {
-		return a.requestRemoval(ctx, a.State.Machine(step.Machine).Node.Name)
+		return a.requestRemoval(ctx, a.Server(step.Machine).Node)
 	}
 	if len(step.Via) == 0 {
 		return errors.New("no other member can be reached")
 	}
 	if step.StopServer {
-		node := a.State.Machine(step.Machine).Node.Name
-		if err := a.requestRemoval(ctx, node); err != nil {
+		if err := a.requestRemoval(ctx, a.Server(step.Machine).Node); err != nil {
 			// The host then listens until it is powered off, which is no reason to keep its member.
-			ctrl.LoggerFrom(ctx).Info("Could not tell a host that its server is leaving", "Node", node, "err", err)
+			ctrl.LoggerFrom(ctx).Info("Could not tell a host that its server is leaving", "Machine", step.Machine, "err", err)
 		}
 	}
 	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
@@ -59,8 +59,12 @@ func (a *Actor) addPlaceholder(ctx context.Context, step plan.Step) error {
 }
 
 // requestRemoval sets the annotation on which RKE2 removes a Node's member, and the host stops its control-plane pods.
-func (a *Actor) requestRemoval(ctx context.Context, node string) error {
-	return a.patchNode(ctx, node, nodeMetadata{Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
+// On a new Node of the same name, it would stop a server that has just joined.
+func (a *Actor) requestRemoval(ctx context.Context, node *corev1.Node) error {
+	if node == nil {
+		return errors.New("its Node could not be read")
+	}
+	return a.patchNode(ctx, node.Name, nodeMetadata{UID: node.UID, Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
 }
 
 func (a *Actor) disarm(ctx context.Context, alarm state.Alarm) error {

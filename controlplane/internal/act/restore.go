@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/backup"
@@ -54,10 +54,7 @@ func (a *Actor) advanceRestore(ctx context.Context, step plan.Step) error {
 
 func (a *Actor) deleteNodes(ctx context.Context, names []string) error {
 	for _, name := range names {
-		err := a.Workload.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
-			return nodes.Delete(ctx, name, metav1.DeleteOptions{})
-		})
-		if err != nil {
+		if err := a.Workload.DeleteNode(ctx, name, types.UID(a.State.Workload.NodeUIDs[name])); err != nil {
 			return err
 		}
 	}

@@ -120,6 +120,7 @@ func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
 		}
 		if node.DeletionTimestamp.IsZero() {
 			leftovers.Nodes = append(leftovers.Nodes, node.Name)
+			seen.State.Workload.NodeUIDs[node.Name] = string(node.UID)
 		} else {
 			leftovers.Going = append(leftovers.Going, node.Name)
 		}

@@ -76,7 +76,8 @@ func consistent(targets []*target) bool {
 	return true
 }
 
-// probe asks the etcd on a Node for its status. It gives one of a few fixed problems, so that conditions do not change with each error's text.
+// probe asks the etcd on a Node for its status. Its problems never quote a local error, whose text may change with each
+// attempt, and conditions with it.
 func probe(ctx context.Context, cluster *workload.Cluster, node string) state.MemberStatus {
 	var status state.MemberStatus
 	var listErr error
@@ -103,7 +104,9 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.Me
 		}
 		return nil
 	})
-	switch {
+	switch forward, forwardFailed := errors.AsType[*workload.PortForwardError](err); {
+	case forwardFailed:
+		status = state.MemberStatus{Problem: "cannot be asked, as its port-forward failed: " + forward.Reason, PortForwardFailed: true}
 	case etcd.Untrusted(err):
 		status.Problem, status.Untrusted = "has a certificate from another CA", true
 	case err != nil:

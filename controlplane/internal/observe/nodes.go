@@ -28,7 +28,10 @@ const servingSecret = "rke2-serving"
 // readWorkload asks every server at once, each under its own deadline.
 func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshness Freshness) {
 	observed, cluster := seen.State, seen.Workload
-	observed.Workload = state.Workload{Connected: cluster.Connected(), Attempted: cluster.Attempted, LastContact: cluster.LastContact}
+	observed.Workload = state.Workload{
+		Connected: cluster.Connected(), Attempted: cluster.Attempted, LastContact: cluster.LastContact,
+		NodeUIDs: map[string]string{},
+	}
 
 	// A cache cannot say that it is stale, so no step rests on it. Without credentials the Nodes are our only word on
 	// etcd, and must always be as fresh as a probe would be.
@@ -91,6 +94,7 @@ func readClusterWide(ctx context.Context, seen *Observation, reader client.Reade
 			observed.Workload.UnclaimedNodes = append(observed.Workload.UnclaimedNodes, name)
 			if metav1.HasAnnotation(node.ObjectMeta, rke2.RemoveMemberAnnotation) && node.DeletionTimestamp.IsZero() {
 				observed.Workload.RemovedNodes = append(observed.Workload.RemovedNodes, name)
+				observed.Workload.NodeUIDs[name] = string(node.UID)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -65,10 +66,28 @@ func (v *View) NoQuorum() []Blocker {
 			Until:  "you put RKE2's etcd server CA in that Secret, or annotate the control plane " + controlplanev1.LegacyAnnotation,
 		}}
 	}
+	return []Blocker{noMemberConfirms(v)}
+}
+
+// noMemberConfirms says what each member answered. A member that could not be asked is no evidence of a lost quorum.
+func noMemberConfirms(v *View) Blocker {
 	blocker := Blocker{
 		Reason: controlplanev1.WaitNoQuorum,
 		What:   "no etcd member can confirm a quorum",
 		Until:  "a majority of the members runs and can be reached again",
+	}
+	unasked := v.servers(func(s *Server) bool { return s.Etcd.PortForwardFailed })
+	switch {
+	case len(unasked) == 0:
+	case v.Workload.ReadsEtcd:
+		blocker = Blocker{
+			Reason: controlplanev1.WaitPortForward,
+			What:   "etcd has a quorum, as the cluster's API shows, but no member can list the others",
+			Until:  "the API server forwards a port to the etcd pod of a healthy member",
+		}
+	case len(unasked) == len(v.servers(func(s *Server) bool { return s.Node.Name != "" })):
+		blocker = unreachable(v)
+		blocker.Since = time.Time{}
 	}
 	var problems []string
 	for _, s := range v.Servers {
@@ -82,7 +101,7 @@ func (v *View) NoQuorum() []Blocker {
 		}
 	}
 	blocker.What = withDetail(blocker.What, strings.Join(problems, ", "))
-	return []Blocker{blocker}
+	return blocker
 }
 
 func unreachable(v *View) Blocker {

@@ -182,12 +182,13 @@ var serverWords = map[string]func(s *sketch, value string){
 	"stray":      func(s *sketch, _ string) { s.stray, s.Node = true, state.Node{} },
 	"node":       func(s *sketch, v string) { s.Node.Name, s.member.Name = v, v+"-0a1b2c3d" },
 
-	"leader":    func(s *sketch, _ string) { s.leader = true },
-	"down":      func(s *sketch, _ string) { s.down = true },
-	"silent":    func(s *sketch, _ string) { s.silent = true },
-	"alarm":     func(s *sketch, _ string) { s.alarm = true },
-	"reset":     func(s *sketch, _ string) { s.reset = true },
-	"untrusted": func(s *sketch, _ string) { s.silent, s.Etcd.Untrusted = true, true },
+	"leader":     func(s *sketch, _ string) { s.leader = true },
+	"down":       func(s *sketch, _ string) { s.down = true },
+	"silent":     func(s *sketch, _ string) { s.silent = true },
+	"alarm":      func(s *sketch, _ string) { s.alarm = true },
+	"reset":      func(s *sketch, _ string) { s.reset = true },
+	"untrusted":  func(s *sketch, _ string) { s.silent, s.Etcd.Untrusted = true, true },
+	"no-forward": func(s *sketch, _ string) { s.silent, s.Etcd.PortForwardFailed = true, true },
 	"unreachable": func(s *sketch, _ string) {
 		s.Node.Ready = state.Unknown
 		s.setPods("", state.Unknown, "its Node is unreachable")
@@ -300,6 +301,8 @@ func (c *scene) probe() {
 	}
 	for _, s := range c.servers {
 		switch id := s.member.ID; {
+		case s.Etcd.PortForwardFailed:
+			s.Etcd.Problem = "cannot be asked"
 		case !s.answers() || c.noQuorum:
 			s.Etcd.Problem = "does not answer"
 		case s.reset:

@@ -180,7 +180,7 @@ type Workload struct {
 	Attempted bool `json:"attempted,omitempty"`
 	// Serving is true if RKE2 has started. It is looked up only while a first server is awaited.
 	Serving bool `json:"serving,omitempty"`
-	// ReadsEtcd is true if the API has served a read that needs a quorum. It is tried only while a restore is requested.
+	// ReadsEtcd is true if the API has served a read that needs a quorum.
 	ReadsEtcd bool `json:"readsEtcd,omitempty"`
 	// Answers is true if the API has just told its version, which needs no quorum. It is tried only while a restore is
 	// requested.
@@ -191,6 +191,8 @@ type Workload struct {
 	RemovedNodes []string `json:"removedNodes,omitempty"`
 	// Leftovers is looked up only at the end of a restore, and is nil if that failed.
 	Leftovers *Leftovers `json:"leftovers,omitempty"`
+	// NodeUIDs maps the names of RemovedNodes and Leftovers to their UIDs, which are the precondition of their deletion.
+	NodeUIDs map[string]string `json:"-"`
 }
 
 // Truth is a fact that may be unknown.

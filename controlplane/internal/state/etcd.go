@@ -53,6 +53,8 @@ type MemberStatus struct {
 	FailingSince time.Time `json:"failingSince,omitzero"`
 	// Untrusted is true if its certificate is not from the CA that we hold.
 	Untrusted bool `json:"untrusted,omitempty"`
+	// PortForwardFailed is true if it could not be asked at all. Problem then has the API server's reason.
+	PortForwardFailed bool `json:"portForwardFailed,omitempty"`
 }
 
 // IdlePeer is a member from which the leader has received no byte for some time of its term.

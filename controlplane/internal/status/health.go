@@ -78,7 +78,11 @@ func (r *Report) etcdHealth() metav1.Condition {
 	case !v.Workload.Connected:
 		return unknown(kind, clusterv1.ConnectionDownReason, list(whats(v.NoQuorum())))
 	case !v.Quorate():
-		return unless(kind, whats(v.NoQuorum()), "", controlplanev1.NotHealthyReason)
+		why := v.NoQuorum()
+		if slices.ContainsFunc(why, func(b plan.Blocker) bool { return b.Reason == controlplanev1.WaitPortForward }) {
+			return unknown(kind, string(controlplanev1.WaitPortForward), list(whats(why)))
+		}
+		return unless(kind, whats(why), "", controlplanev1.NotHealthyReason)
 	case v.Split != nil:
 		return unless(kind, whats(r.blockedBy(controlplanev1.WaitServersDisagree)), "", string(controlplanev1.WaitServersDisagree))
 	}

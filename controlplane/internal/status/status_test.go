@@ -71,6 +71,16 @@ func TestConditionsAfterAHealthyPass(t *testing.T) {
 			func(s *state.ControlPlane) { silence(s, time.Minute, 2) },
 			"Available=True EtcdClusterHealthy=False EtcdMemberHealthy=Unknown",
 		},
+		"every port-forward fails while the API reads from etcd": {
+			func(s *state.ControlPlane) {
+				silence(s, time.Minute, 0, 1, 2)
+				s.Workload.ReadsEtcd = true
+				for i := range s.Machines {
+					s.Machines[i].Etcd.PortForwardFailed = true
+				}
+			},
+			"EtcdClusterHealthy=Unknown EtcdMemberHealthy=Unknown Waiting=True",
+		},
 		"every tunnel breaks for a moment": {
 			func(s *state.ControlPlane) { silence(s, time.Second, 0, 1, 2) },
 			"Available=True EtcdClusterHealthy=True EtcdMemberHealthy=True",

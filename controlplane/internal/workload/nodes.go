@@ -6,8 +6,10 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -58,6 +60,18 @@ func trim(item any) (any, error) {
 		}
 	}
 	return item, nil
+}
+
+// DeleteNode deletes the Node with a UID. If its name has passed to another Node, it counts as deleted: that one is a new
+// server's, and RKE2 would remove its member.
+func (c *Cluster) DeleteNode(ctx context.Context, name string, uid types.UID) error {
+	return c.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
+		err := nodes.Delete(ctx, name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &uid}})
+		if apierrors.IsConflict(err) {
+			return nil
+		}
+		return err
+	})
 }
 
 // WithNodes makes a change to the cluster's Nodes, which must be safe to repeat. The endpoint may still lead to a
