@@ -142,7 +142,6 @@ func (g *gitOps) expectInForce(ctx context.Context, in intent) {
 		machine = read(ctx, &controlplanev1.RKE2ControlPlaneTemplate{}).Spec.Template.Spec.MachineTemplate.Spec
 	} else {
 		machine = read(ctx, &controlplanev1.RKE2ControlPlane{}).Spec.MachineTemplate.Spec
-		drain, detach = cmp.Or(drain, "2m"), cmp.Or(detach, "5m")
 	}
 	Expect(machine.InfrastructureRef.Name).To(Equal(in.refInForce()))
 	Expect(asJSON(machine.Deletion.NodeDrainTimeoutSeconds)).To(MatchJSON(cmp.Or(seconds(drain), "null")), "the drain timeout")
