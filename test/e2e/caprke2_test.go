@@ -24,15 +24,15 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		c.awaitRest(3, 1)
 		old := c.servers()
 
-		By("marking one server as outdated, which CAPRKE2 begins to replace")
-		c.annotate(old[0], map[string]*string{controlplanev1.ServerConfigAnnotation: new("{}")})
+		By("making one server outdated, which CAPRKE2 begins to replace")
+		kubectl("patch", "rke2config", c.machine(old[0]).Spec.Bootstrap.ConfigRef.Name,
+			"--type", "merge", "-p", `{"spec":{"agentConfig":{"nodeLabels":["tier=old"]}}}`)
+		kubectl("annotate", "rke2controlplane", "big", "poked=yes")
 		Eventually(c.servers).Should(HaveLen(4))
 		begun := c.servers()[3]
-		Expect(command("takeover-check", "--workload-timeout", "1m").Output()).Error().To(HaveOccurred())
+		Expect(refusal("takeover-check", "--workload-timeout", "1m")).To(ContainSubstring("MachineRolls: Machine " + old[0]))
 		switchToDrover(c)
-		told, err := command("hand-back").Output()
-		Expect(err).To(HaveOccurred())
-		Expect(string(told)).To(ContainSubstring("UnderWay"))
+		Expect(refusal("hand-back")).To(ContainSubstring("UnderWay"))
 		c.awaitRest(3, 1)
 		Expect(c.servers()).To(ConsistOf(old[1], old[2], begun))
 
@@ -66,6 +66,7 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		c.awaitRest(1, 1)
 		founder := c.servers()[0]
 		c.goBack(1, 1, manifest)
+		Expect(c.anyControlPlane(Default).Spec.ServerConfig.ClusterDomain).To(Equal("own.example"))
 
 		kubectl("scale", "machinedeployment", "own-worker", "--replicas", "2")
 		c.edit(func(p *controlPlane) { p.Spec.AgentConfig.NodeLabels = []string{"rolled=yes"} })
@@ -97,6 +98,14 @@ func command(args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "../../bin/drover", append(args, "--kubeconfig", must(lab.Info(ctx)).Kubeconfig)...)
 	cmd.Stderr = GinkgoWriter
 	return cmd
+}
+
+// refusal returns the report of a command that must fail.
+func refusal(args ...string) string {
+	GinkgoHelper()
+	told, err := command(args...).Output()
+	Expect(err).To(HaveOccurred(), "%s", told)
+	return string(told)
 }
 
 func switchToDrover(c *cluster) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,6 +54,7 @@ func HandBack() *cobra.Command {
 		},
 	}
 	h.addKubectlFlags(cmd.Flags())
+	h.addWorkloadFlag(cmd.Flags())
 	h.addOutputFlag(cmd.Flags())
 	h.completeFlags(cmd)
 	cmd.Flags().BoolVar(&h.dryRun, "dry-run", false, "Only report.")
@@ -77,6 +79,9 @@ func (h *handBackCommand) run(ctx context.Context, out, progress io.Writer) erro
 	}
 	if h.finish {
 		return m.finishHandBack(ctx, clusters, h.force, out)
+	}
+	if err := m.readLoneMembers(ctx, clusters); err != nil {
+		return err
 	}
 	verdicts := judgeReturns(clusters)
 	if err := h.printVerdicts(out, "HandBackReport", verdicts); err != nil {
@@ -147,6 +152,25 @@ func (h *handBackCommand) pause(ctx context.Context, m *management, clusters []*
 		return err
 	}
 	return h.refuse(judgeReturns(clusters))
+}
+
+// readLoneMembers asks etcd for its members in each cluster of one server, the only kind that can have a placeholder.
+func (m *management) readLoneMembers(ctx context.Context, clusters []*takeover.Return) error {
+	var asking errgroup.Group
+	asking.SetLimit(clustersAtOnce)
+	for _, c := range clusters {
+		if len(c.Servers) != 1 {
+			continue
+		}
+		asking.Go(func() error {
+			seen, _, err := m.capture(ctx, m, client.ObjectKeyFromObject(c.ControlPlane))
+			for i := range seen.Snapshot.Machines {
+				c.Members = append(c.Members, seen.Snapshot.Machines[i].Etcd.Members...)
+			}
+			return err
+		})
+	}
+	return asking.Wait()
 }
 
 // readReturns leaves out a control plane that has no Cluster, and so no servers.

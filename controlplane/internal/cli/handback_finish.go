@@ -20,6 +20,7 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
 // cacheDelay lets the manager see the converted objects before it sees that their Cluster has resumed.
@@ -69,12 +70,14 @@ func (m *management) finishHandBack(ctx context.Context, clusters []*takeover.Re
 // CAPRKE2 compares specs literally, and its webhooks respell each spec that is written. So every spec is written once
 // through those webhooks, even without a change.
 func (m *management) convert(ctx context.Context, c *takeover.Return, force bool) error {
-	if err := m.patch(ctx, c.ControlPlane, func() {}); err != nil {
+	cp := c.ControlPlane
+	// CAPRKE2 does not know the defaults that a cluster was founded with, so they become part of the spec.
+	if err := m.patch(ctx, cp, func() { cp.Spec.ServerConfig = nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations) }); err != nil {
 		return err
 	}
-	errs := []error{m.dropConditions(ctx, c.ControlPlane)}
+	errs := []error{m.dropConditions(ctx, cp)}
 	for _, server := range c.Servers {
-		errs = append(errs, m.convertServer(ctx, c.ControlPlane, server, force), m.dropConditions(ctx, server.Machine))
+		errs = append(errs, m.convertServer(ctx, cp, server, force), m.dropConditions(ctx, server.Machine))
 	}
 	var configs bootstrapv1.RKE2ConfigList
 	errs = append(errs, m.List(ctx, &configs,
@@ -91,20 +94,31 @@ func (m *management) convertServer(ctx context.Context, cp *controlplanev1.RKE2C
 	if err := m.patch(ctx, machine, func() { machine.Spec.ReadinessGates = nil }); err != nil || config == nil {
 		return err
 	}
+	if err := m.record(ctx, machine, nodespec.InEffect(*objects.ServerConfigOf(cp, machine), cp.Annotations)); err != nil {
+		return err
+	}
 	if err := m.patch(ctx, config, func() {}); err != nil || len(objects.Differences(cp, server)) > 0 {
 		return err
 	}
-	var recordErr error
 	if err := errors.Join(
-		m.patch(ctx, machine, func() { recordErr = objects.ServerConfig.Write(machine, &cp.Spec.ServerConfig) }),
+		m.record(ctx, machine, cp.Spec.ServerConfig),
 		m.patch(ctx, config, func() { config.Spec = *cp.Spec.RKE2ConfigSpec.DeepCopy() }),
-	); err != nil || recordErr != nil {
-		return errors.Join(err, recordErr)
+	); err != nil {
+		return err
 	}
 	if !force && !equality.Semantic.DeepEqual(objects.WithoutTurtles(config), cp.Spec.RKE2ConfigSpec) {
 		return fmt.Errorf("a webhook edits RKE2Config %s, so CAPRKE2 would replace its Machine without end", config.Name)
 	}
 	return nil
+}
+
+// record rewrites the serverConfig that a Machine was made from.
+func (m *management) record(ctx context.Context, machine *clusterv1.Machine, config controlplanev1.ServerConfig) error {
+	before := machine.DeepCopy()
+	if err := objects.ServerConfig.Write(machine, &config); err != nil {
+		return err
+	}
+	return m.writer.Patch(ctx, machine, client.MergeFrom(before))
 }
 
 // patch always sends a request, and leaves in object what was stored.

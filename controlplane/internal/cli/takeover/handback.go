@@ -12,6 +12,7 @@ import (
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
@@ -33,6 +34,8 @@ type Return struct {
 	Class *clusterv1.ClusterClass
 	// HasAgentToken says that the servers were given a separate token for workers.
 	HasAgentToken bool
+	// Members is etcd's member list, if it was read.
+	Members []state.Member
 }
 
 // JudgeReturn lists what CAPRKE2 could not take over as it is.
@@ -63,6 +66,9 @@ func (c *Cluster) underWay(in *Return) {
 		c.add(UnderWay, "a rollout has not finished")
 	case len(in.Servers) != int(ptr.Deref(cp.Spec.Replicas, 1)) || cp.Annotations[controlplanev1.NextMachineAnnotation] != "":
 		c.add(UnderWay, "servers are being added or removed")
+	}
+	if slices.ContainsFunc(in.Members, state.Member.IsPlaceholder) {
+		c.add(UnderWay, "Drover has yet to remove its placeholder from etcd, beside which no server can join")
 	}
 	for _, server := range in.Servers {
 		switch machine := server.Machine; {

@@ -12,6 +12,7 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
 func atRest() *takeover.Return {
@@ -42,6 +43,9 @@ func TestJudgeReturn(t *testing.T) {
 		}},
 		"serviceDomain": {takeover.DroverOnly, func(r in) {
 			r.ControlPlane.Annotations = map[string]string{controlplanev1.ServiceDomainAnnotation: "corp.test"}
+		}},
+		"placeholder": {takeover.UnderWay, func(r in) {
+			r.Members = []state.Member{{Learner: true, PeerHosts: []string{state.PlaceholderHost}}}
 		}},
 		"no new worker": {takeover.AgentToken, func(r in) { r.HasAgentToken = true }},
 		"RollingUpdate": {takeover.Unsupported, func(r in) { r.ControlPlane.Spec.RolloutStrategy.Type = "" }},

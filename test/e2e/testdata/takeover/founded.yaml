@@ -13,6 +13,7 @@ apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
 metadata: {name: own, namespace: default}
 spec:
+  clusterNetwork: {serviceDomain: own.example}
   controlPlaneRef: {apiGroup: controlplane.cluster.x-k8s.io, kind: RKE2ControlPlane, name: own}
   infrastructureRef: {apiGroup: infrastructure.cluster.x-k8s.io, kind: LabCluster, name: own}
 ---
