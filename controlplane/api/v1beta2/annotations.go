@@ -21,6 +21,10 @@ const (
 	SnapshotRequestAnnotation = "rke2.controlplane.cluster.x-k8s.io/snapshot-request"
 )
 
+// GeneratedLabel marks the Secrets that a provider made for a cluster. It tells them from the user's own after a restore
+// has stripped their owners.
+const GeneratedLabel = "rke2.controlplane.cluster.x-k8s.io/generated"
+
 // RolloutSlotLabel marks the control planes that count against the manager's --max-concurrent-rollouts.
 const RolloutSlotLabel = "rke2.controlplane.cluster.x-k8s.io/rollout-slot"
 

@@ -24,6 +24,7 @@ type Inventory struct {
 	// CAs has an entry for each CA that the cluster needs.
 	CAs        map[pki.Purpose]*corev1.Secret
 	Kubeconfig *corev1.Secret
+	Token      *corev1.Secret
 	Servers    []*Server
 	// Manager is nil outside a manager.
 	Manager *Manager

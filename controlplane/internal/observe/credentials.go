@@ -20,7 +20,7 @@ func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, 
 	if observed.Initialized {
 		name := render.TokenSecretName(inv.Cluster.Name)
 		token, err := o.findSecret(ctx, inv, name)
-		switch {
+		switch inv.Token = token; {
 		case err != nil:
 			return err
 		case token == nil:
