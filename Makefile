@@ -59,9 +59,9 @@ test-lab: build release bin/lab
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
 	go test -tags validators -run Outside ./pkg/render/
 
-test-alerts: ## Have promtool, which must be installed, test the alert rules
+test-alerts: ## Have promtool, which must be installed, test the alert rules and the dashboard's queries
 	$(PROMTOOL) check rules --lint-fatal config/prometheus/alerts.yaml
-	$(PROMTOOL) test rules config/prometheus/alerts_test.yaml
+	$(PROMTOOL) test rules config/prometheus/alerts_test.yaml config/prometheus/dashboard_test.yaml
 
 # The infrastructure providers whose published CRDs judge our templates.
 TEMPLATE_PROVIDERS = github.com/metal3-io/cluster-api-provider-metal3@v1.13.2 sigs.k8s.io/cluster-api-provider-vsphere@v1.16.1 \

@@ -75,12 +75,12 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 	It("changes nothing while there is quorum, or if the snapshot is missing, corrupt or not for this token", func() {
 		servers := c.reach(3)
 		good := c.saveSnapshot()
-		Expect(c.refusedRestore("--snapshot", good)).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(c.refusedRestore("--snapshot", good)).To(ContainSubstring("etcd has quorum, and spec.restore.force (--force) is not set"))
 		Expect(c.refusedRestore("--snapshot", "absent", "--force")).To(ContainSubstring(`holds no snapshot "absent"`))
 
 		By("giving the command no time to see the cluster")
-		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us")).To(ContainSubstring("--allow-unreachable is not set"))
-		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us", "--allow-unreachable")).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us")).To(ContainSubstring("(--allow-unreachable) is not set"))
+		Expect(c.refusedRestore("--snapshot", good, "--workload-timeout", "1us", "--allow-unreachable")).To(ContainSubstring("etcd has quorum, and spec.restore.force (--force) is not set"))
 		Expect(must(c.readControlPlane()).Status.Restore).To(HaveField("Phase", controlplanev1.RestoreRefused), "the controller is the one that refuses")
 
 		By("asking the controller directly")
@@ -113,7 +113,7 @@ var _ = Describe("A restore", Ordered, ContinueOnFailure, Label("restore"), func
 		for _, server := range servers {
 			c.heal(server)
 		}
-		Expect(complaint).To(ContainSubstring("etcd has quorum, and --force is not set"))
+		Expect(complaint).To(ContainSubstring("etcd has quorum, and spec.restore.force (--force) is not set"))
 		Expect(string(warning)).To(ContainSubstring("etcd has quorum: the cluster works"))
 		Expect(unconfirmed).To(HaveOccurred())
 		Expect(c.settle()).To(Equal(servers))

@@ -147,9 +147,12 @@ var _ = Describe("drover diff of a ClusterClass", Label("operations"), func() {
 		Expect(o.kubectl("apply", jump)).NotTo(BeZero())
 
 		o.edit([]string{"10.42.0.0/16", "10.99.0.0/16"}, "Blocks")
+		By("asking for a server, as a repair would")
+		Expect(o.kubectl("apply", strings.Replace(o.manifest, "controlPlane: {replicas: 1", "controlPlane: {replicas: 3", 1))).To(BeZero())
 		Eventually(func(g Gomega) string {
 			return conditions.GetReason(o.anyControlPlane(g), controlplanev1.WaitingCondition)
 		}).Should(BeEquivalentTo(controlplanev1.WaitCriticalSettingChange))
+		Expect(o.servers()).To(HaveLen(1))
 	})
 
 	It("foretells that Cluster API strands the workers if only RKE2's revision changes", func() {

@@ -105,6 +105,14 @@ var _ = Describe("drover status", Ordered, ContinueOnFailure, Label("status"), f
 		c.expectStatus(`has 3: 3 ready, 3 up to date`, `Ready +leader +0 +[\d.]+Mi +36\dd +yes$`, `1 more server can fail`, `nothing is held back`)
 	})
 
+	It("goes on seeing the servers and their quorum during a pause", Label("operations"), func() {
+		c.reach(3)
+		c.pause(true)
+		c.expectStatus(`has 3: 3 ready, 3 up to date`, `1 more server can fail`, `^  Paused`)
+		c.pause(false)
+		c.settle()
+	})
+
 	It("explains a missing Secret", func() {
 		servers := c.reach(3)
 		c.edit(func(p *controlPlane) {

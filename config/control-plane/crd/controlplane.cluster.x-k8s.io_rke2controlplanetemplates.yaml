@@ -1650,6 +1650,37 @@ spec:
                 items:
                   type: string
                 type: array
+              blockers:
+                description: blockers is all that holds the control plane back, the
+                  most urgent first. The Waiting condition tells the same in words.
+                items:
+                  description: Blocker is one thing that a control plane waits for.
+                  properties:
+                    action:
+                      description: action is the step that has failed, if one has.
+                        It is the reason of that step's Event.
+                      type: string
+                    machine:
+                      description: machine is the Machine that the wait concerns,
+                        if one does.
+                      type: string
+                    reason:
+                      description: reason is one of the reasons of the Waiting condition.
+                      type: string
+                    until:
+                      description: until says what ends the wait.
+                      type: string
+                    what:
+                      description: what says what is wrong.
+                      type: string
+                  required:
+                  - reason
+                  - until
+                  - what
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               conditions:
                 description: 'conditions is never set: see v1beta2.conditions.'
                 items:

@@ -50,6 +50,12 @@ type RKE2ControlPlaneStatus struct {
 	// +optional
 	AvailableServerIPs []string `json:"availableServerIPs,omitempty"`
 
+	// blockers is all that holds the control plane back, the most urgent first. The Waiting condition tells the same in words.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Blockers []controlplanev1.Blocker `json:"blockers,omitempty"`
+
 	// lastRemediation is the latest replacement of an unhealthy server.
 	// +optional
 	LastRemediation *controlplanev1.LastRemediationStatus `json:"lastRemediation,omitempty"`

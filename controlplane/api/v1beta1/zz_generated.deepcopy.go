@@ -169,6 +169,11 @@ func (in *RKE2ControlPlaneStatus) DeepCopyInto(out *RKE2ControlPlaneStatus) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Blockers != nil {
+		in, out := &in.Blockers, &out.Blockers
+		*out = make([]v1beta2.Blocker, len(*in))
+		copy(*out, *in)
+	}
 	if in.LastRemediation != nil {
 		in, out := &in.LastRemediation, &out.LastRemediation
 		*out = new(v1beta2.LastRemediationStatus)

@@ -11,7 +11,7 @@ import (
 // RKE2ControlPlane runs the RKE2 servers of one cluster, each on a Machine of its own.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:path=rke2controlplanes,scope=Namespaced,categories=cluster-api
+// +kubebuilder:resource:path=rke2controlplanes,scope=Namespaced,categories=cluster-api,shortName=rke2cp
 // +kubebuilder:metadata:labels={"cluster.x-k8s.io/v1beta1=v1beta1","cluster.x-k8s.io/v1beta2=v1beta2"}
 // +kubebuilder:storageversion
 // +kubebuilder:subresource:status
@@ -170,6 +170,12 @@ type RKE2ControlPlaneStatus struct {
 	// availableServerIPs are the hosts at which a new node can join, as registrationMethod selects them.
 	// +optional
 	AvailableServerIPs []string `json:"availableServerIPs,omitempty"`
+
+	// blockers is all that holds the control plane back, the most urgent first. The Waiting condition tells the same in words.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Blockers []Blocker `json:"blockers,omitempty"`
 
 	// lastRemediation is the latest replacement of an unhealthy server.
 	// +optional

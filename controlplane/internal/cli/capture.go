@@ -7,10 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -48,6 +50,7 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 	for i, server := range seen.Inventory.Servers {
 		backdate(&capture.Snapshot.Machines[i], server)
 	}
+	capture.Workers, capture.Topology = workersOf(seen.Inventory.Cluster), pendingTopology(seen.Inventory.Cluster)
 	if capture.Partial = reader.refused.Load(); capture.Partial {
 		capture.Snapshot.Secrets, capture.Snapshot.Spec.Unrenderable = state.Secrets{}, ""
 		capture.Unseen = []string{"Secrets and what they give access to: you may not read them, so the blockers are the controller's last word"}
@@ -56,7 +59,11 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 	if linkErr != nil {
 		capture.Unseen = append(capture.Unseen, fmt.Sprintf("Nodes and etcd: %v", linkErr))
 	}
-	noteChangedReferences(ctx, through, seen.Inventory, &capture)
+	var machines []*clusterv1.Machine
+	for _, server := range seen.Inventory.Servers {
+		machines = append(machines, server.Machine)
+	}
+	capture.ChangedReferences = findChangedReferences(ctx, through, machines, &capture)
 	return capture, seen.Inventory, nil
 }
 
@@ -96,9 +103,13 @@ func lastWord(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
 	if waiting == nil {
 		return nil
 	}
+	var blockers []report.Blocker
+	for _, b := range cp.Status.Blockers {
+		blockers = append(blockers, report.Blocker{Reason: string(b.Reason), Action: b.Action, Machine: b.Machine, What: b.What, Until: b.Until})
+	}
 	return &report.Waiting{
 		Reason: waiting.Reason, Message: waiting.Message, Since: waiting.LastTransitionTime.Time,
-		Stale: waiting.ObservedGeneration < cp.Generation,
+		Blockers: blockers, Stale: waiting.ObservedGeneration < cp.Generation,
 	}
 }
 
@@ -112,25 +123,70 @@ func backdate(machine *state.Machine, server *objects.Server) {
 	}
 }
 
-func noteChangedReferences(ctx context.Context, reader client.Reader, inv *objects.Inventory, capture *report.Capture) {
-	lookup := remembering(render.FromAPI(reader))
-	changed, errs := make([][]render.Ref, len(inv.Servers)), make([]error, len(inv.Servers))
-	var asking sync.WaitGroup
-	for i, server := range inv.Servers {
-		asking.Go(func() { changed[i], errs[i] = changedReferences(ctx, reader, server.Machine, lookup) })
+func workersOf(cluster *clusterv1.Cluster) *report.Workers {
+	if cluster == nil || cluster.Status.Workers == nil {
+		return nil
 	}
-	asking.Wait()
+	counts := cluster.Status.Workers
+	number := func(count *int32) int { return int(ptr.Deref(count, 0)) }
+	if number(counts.DesiredReplicas)+number(counts.Replicas) == 0 {
+		return nil
+	}
+	return &report.Workers{Replicas: number(counts.DesiredReplicas), Ready: number(counts.ReadyReplicas), UpToDate: number(counts.UpToDateReplicas)}
+}
 
-	capture.ChangedReferences = map[string][]string{}
-	for i, server := range inv.Servers {
-		name := server.Machine.Name
+// pendingTopology returns why Cluster API has not applied a Cluster's topology. Our own webhook may be the cause.
+func pendingTopology(cluster *clusterv1.Cluster) *report.Topology {
+	if cluster == nil || !conditions.IsFalse(cluster, clusterv1.ClusterTopologyReconciledCondition) {
+		return nil
+	}
+	applied := conditions.Get(cluster, clusterv1.ClusterTopologyReconciledCondition)
+	return &report.Topology{Reason: applied.Reason, Message: applied.Message}
+}
+
+// inspectWorkers notes the workers that have an older copy of a Secret or ConfigMap. It costs a read for each worker.
+func (m *management) inspectWorkers(ctx context.Context, capture *report.Capture, cluster *clusterv1.Cluster) {
+	if capture.Workers == nil || capture.Partial {
+		return
+	}
+	var list clusterv1.MachineList
+	if err := m.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
+		capture.Unseen = append(capture.Unseen, "the workers: "+err.Error())
+	}
+	var workers []*clusterv1.Machine
+	for i := range list.Items {
+		if !metav1.HasLabel(list.Items[i].ObjectMeta, clusterv1.MachineControlPlaneLabel) {
+			workers = append(workers, &list.Items[i])
+		}
+	}
+	capture.Workers.ChangedReferences = findChangedReferences(ctx, m, workers, capture)
+}
+
+// findChangedReferences lists, by Machine, the objects that have changed since it was rendered.
+func findChangedReferences(ctx context.Context, reader client.Reader, machines []*clusterv1.Machine, capture *report.Capture) map[string][]string {
+	const machinesAtOnce = 16
+	lookup := remembering(render.FromAPI(reader))
+	changed, errs := make([][]render.Ref, len(machines)), make([]error, len(machines))
+	var asking errgroup.Group
+	asking.SetLimit(machinesAtOnce)
+	for i, machine := range machines {
+		asking.Go(func() error {
+			changed[i], errs[i] = changedReferences(ctx, reader, machine, lookup)
+			return nil
+		})
+	}
+	_ = asking.Wait() // Each error is told below.
+
+	found := map[string][]string{}
+	for i, machine := range machines {
 		if errs[i] != nil {
-			capture.Unseen = append(capture.Unseen, fmt.Sprintf("what %s was rendered from: %v", name, errs[i]))
+			capture.Unseen = append(capture.Unseen, fmt.Sprintf("what %s was rendered from: %v", machine.Name, errs[i]))
 		}
 		for _, ref := range changed[i] {
-			capture.ChangedReferences[name] = append(capture.ChangedReferences[name], ref.String())
+			found[machine.Name] = append(found[machine.Name], ref.String())
 		}
 	}
+	return found
 }
 
 func changedReferences(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, lookup render.Lookup) ([]render.Ref, error) {

@@ -104,9 +104,8 @@ func serversOf(side forecast.Side, now time.Time) ([]*objects.Server, error) {
 	if cp == nil {
 		return nil, nil
 	}
-	const mostServers = 15
-	if replicas := *cp.Spec.Replicas; replicas < 0 || replicas > mostServers {
-		return nil, fmt.Errorf("spec.replicas is %d in the old files, not between 0 and %d", replicas, mostServers)
+	if replicas := *cp.Spec.Replicas; replicas < 0 || replicas > controlplanev1.MaxReplicas {
+		return nil, fmt.Errorf("spec.replicas is %d in the old files, not between 0 and %d", replicas, controlplanev1.MaxReplicas)
 	}
 	inv := &objects.Inventory{ControlPlane: cp, Cluster: side.Cluster}
 	template := cp.Spec.MachineTemplate.Spec.InfrastructureRef

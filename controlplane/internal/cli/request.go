@@ -63,7 +63,7 @@ func (m *management) await(ctx context.Context, progress io.Writer, cp *controlp
 		if ended, err := done(waiting); ended || err != nil {
 			return ended, err
 		}
-		if news := waiting.First(); news != "" && news != told {
+		if news := waiting.First().String(); news != "" && news != told {
 			told = news
 			fmt.Fprintln(progress, terminal.Escape(news))
 		}

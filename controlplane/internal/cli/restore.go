@@ -107,10 +107,8 @@ func (r *restoreCommand) requestNow(cp *controlplanev1.RKE2ControlPlane) control
 	return request
 }
 
-// refusal names the flag that the user can give, whether the command or the controller objects.
 func refusal(why string) error {
-	flags := strings.NewReplacer("spec.restore.force", "--force", "spec.restore.allowUnreachable", "--allow-unreachable")
-	return errors.New("nothing was changed: " + flags.Replace(why))
+	return errors.New("nothing was changed: " + why)
 }
 
 // savedAt makes do if this computer cannot reach the bucket: only the controller and the servers have to.
@@ -169,7 +167,7 @@ func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlpl
 			return false, refusal(answer.Message)
 		}
 		ready := ptr.Deref(cp.Status.ReadyReplicas, 0) == ptr.Deref(cp.Spec.Replicas, 1)
-		return answer.Phase == controlplanev1.RestoreCompleted && ready && waiting.First() == "", nil
+		return answer.Phase == controlplanev1.RestoreCompleted && ready && waiting.First().Reason == "", nil
 	})
 	if err != nil {
 		return err

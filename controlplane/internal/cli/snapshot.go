@@ -92,10 +92,11 @@ func (m *management) save(cmd *cobra.Command, cp *controlplanev1.RKE2ControlPlan
 	const patience = 15 * time.Second
 	lastWell := time.Now()
 	err := m.await(ctx, cmd.ErrOrStderr(), cp, func(waiting *report.Waiting) (bool, error) {
-		if !waiting.FailsTo(plan.Step{Action: plan.SaveSnapshot}) {
+		first := waiting.First()
+		if first.Reason != string(controlplanev1.WaitStepFailed) || first.Action != string(plan.SaveSnapshot) {
 			lastWell = time.Now()
 		} else if time.Since(lastWell) > patience {
-			return false, errors.New(waiting.Failure())
+			return false, errors.New(first.What)
 		}
 		if cp.Annotations[key] == before.Request {
 			return false, errors.New("someone has taken the request back, as a GitOps tool does if it owns the annotation " + key)

@@ -31,7 +31,7 @@ var _ = Describe("Status in mid-change", func() {
 		Expect(s.settle().controlPlane().Status).To(Equal(before))
 		Expect(s.machines()[0].Status.Conditions).To(BeEmpty())
 
-		By("pausing, after which no pass would come to make up for it")
+		By("pausing, which others wait to see")
 		s.edit(func(cp *controlPlane) { objects.Annotate(cp, clusterv1.PausedAnnotation, "") })
 		Expect(s.waiting()).To(waitFor(controlplanev1.WaitPaused, ""))
 

@@ -117,6 +117,8 @@ func (r *Reconciler) observeAndPlan(ctx context.Context, s *session, freshness o
 	}
 	if seen.Workload == nil {
 		s.disconnect()
+	} else if seen.State.Paused {
+		s.jobs.Close()
 	}
 	for i := range seen.State.Machines {
 		machine := &seen.State.Machines[i]
@@ -141,6 +143,9 @@ func (r *Reconciler) execute(ctx context.Context, s *session, p *pass) act.Resul
 	began := time.Now()
 	ended := p.Execute(ctx, p.Step)
 	p.explain(ctx, ended)
+	if ended.Result == act.Failed {
+		p.Blockers[0].Action = p.Step.Action
+	}
 	if ended.Result == act.Done || ended.Result == act.Failed {
 		r.Metrics.Step(p.Step.Action, time.Since(began), ended.Err)
 	}

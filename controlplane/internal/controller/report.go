@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -59,7 +60,7 @@ func awaited(cp *controlplanev1.RKE2ControlPlane, report *status.Report) bool {
 	news := func(cp *controlplanev1.RKE2ControlPlane) []any {
 		// Unlike the status as a whole, this condition answers a spec even while a step fails.
 		answered := ptr.Deref(conditions.Get(cp, controlplanev1.WaitingCondition), metav1.Condition{}).ObservedGeneration
-		return []any{answered, cp.Status.Initialization, cp.Status.AvailableServerIPs}
+		return []any{answered, conditions.IsTrue(cp, clusterv1.PausedCondition), cp.Status.Initialization, cp.Status.AvailableServerIPs}
 	}
 	next := cp.DeepCopy()
 	report.ControlPlane(next)
@@ -83,5 +84,5 @@ func (r *Reconciler) reportObserveError(ctx context.Context, key types.Namespace
 		return errors.Join(failure, err)
 	}
 	actor := act.Actor{Client: r.Client}
-	return errors.Join(failure, actor.EditStatus(ctx, cp, func() { conditions.Set(cp, status.Waiting(blockers)) }).Err)
+	return errors.Join(failure, actor.EditStatus(ctx, cp, func() { status.SetWaiting(cp, blockers) }).Err)
 }

@@ -16,10 +16,14 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli"
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
 	"github.com/drover-capi/drover/pkg/render"
@@ -48,10 +52,69 @@ var _ = Describe("drover status", Label("status"), func() {
 		Expect(o.status("--from", saved)).To(Equal(live))
 		Expect(os.ReadFile(saved)).NotTo(Or(ContainSubstring("postgres"), ContainSubstring("BEGIN"), ContainSubstring("LS0tLS1")))
 
-		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +\S+ +3/3 +0 .* TemplateMissing`))
+		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +Trouble +v1.33.7\S+ +v1.33.7\S+ +3/3 +0 .* TemplateMissing`))
 		text, status := o.run(cli.Status(), "staging")
 		Expect(status).To(Equal(1))
 		Expect(text).To(ContainSubstring(`is named "staging"`))
+	})
+
+	It("lists a fleet by its Clusters' labels, with trouble first, and fails on request", Label("operations"), func(ctx SpecContext) {
+		well, troubled, other := newOperator(ctx, replicas(1)), newOperator(ctx, replicas(1)), newOperator(ctx, replicas(1))
+		for _, o := range []*operator{well, troubled} {
+			update(o.site, o.cluster(), func(c *clusterv1.Cluster) { c.Labels = map[string]string{"fleet": well.namespace} })
+		}
+		selector := "fleet=" + well.namespace
+		Expect(well.status("-A", "-l", selector, "--fail-on", "change")).To(HaveSuffix("2 clusters: 2 Healthy. Ready: 2 of 2 servers, 0 of 0 workers.\n"))
+
+		updateStatus(well.site, well.cluster(), func(c *clusterv1.Cluster) {
+			c.Status.Workers = &clusterv1.WorkersStatus{DesiredReplicas: new(int32(5)), ReadyReplicas: new(int32(4))}
+		})
+		well.status("-A", "-l", selector, "--fail-on", "trouble")
+		_, status := well.run(cli.Status(), "-A", "-l", selector, "--fail-on", "change")
+		Expect(status).To(Equal(2))
+
+		troubled.edit(func(cp *controlPlane) {
+			cp.Spec.Version, cp.Spec.MachineTemplate.Spec.InfrastructureRef.Name = newVersion, "typo"
+		})
+		text, status := well.run(cli.Status(), "-A", "-l", selector, "--fail-on", "trouble")
+		Expect(status).To(Equal(2))
+		Expect(text).To(And(Not(ContainSubstring(other.namespace)), MatchRegexp(
+			troubled.namespace+` +prod +Trouble +v1.33.7\S+ +v1.34.3.*\n`+well.namespace+` +prod +Progressing .* 4/5 .*\n\n2 clusters: 1 Trouble, 1 Progressing`)))
+		_, status = well.run(cli.Status(), "-A", "-l", "fleet=typo", "--fail-on", "trouble")
+		Expect(status).To(Equal(1))
+	})
+
+	It("agrees with the conditions about a server that runs an older image", Label("operations"), func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		updateStatus(o.site, o.machines()[0], func(m *clusterv1.Machine) {
+			m.Status.NodeInfo = &corev1.NodeSystemInfo{KubeletVersion: "v1.33.6+rke2r1"}
+		})
+		Expect(o.settle().controlPlane().Status.UpToDateReplicas).To(HaveValue(BeZero()))
+		Expect(o.status()).To(And(
+			ContainSubstring("1 ready, 0 up to date"), ContainSubstring("no: its kubelet reports v1.33.6+rke2r1"),
+			ContainSubstring("makes and upgrades no workers"),
+		))
+		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +Trouble +v1.33.6\S+ +v1.33.7`))
+	})
+
+	It("shows a topology that Cluster API cannot apply", Label("operations"), func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		updateStatus(o.site, o.cluster(), func(c *clusterv1.Cluster) {
+			conditions.Set(c, metav1.Condition{
+				Type: clusterv1.ClusterTopologyReconciledCondition, Status: metav1.ConditionFalse,
+				Reason: clusterv1.ClusterTopologyReconciledFailedReason, Message: "the webhook denied the request",
+			})
+		})
+		text, status := o.run(cli.Status(), "--fail-on", "trouble")
+		Expect(text).To(And(ContainSubstring("the webhook denied the request"), Not(ContainSubstring("nothing is held back"))))
+		Expect(status).To(Equal(2))
+	})
+
+	It("still sees the servers of a paused cluster", Label("operations"), func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		update(o.site, o.cluster(), func(c *clusterv1.Cluster) { c.Spec.Paused = new(true) })
+		o.settle()
+		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +Paused .* 1/1 `))
 	})
 
 	It("completes the names of clusters and namespaces", Label("operations"), func(ctx SpecContext) {
@@ -82,9 +145,12 @@ var _ = Describe("drover status", Label("status"), func() {
 		}
 		o.reconcile()
 		Expect(o.status()).To(And(ContainSubstring("Next step: create a Machine"), ContainSubstring("StepFailed"), ContainSubstring("over quota")))
+		Expect(o.controlPlane().Status.Blockers).To(ConsistOf(And(
+			HaveField("Reason", controlplanev1.WaitStepFailed), HaveField("Action", "CreateMachine"), HaveField("What", ContainSubstring("over quota")),
+		)))
 	})
 
-	It("notices a Secret that has changed since a server was rendered, for which the controller replaces nothing", func(ctx SpecContext) {
+	It("notices a Secret that has changed since a server or a worker was rendered, for which the controller replaces nothing", func(ctx SpecContext) {
 		o := newOperator(ctx, replicas(1))
 		name, spec := o.machineNames()[0], o.controlPlane().Spec
 		node, err := render.Node(ctx, render.Input{Role: render.Joiner, JoinHost: "a", Version: oldVersion, Namespace: o.namespace, Server: spec.ServerConfig},
@@ -95,11 +161,17 @@ var _ = Describe("drover status", Label("status"), func() {
 		data := &corev1.Secret{ObjectMeta: o.named(name), Data: map[string][]byte{render.DataKey: node.Data}}
 		data.Annotations = map[string]string{render.SourcesAnnotation: sources}
 		o.create(data)
+		worker := &clusterv1.Machine{ObjectMeta: o.named("worker"), Spec: o.machines()[0].Spec}
+		worker.Labels = map[string]string{clusterv1.ClusterNameLabel: "prod"}
+		o.create(worker)
+		updateStatus(o.site, o.cluster(), func(c *clusterv1.Cluster) { c.Status.Workers = &clusterv1.WorkersStatus{Replicas: new(int32(1))} })
 		Expect(o.status()).NotTo(ContainSubstring("Changed since"))
 
 		update(o.site, get(o.site, "datastore", &corev1.Secret{}), func(s *corev1.Secret) { s.Data["endpoint"] = []byte("postgres://127.0.0.2") })
+		changed := ": Secret " + o.namespace + "/datastore"
+		Expect(o.status()).To(And(ContainSubstring(name+changed), ContainSubstring("worker"+changed)))
+		Expect(env.Client.Delete(ctx, worker)).To(Succeed())
 		Expect(o.settle().machineNames()).To(ConsistOf(name))
-		Expect(o.status()).To(ContainSubstring(name + ": Secret " + o.namespace + "/datastore"))
 	})
 
 	It("gives up on a workload cluster that never answers, and says so", func(ctx SpecContext) {

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/drover-capi/drover/controlplane/internal/plan"
+	"github.com/drover-capi/drover/controlplane/internal/status"
 )
 
 // gauges has no series for what is unknown, so that no alert fires on a guess.
@@ -18,11 +19,14 @@ func gauges(v *plan.View) []gauge {
 		all = append(all, gauge{desc: desc, value: float64(value), labels: labels})
 	}
 
-	var toReplace int64
+	var toReplace, current int64
 	var earliest time.Time
 	for _, s := range v.Servers {
 		if len(s.Outdated) > 0 {
 			toReplace++
+		}
+		if status.Staleness(s) == "" {
+			current++
 		}
 		if expires := s.CertificatesExpire; !s.Deleting() && !expires.IsZero() && (earliest.IsZero() || expires.Before(earliest)) {
 			earliest = expires
@@ -30,6 +34,14 @@ func gauges(v *plan.View) []gauge {
 	}
 	add(replicas, int64(v.Spec.Replicas))
 	add(outdated, toReplace)
+	add(upToDate, current)
+	add(wanted, 1, v.Spec.Version)
+	for _, running := range status.RunningVersions(v) {
+		add(machines, int64(running.Replicas), running.Version)
+	}
+	if saved := v.Intent.LastSnapshot.Time; !saved.IsZero() {
+		add(snapshot, saved.Unix())
+	}
 	for certificate, expires := range map[string]time.Time{"servers": earliest, "kubeconfig": v.Secrets.Kubeconfig.Expires} {
 		if !expires.IsZero() {
 			add(expiry, expires.Unix(), certificate)

@@ -15,14 +15,18 @@ import (
 
 const prefix = "drover_control_plane_"
 
-// describe avoids the label "namespace", which a scrape usually sets to the manager's own.
+// describe avoids the labels "namespace" and "cluster", which a scrape usually sets to the manager's own.
 func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(prefix+name, help, append([]string{"cluster_namespace", "control_plane"}, labels...), nil)
+	return prometheus.NewDesc(prefix+name, help, append([]string{"cluster_namespace", "cluster_name", "control_plane"}, labels...), nil)
 }
 
 var (
 	replicas  = describe("desired_replicas", "Servers that the spec asks for.")
 	outdated  = describe("outdated_machines", "Machines that are yet to be replaced.")
+	upToDate  = describe("up_to_date_machines", "Machines whose UpToDate condition is true.")
+	wanted    = describe("desired_version_info", "The version that the spec asks for. It is always 1.", "version")
+	machines  = describe("machines", "Machines by the version that they run.", "version")
+	snapshot  = describe("last_snapshot_timestamp_seconds", "When Drover last saved a snapshot.")
 	quorum    = describe("etcd_quorum", "1 if some etcd member proved a quorum, else 0.")
 	tolerance = describe("fault_tolerance", "How many more servers can fail before etcd loses quorum.")
 	members   = describe("etcd_members", "etcd members by state.", "state")
@@ -41,8 +45,9 @@ type Recorder struct {
 }
 
 type controlPlane struct {
-	gauges []gauge
-	waits  map[controlplanev1.WaitReason]*wait
+	cluster string
+	gauges  []gauge
+	waits   map[controlplanev1.WaitReason]*wait
 }
 
 type gauge struct {
@@ -51,7 +56,7 @@ type gauge struct {
 	labels []string
 }
 
-// wait keeps instants and not durations, because a paused control plane gets no further pass.
+// wait keeps instants and not durations, so that it grows between passes.
 type wait struct {
 	// began is when the wait began, perhaps before this process, and noticed when we first saw it. Both are zero
 	// between waits.
@@ -83,6 +88,9 @@ func (r *Recorder) Pass(key types.NamespacedName, decision plan.Decision) {
 	if cp == nil {
 		cp = &controlPlane{waits: map[controlplanev1.WaitReason]*wait{}}
 		r.controlPlanes[key] = cp
+	}
+	if decision.View != nil {
+		cp.cluster = decision.View.Cluster.Name
 	}
 	cp.gauges = gauges(decision.View)
 	cp.noteWaits(decision.Blockers, r.Now())
@@ -141,7 +149,9 @@ func (r *Recorder) Forget(key types.NamespacedName) {
 
 // Describe implements prometheus.Collector.
 func (r *Recorder) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{replicas, outdated, quorum, tolerance, members, expiry, waiting, waited} {
+	for _, desc := range []*prometheus.Desc{
+		replicas, outdated, upToDate, wanted, machines, snapshot, quorum, tolerance, members, expiry, waiting, waited,
+	} {
 		out <- desc
 	}
 	r.steps.Describe(out)
@@ -155,7 +165,7 @@ func (r *Recorder) Collect(out chan<- prometheus.Metric) {
 	now := r.Now()
 	for key, cp := range r.controlPlanes {
 		send := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-			out <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{key.Namespace, key.Name}, labels...)...)
+			out <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{key.Namespace, cp.cluster, key.Name}, labels...)...)
 		}
 		for _, g := range cp.gauges {
 			send(g.desc, prometheus.GaugeValue, g.value, g.labels...)

@@ -1,6 +1,7 @@
 package metrics_test
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"regexp"
@@ -10,6 +11,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/prometheus/common/expfmt"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,6 +20,8 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
+
+const version = "v1.34.3+rke2r1"
 
 var (
 	key   = types.NamespacedName{Namespace: "fleet", Name: "prod"}
@@ -28,16 +32,17 @@ var (
 func oneDown() *state.ControlPlane {
 	members := []state.Member{{ID: 1}, {ID: 2}, {ID: 3, Name: "c-0123abcd"}}
 	return &state.ControlPlane{
-		Now: start, Initialized: true, Spec: state.Spec{Replicas: 3, Version: "v1.34.3+rke2r1"},
+		Now: start, Initialized: true, Spec: state.Spec{Replicas: 3, Version: version},
 		Cluster:  state.Cluster{Name: "prod", InfrastructureReady: true, HasEndpoint: true},
 		Secrets:  state.Secrets{Kubeconfig: state.Kubeconfig{Expires: time.Unix(9000, 0)}},
 		Workload: state.Workload{Connected: true, Attempted: true},
+		Intent:   state.Intent{LastSnapshot: state.SavedSnapshot{Time: time.Unix(500, 0)}},
 		Machines: []state.Machine{
-			{Name: "a", CertificatesExpire: time.Unix(7000, 0), Node: state.Node{Name: "a", Exists: state.Yes},
+			{Name: "a", Version: version, CertificatesExpire: time.Unix(7000, 0), Node: state.Node{Name: "a", Exists: state.Yes},
 				Etcd: state.MemberStatus{Member: 1, Leader: 1, Members: members, Disconnected: []state.ID{3}}},
-			{Name: "b", CertificatesExpire: time.Unix(6000, 0), Node: state.Node{Name: "b", Exists: state.Yes},
+			{Name: "b", Version: version, CertificatesExpire: time.Unix(6000, 0), Node: state.Node{Name: "b", Exists: state.Yes},
 				Etcd: state.MemberStatus{Member: 2, Leader: 1, Members: members}},
-			{Name: "c", Node: state.Node{Name: "c", Exists: state.Yes}, Etcd: state.MemberStatus{FailingSince: start.Add(-time.Minute)}},
+			{Name: "c", Version: version, KubeletVersion: "v1.34.2+rke2r1", Node: state.Node{Name: "c", Exists: state.Yes}, Etcd: state.MemberStatus{FailingSince: start.Add(-time.Minute)}},
 		},
 	}
 }
@@ -65,7 +70,7 @@ func (b *bench) scrape() []string {
 	for _, family := range families {
 		b.Expect(expfmt.MetricFamilyToText(&text, family)).Error().NotTo(HaveOccurred())
 	}
-	shared := regexp.MustCompile(`(?m)^#.*\n|drover_control_plane_|,?cluster_namespace="fleet",control_plane="prod",?`)
+	shared := regexp.MustCompile(`(?m)^#.*\n|drover_control_plane_|,?(cluster_name="(prod)?",)?cluster_namespace="fleet",control_plane="prod",?`)
 	return strings.FieldsFunc(shared.ReplaceAllString(text.String(), ""), func(r rune) bool { return r == '\n' })
 }
 
@@ -74,6 +79,8 @@ func TestADeadMember(t *testing.T) {
 	b.Pass(key, plan.Decide(oneDown()))
 	b.Expect(b.scrape()).To(ConsistOf(
 		`desired_replicas{} 3`, `outdated_machines{} 0`, `etcd_quorum{} 1`, `fault_tolerance{} 0`,
+		`up_to_date_machines{} 2`, `desired_version_info{version="v1.34.3+rke2r1"} 1`, `last_snapshot_timestamp_seconds{} 500`,
+		`machines{version="v1.34.3+rke2r1"} 2`, `machines{version="v1.34.2+rke2r1"} 1`,
 		`etcd_members{state="healthy"} 2`, `etcd_members{state="down"} 1`, `etcd_members{state="learner"} 0`,
 		`etcd_members{state="alarmed"} 0`, `etcd_members{state="silent"} 0`, `etcd_members{state="unowned"} 0`,
 		`certificate_expiry_timestamp_seconds{certificate="servers"} 6000`, `certificate_expiry_timestamp_seconds{certificate="kubeconfig"} 9000`,
@@ -153,6 +160,51 @@ func TestAlertsAndManualNameTheRealMetrics(t *testing.T) {
 		return names
 	}
 	b.Expect(named("config/prometheus/alerts.yaml")).To(HaveEach(BeElementOf(exported)))
+	b.Expect(named("config/prometheus/dashboard.json")).To(HaveEach(BeElementOf(append(exported, "step_duration_seconds_count"))))
 	b.Expect(named("docs/monitoring.md")).To(HaveEach(BeElementOf(exported)))
 	b.Expect(exported).To(HaveEach(BeElementOf(named("docs/monitoring.md"))))
+}
+
+func TestOperationsSeriesNameTheirCluster(t *testing.T) {
+	b := newBench(t)
+	b.Pass(types.NamespacedName{Namespace: "fleet", Name: "prod-x7k2p"}, plan.Decide(oneDown()))
+	text, err := testutil.CollectAndFormat(b.Recorder, expfmt.TypeTextPlain, "drover_control_plane_desired_replicas")
+	b.Expect(string(text), err).To(ContainSubstring(`{cluster_name="prod",cluster_namespace="fleet",control_plane="prod-x7k2p"} 3`))
+}
+
+func TestOperationsEachQueryOfTheDashboardIsTested(t *testing.T) {
+	g := NewWithT(t)
+	text, err := os.ReadFile("../../../config/prometheus/dashboard.json")
+	g.Expect(err).NotTo(HaveOccurred())
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	g.Expect(json.Unmarshal(text, &dashboard)).To(Succeed())
+	g.Expect(dashboard.Panels).NotTo(BeEmpty())
+	tests, err := os.ReadFile("../../../config/prometheus/dashboard_test.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			g.Expect(string(tests)).To(ContainSubstring("expr: '%s'", strings.NewReplacer("$namespace", ".*", "$cluster", ".*").Replace(target.Expr)))
+		}
+	}
+}
+
+func TestAlertsKnowWhichWaitsNeedAPerson(t *testing.T) {
+	g := NewWithT(t)
+	api, errAPI := os.ReadFile("../../api/v1beta2/conditions.go")
+	alerts, err := os.ReadFile("../../../config/prometheus/alerts.yaml")
+	g.Expect(errors.Join(errAPI, err)).To(Succeed())
+	// A step that still fails after the alert's ten minutes needs one too.
+	needy := []string{string(controlplanev1.WaitStepFailed)}
+	for _, match := range regexp.MustCompile(`WaitReason = "(\w+)"`).FindAllStringSubmatch(string(api), -1) {
+		if controlplanev1.WaitReason(match[1]).NeedsOperator() {
+			needy = append(needy, match[1])
+		}
+	}
+	listed := func(operator string) []string {
+		return strings.Split(regexp.MustCompile(`reason` + operator + `"([\w|]+)"`).FindStringSubmatch(string(alerts))[1], "|")
+	}
+	g.Expect(listed("=~")).To(ConsistOf(needy))
+	g.Expect(listed("!~")).To(ConsistOf(append(needy, "Paused", "OutsideMaintenanceWindow", "RolloutQueued")))
 }

@@ -87,7 +87,7 @@ func (o *Observer) Observe(ctx context.Context, inv *objects.Inventory, memory *
 	seen := &Observation{Inventory: inv, State: observed, memory: memory}
 	var err error
 	switch {
-	case inv.Cluster == nil || observed.Paused:
+	case inv.Cluster == nil:
 	case observed.Deleting:
 		observed.Cluster.Workers, err = readWorkers(ctx, o.reader(freshness), inv)
 	case !observed.Cluster.Deleting:

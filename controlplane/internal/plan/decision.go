@@ -177,6 +177,8 @@ func optional(preposition, name string) string {
 // Blocker is one thing that holds a change back.
 type Blocker struct {
 	Reason controlplanev1.WaitReason `json:"reason"`
+	// Action is the step that has failed, if one has.
+	Action Action `json:"action,omitempty"`
 	// Machine is the Machine that it concerns, if one does.
 	Machine string `json:"machine,omitempty"`
 	// What is wrong, and Until is what ends the wait. Neither holds a duration, so that status is written only on change.

@@ -67,7 +67,8 @@ func (pol *policy) decide(observed *state.ControlPlane) Decision {
 	p := planner{Assess(observed), pol}
 	switch {
 	case p.Paused:
-		return Decision{View: p.View, Blockers: []Blocker{paused()}}
+		// Nothing is done, but the servers are still probed for the metrics.
+		return Decision{View: p.View, Blockers: []Blocker{paused()}, RequeueAfter: pollAtRest}
 	case p.Deleting || p.Cluster.Deleting:
 		return p.tearDown()
 	}

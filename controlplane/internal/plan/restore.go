@@ -55,11 +55,11 @@ func (v *View) RestoreRefusal() string {
 	case request.Force:
 		return ""
 	case v.EtcdWorks():
-		return "etcd has quorum, and spec.restore.force is not set"
+		return "etcd has quorum, and spec.restore.force (--force) is not set"
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
-		return "etcd may have quorum but rejects our credentials, and spec.restore.force is not set"
+		return "etcd may have quorum but rejects our credentials, and spec.restore.force (--force) is not set"
 	case !request.AllowUnreachable && v.Workload.Attempted && !v.provenWithoutQuorum():
-		return "the cluster cannot be reached, so etcd may have quorum, and spec.restore.allowUnreachable is not set"
+		return "the cluster cannot be reached, so etcd may have quorum, and spec.restore.allowUnreachable (--allow-unreachable) is not set"
 	}
 	return ""
 }

@@ -18,7 +18,7 @@ func (r *Report) Machine(machine *clusterv1.Machine, s *plan.Server) {
 	if !r.observed() {
 		return
 	}
-	conditions.Set(machine, unless(clusterv1.MachineUpToDateCondition, nonEmpty(staleness(s)), clusterv1.UpToDateReason, clusterv1.NotUpToDateReason))
+	conditions.Set(machine, unless(clusterv1.MachineUpToDateCondition, nonEmpty(Staleness(s)), clusterv1.UpToDateReason, clusterv1.NotUpToDateReason))
 	r.remediation(machine, s)
 
 	inDoubt := r.withinGrace() && !s.Deleting()

@@ -6,13 +6,27 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-// Waiting is the condition that lists the blockers.
-func Waiting(blockers []plan.Blocker) metav1.Condition {
+// maxBlockers is the schema's limit on status.blockers.
+const maxBlockers = 32
+
+// SetWaiting tells what a control plane waits for: in words in the Waiting condition, and for programs in a list.
+func SetWaiting(cp *controlplanev1.RKE2ControlPlane, blockers []plan.Blocker) {
+	conditions.Set(cp, waiting(blockers))
+	cp.Status.Blockers = nil
+	for _, b := range blockers[:min(len(blockers), maxBlockers)] {
+		cp.Status.Blockers = append(cp.Status.Blockers, controlplanev1.Blocker{
+			Reason: b.Reason, Action: string(b.Action), Machine: b.Machine, What: shorten(b.What), Until: b.Until,
+		})
+	}
+}
+
+func waiting(blockers []plan.Blocker) metav1.Condition {
 	if len(blockers) == 0 {
 		return flag(controlplanev1.WaitingCondition, false, "", controlplanev1.NotWaitingReason, "")
 	}
@@ -55,7 +69,7 @@ func (r *Report) progress() []metav1.Condition {
 		flag(controlplanev1.RemediatingCondition, len(unhealthy) > 0, clusterv1.RemediatingReason, clusterv1.NotRemediatingReason,
 			because("Remediating "+names(unhealthy))),
 		r.deleting(because),
-		r.ofMachines(controlplanev1.MachinesUpToDateCondition, clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, staleness),
+		r.ofMachines(controlplanev1.MachinesUpToDateCondition, clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, Staleness),
 		r.ofMachines(controlplanev1.MachinesReadyCondition, clusterv1.ReadyReason, clusterv1.NotReadyReason, unreadiness),
 	}
 }
@@ -86,8 +100,8 @@ func (r *Report) problems(problem func(*plan.Server) string) []string {
 	return found
 }
 
-// staleness says why a Machine is not up to date.
-func staleness(s *plan.Server) string {
+// Staleness says why a Machine is not up to date. The conditions, the commands and the metrics all go by it.
+func Staleness(s *plan.Server) string {
 	switch {
 	case len(s.Outdated) > 0:
 		return "outdated by " + strings.Join(s.Outdated, ", ")

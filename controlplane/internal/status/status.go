@@ -39,7 +39,7 @@ func (r *Report) ControlPlane(cp *controlplanev1.RKE2ControlPlane) {
 	v := r.View
 	conditions.Set(cp, flag(clusterv1.PausedCondition, v.Paused, clusterv1.PausedReason, clusterv1.NotPausedReason, ""))
 	if !r.starting() || !conditions.Has(cp, controlplanev1.WaitingCondition) {
-		conditions.Set(cp, Waiting(r.Blockers))
+		SetWaiting(cp, r.Blockers)
 	}
 	if v.Paused {
 		return
@@ -95,27 +95,32 @@ func (r *Report) count(status *controlplanev1.RKE2ControlPlaneStatus) {
 	status.Replicas = counted(func(*plan.Server) bool { return true })
 	status.ReadyReplicas = counted(func(s *plan.Server) bool { return s.Ready })
 	status.AvailableReplicas = counted(func(s *plan.Server) bool { return s.Available && !s.Updating() })
-	status.UpToDateReplicas = counted(func(s *plan.Server) bool { return staleness(s) == "" })
+	status.UpToDateReplicas = counted(func(s *plan.Server) bool { return Staleness(s) == "" })
 
-	status.Version, status.Versions = "", nil
+	status.Version, status.Versions = "", RunningVersions(v)
+	if len(status.Versions) > 0 {
+		status.Version = status.Versions[0].Version
+	}
+}
+
+// RunningVersions counts the servers on each release, the oldest release first.
+func RunningVersions(v *plan.View) (versions []clusterv1.StatusVersion) {
 	for _, s := range v.Servers {
 		version := cmp.Or(s.KubeletVersion, s.Version)
-		i := slices.IndexFunc(status.Versions, func(entry clusterv1.StatusVersion) bool { return entry.Version == version })
+		i := slices.IndexFunc(versions, func(entry clusterv1.StatusVersion) bool { return entry.Version == version })
 		if i >= 0 {
-			status.Versions[i].Replicas++
+			versions[i].Replicas++
 		} else if version != "" {
-			status.Versions = append(status.Versions, clusterv1.StatusVersion{Version: version, Replicas: 1})
+			versions = append(versions, clusterv1.StatusVersion{Version: version, Replicas: 1})
 		}
 	}
-	slices.SortStableFunc(status.Versions, func(a, b clusterv1.StatusVersion) int {
+	slices.SortStableFunc(versions, func(a, b clusterv1.StatusVersion) int {
 		// One that cannot be parsed sorts first.
 		older, _ := rke2.ParseVersion(a.Version)
 		newer, _ := rke2.ParseVersion(b.Version)
 		return older.Compare(newer)
 	})
-	if len(status.Versions) > 0 {
-		status.Version = status.Versions[0].Version
-	}
+	return versions
 }
 
 // registration lists where new nodes join. The bootstrap controller uses the first address.
@@ -197,6 +202,10 @@ func list(items []string) string {
 	if len(items) > 1 {
 		text = "* " + text
 	}
+	return shorten(text)
+}
+
+func shorten(text string) string {
 	if len(text) > maxMessage {
 		text = strings.ToValidUTF8(text[:maxMessage], "") + "..."
 	}

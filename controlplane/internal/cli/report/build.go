@@ -3,13 +3,13 @@ package report
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/controlplane/internal/status"
 	"github.com/drover-capi/drover/pkg/rke2"
 	"github.com/drover-capi/drover/pkg/terminal"
 )
@@ -21,11 +21,13 @@ var controllersOwn = []controlplanev1.WaitReason{
 
 // Build asks the planner about each capture.
 func Build(captures []Capture) Status {
-	status := Status{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Status"}, ControlPlanes: []ControlPlane{}}
+	all := Status{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Status"}, ControlPlanes: []ControlPlane{}}
 	for i := range captures {
-		status.ControlPlanes = append(status.ControlPlanes, build(&captures[i]))
+		cp := build(&captures[i])
+		cp.Health = cp.health()
+		all.ControlPlanes = append(all.ControlPlanes, cp)
 	}
-	return status
+	return all
 }
 
 func build(capture *Capture) ControlPlane {
@@ -35,7 +37,12 @@ func build(capture *Capture) ControlPlane {
 		Namespace: v.Namespace, Name: v.Name, Cluster: v.Cluster.Name, ObservedAt: v.Now,
 		Version: v.Spec.Version, Replicas: v.Spec.Replicas, Datastore: cmp.Or(string(v.Spec.Datastore), "Etcd"),
 		Servers: servers(v, capture.ChangedReferences), Quorum: quorumOf(v),
+		Workers: capture.Workers, Topology: capture.Topology,
+		unreadable: capture.Partial && len(v.Servers) == 0 && v.Spec.Replicas > 0,
 		Controller: capture.Controller, Unseen: slices.Concat(capture.Unseen, unseen(v)),
+	}
+	for _, running := range status.RunningVersions(v) {
+		cp.RunningVersions = append(cp.RunningVersions, running.Version)
 	}
 	if last := v.Intent.LastSnapshot; last.Name != "" {
 		cp.LastSnapshot = &SavedSnapshot{Name: last.Name, SavedAt: last.Time}
@@ -44,13 +51,13 @@ func build(capture *Capture) ControlPlane {
 		cp.Restore = &Restore{Snapshot: restore.Snapshot, Phase: string(restore.Phase), Since: restore.Since}
 	}
 	if capture.Partial {
-		cp.Blockers = reported(capture.Controller)
+		cp.Blockers = capture.Controller.reported()
 		return cp
 	}
 	if decision.Step.Action != "" {
 		cp.NextStep = new(StepOf(decision.Step))
 	}
-	cp.Blockers = slices.DeleteFunc(reported(capture.Controller), func(b Blocker) bool {
+	cp.Blockers = slices.DeleteFunc(capture.Controller.reported(), func(b Blocker) bool {
 		return !slices.Contains(controllersOwn, controlplanev1.WaitReason(b.Reason))
 	})
 	for _, found := range decision.Blockers {
@@ -70,44 +77,34 @@ func StepOf(step plan.Step) Step {
 
 // BlockerOf gives a blocker of the planner its stored form.
 func BlockerOf(b plan.Blocker) Blocker {
-	return Blocker{Reason: string(b.Reason), Machine: b.Machine, What: b.What, Until: b.Until, Since: b.Since}
+	return Blocker{Reason: string(b.Reason), Action: string(b.Action), Machine: b.Machine, What: b.What, Until: b.Until, Since: b.Since}
 }
 
 func (w *Waiting) waits() bool {
 	return w != nil && w.Reason != controlplanev1.NotWaitingReason
 }
 
-// sentences splits the condition's message into its blockers.
-func (w *Waiting) sentences() []string {
-	return strings.Split(strings.TrimPrefix(w.Message, "* "), "\n* ")
-}
-
-// First is the most urgent thing that the controller waits for, if any.
-func (w *Waiting) First() string {
+// First is the most urgent thing that the controller waits for, or the zero value.
+func (w *Waiting) First() Blocker {
 	if !w.waits() {
-		return ""
+		return Blocker{}
 	}
-	return w.sentences()[0]
+	return w.reported()[0]
 }
 
-// Failure is First without what would end the wait.
-func (w *Waiting) Failure() string {
-	what, _, _ := strings.Cut(w.First(), "; waiting until ")
-	return what
-}
-
-// FailsTo reports whether the controller keeps failing at a step.
-func (w *Waiting) FailsTo(step plan.Step) bool {
-	return strings.HasPrefix(w.First(), "could not "+step.What())
-}
-
-// reported is the first blocker of the Waiting condition, the only one whose reason it gives.
-func reported(w *Waiting) []Blocker {
+// reported is all that the controller waits for. A manager that is older than the command gives only its message.
+func (w *Waiting) reported() []Blocker {
 	if !w.waits() {
 		return []Blocker{}
 	}
-	what, until, _ := strings.Cut(w.sentences()[0], "; waiting until ")
-	return []Blocker{{Reason: w.Reason, What: what, Until: until, Since: w.Since, SinceIsEarliest: true}}
+	blockers := slices.Clone(w.Blockers)
+	if len(blockers) == 0 {
+		blockers = []Blocker{{Reason: w.Reason, What: w.Message}}
+	}
+	for i := range blockers {
+		blockers[i].Since, blockers[i].SinceIsEarliest = w.Since, true
+	}
+	return blockers
 }
 
 func quorumOf(v *plan.View) *Quorum {
@@ -133,7 +130,7 @@ func servers(v *plan.View, changedReferences map[string][]string) []Server {
 		rows = append(rows, Server{
 			Machine: s.Name, Node: s.Node.Name, Version: cmp.Or(s.KubeletVersion, s.Version), Zone: s.FailureDomain,
 			State: stateOf(v, s), Etcd: memberOf(v, s), CertificatesExpire: s.CertificatesExpire,
-			OutdatedBy: s.Outdated, ChangedReferences: changedReferences[s.Name],
+			NotUpToDate: status.Staleness(s), OutdatedBy: s.Outdated, ChangedReferences: changedReferences[s.Name],
 		})
 	}
 	nodes := slices.Clone(v.Workload.UnclaimedNodes)
@@ -215,8 +212,6 @@ func listed(m *plan.Member) *Member {
 // unseen names the gaps that the snapshot itself shows.
 func unseen(v *plan.View) []string {
 	switch {
-	case v.Paused:
-		return []string{"Nodes and etcd: they are not asked while the control plane is paused"}
 	case v.Deleting || v.Cluster.Deleting:
 		return []string{"Nodes and etcd: they are not asked while the control plane is being deleted"}
 	case !v.Workload.Connected:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -29,6 +30,8 @@ type Capture struct {
 	Controller *Waiting `json:"controller,omitempty"`
 	// ChangedReferences lists, by Machine, the Secrets and ConfigMaps that have changed since it was rendered.
 	ChangedReferences map[string][]string `json:"changedReferences,omitempty"`
+	Workers           *Workers            `json:"workers,omitempty"`
+	Topology          *Topology           `json:"topology,omitempty"`
 	// Unseen says what could not be read, and why.
 	Unseen []string `json:"unseen,omitempty"`
 	// Partial is true if we could read less than the controller can, so that the snapshot is no ground for a decision.
@@ -40,6 +43,8 @@ type Waiting struct {
 	Reason  string    `json:"reason"`
 	Message string    `json:"message,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
+	// Blockers are those that the message tells of, from the control plane's status.
+	Blockers []Blocker `json:"blockers,omitempty"`
 	// Stale is true if the controller has not seen the present spec.
 	Stale bool `json:"stale,omitempty"`
 }
@@ -50,6 +55,19 @@ type saved struct {
 	// Release is the version of the program that wrote the file.
 	Release       string    `json:"release,omitempty"`
 	ControlPlanes []Capture `json:"controlPlanes"`
+}
+
+// migrate finds the blockers in a file from the first release, which saved only their sentences, and the reason of
+// the first. That form is fixed, whatever the controller says today.
+func (w *Waiting) migrate() {
+	if !w.waits() || len(w.Blockers) > 0 {
+		return
+	}
+	for sentence := range strings.SplitSeq(strings.TrimPrefix(w.Message, "* "), "\n* ") {
+		what, until, _ := strings.Cut(sentence, "; waiting until ")
+		w.Blockers = append(w.Blockers, Blocker{What: what, Until: until})
+	}
+	w.Blockers[0].Reason = w.Reason
 }
 
 // Save writes captures in the form that Load reads.
@@ -88,6 +106,7 @@ func Load(in io.Reader) ([]Capture, error) {
 		if observed := &file.ControlPlanes[i].Snapshot; observed.Name == "" || observed.Now.IsZero() {
 			return nil, fmt.Errorf("controlPlanes[%d].snapshot needs a name and a time", i)
 		}
+		file.ControlPlanes[i].Controller.migrate()
 	}
 	return file.ControlPlanes, nil
 }

@@ -21,11 +21,18 @@ type ControlPlane struct {
 	Name       string    `json:"name"`
 	Cluster    string    `json:"cluster,omitempty"`
 	ObservedAt time.Time `json:"observedAt"`
-	Version    string    `json:"version"`
-	Replicas   int       `json:"replicas"`
+	Health     Health    `json:"health"`
+	// Version is the wanted one, and RunningVersions are those of the servers.
+	Version         string   `json:"version"`
+	RunningVersions []string `json:"runningVersions,omitempty"`
+	Replicas        int      `json:"replicas"`
 	// Datastore is Etcd, EtcdWithoutCredentials or External.
 	Datastore string   `json:"datastore"`
 	Servers   []Server `json:"servers"`
+	// Workers is nil for a cluster that has none.
+	Workers *Workers `json:"workers,omitempty"`
+	// Topology is set while Cluster API has not applied the Cluster's topology.
+	Topology *Topology `json:"topology,omitempty"`
 	// Quorum is nil if no member confirmed one.
 	Quorum   *Quorum   `json:"quorum,omitempty"`
 	NextStep *Step     `json:"nextStep,omitempty"`
@@ -36,6 +43,23 @@ type ControlPlane struct {
 	// Controller is the controller's own last word.
 	Controller *Waiting `json:"controller,omitempty"`
 	Unseen     []string `json:"unseen,omitempty"`
+
+	unreadable bool
+}
+
+// Workers counts a cluster's other Machines, as its Cluster does.
+type Workers struct {
+	Replicas int `json:"replicas"`
+	Ready    int `json:"ready"`
+	UpToDate int `json:"upToDate"`
+	// ChangedReferences lists, by Machine, the Secrets and ConfigMaps that have changed since it was rendered.
+	ChangedReferences map[string][]string `json:"changedReferences,omitempty"`
+}
+
+// Topology is the Cluster's TopologyReconciled condition.
+type Topology struct {
+	Reason  string `json:"reason"`
+	Message string `json:"message,omitempty"`
 }
 
 // SavedSnapshot is a snapshot of etcd.
@@ -61,6 +85,8 @@ type Server struct {
 	// Etcd is nil if the server is known to have no member.
 	Etcd               *Member   `json:"etcd,omitempty"`
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
+	// NotUpToDate says why the Machine's UpToDate condition is false, if it is.
+	NotUpToDate string `json:"notUpToDate,omitempty"`
 	// OutdatedBy lists the fields for which the Machine is to be replaced.
 	OutdatedBy        []string `json:"outdatedBy,omitempty"`
 	ChangedReferences []string `json:"changedReferences,omitempty"`
@@ -123,11 +149,20 @@ type Step struct {
 
 // Blocker is something that holds the controller back.
 type Blocker struct {
-	Reason  string    `json:"reason"`
+	Reason string `json:"reason"`
+	// Action is the step that fails or runs, if the blocker is about one.
+	Action  string    `json:"action,omitempty"`
 	Machine string    `json:"machine,omitempty"`
 	What    string    `json:"what"`
 	Until   string    `json:"until,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
 	// SinceIsEarliest is true if Since is when the controller began to wait, perhaps for something else at first.
 	SinceIsEarliest bool `json:"sinceIsEarliest,omitempty"`
+}
+
+func (b Blocker) String() string {
+	if b.Until == "" {
+		return b.What
+	}
+	return b.What + "; waiting until " + b.Until
 }

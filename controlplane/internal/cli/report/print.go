@@ -3,8 +3,8 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,49 +19,12 @@ const (
 	// soon is when a certificate's expiry turns red.
 	soon = 30 * day
 
-	// ChangedReferencesHeading stands above the Secrets and ConfigMaps that servers have an older copy of.
-	ChangedReferencesHeading = "Changed since these servers were rendered, which starts no rollout:"
+	// ChangedReferencesHeading stands above the Secrets and ConfigMaps that Machines have an older copy of.
+	ChangedReferencesHeading = "Changed since these Machines were rendered, which starts no rollout:"
 )
 
 func plain(text string) terminal.Span {
 	return terminal.Span{Text: text}
-}
-
-// PrintLines gives each control plane one line.
-func (s Status) PrintLines(page *terminal.Page) {
-	var rows [][]terminal.Span
-	for i := range s.ControlPlanes {
-		cp := &s.ControlPlanes[i]
-		_, ready, upToDate := cp.count()
-		row := []terminal.Span{
-			plain(cp.Namespace), plain(cmp.Or(cp.Cluster, cp.Name)), plain(cp.Version),
-			terminal.Plain.Text("%d/%d", ready, cp.Replicas), plain(strconv.Itoa(upToDate)), {}, {}, {}, {},
-		}
-		tolerance, next, waiting, lasted := &row[5], &row[6], &row[7], &row[8]
-		if cp.Quorum != nil {
-			*tolerance = cp.Quorum.style().Text("%d", cp.Quorum.FaultTolerance)
-		} else if cp.Datastore != string(state.External) {
-			*tolerance = terminal.Red.Text("unknown")
-		}
-		if cp.NextStep != nil {
-			*next = plain(cp.NextStep.Action)
-		}
-		if len(cp.Blockers) > 0 {
-			*waiting, *lasted = terminal.Yellow.Text("%s", reasons(cp.Blockers)), plain(cp.Blockers[0].lasted(cp.ObservedAt))
-		}
-		rows = append(rows, row)
-	}
-	page.Table([]string{"NAMESPACE", "CLUSTER", "VERSION", "READY", "UP TO DATE", "TOLERANCE", "NEXT", "WAITING", "FOR"}, rows)
-}
-
-func reasons(blockers []Blocker) string {
-	var distinct []string
-	for _, blocker := range blockers {
-		if !slices.Contains(distinct, blocker.Reason) {
-			distinct = append(distinct, blocker.Reason)
-		}
-	}
-	return strings.Join(distinct, ",")
 }
 
 func (cp *ControlPlane) count() (machines, ready, upToDate int) {
@@ -73,7 +36,7 @@ func (cp *ControlPlane) count() (machines, ready, upToDate int) {
 		if s.State == Ready {
 			ready++
 		}
-		if len(s.OutdatedBy) == 0 {
+		if s.NotUpToDate == "" {
 			upToDate++
 		}
 	}
@@ -89,6 +52,9 @@ func (cp *ControlPlane) Print(page *terminal.Page) {
 
 	page.Line()
 	page.Line(terminal.Bold.Text("Fault tolerance: "), cp.tolerance())
+	if w := cp.Workers; w != nil {
+		page.Line(terminal.Bold.Text("Workers: "), terminal.Plain.Text("%d wanted, %d ready, %d up to date", w.Replicas, w.Ready, w.UpToDate))
+	}
 	if last := cp.LastSnapshot; last != nil {
 		page.Line(terminal.Bold.Text("Last snapshot: "), terminal.Plain.Text("%s, at %s", last.Name, Ago(last.SavedAt, cp.ObservedAt)))
 	}
@@ -97,6 +63,9 @@ func (cp *ControlPlane) Print(page *terminal.Page) {
 	}
 	page.Line(terminal.Bold.Text("Next step: "), plain(cp.next()))
 	PrintBlockers(page, "Waiting for:", cp.Blockers, cp.ObservedAt)
+	if cp.Topology != nil {
+		page.Section("Cluster API has not applied the topology ("+cp.Topology.Reason+"):", strings.Split(cp.Topology.Message, "\n"))
+	}
 	page.Section("The controller says:", cp.dissent())
 	page.Section(ChangedReferencesHeading, cp.changedReferences())
 	page.Section("Could not see:", cp.Unseen)
@@ -113,6 +82,8 @@ func (cp *ControlPlane) printServers(page *terminal.Page) {
 			upToDate = plain("")
 		case len(s.OutdatedBy) > 0:
 			upToDate = terminal.Yellow.Text("no: %s", strings.Join(s.OutdatedBy, ", "))
+		case s.NotUpToDate != "":
+			upToDate = terminal.Yellow.Text("no: %s", s.NotUpToDate)
 		}
 		rows = append(rows, slices.Concat(
 			[]terminal.Span{machine, plain(s.Node), plain(s.Version), plain(s.Zone), {Style: stateStyles[s.State], Text: string(s.State)}},
@@ -192,6 +163,10 @@ func (cp *ControlPlane) next() string {
 		return cp.NextStep.Description
 	case len(cp.Blockers) > 0:
 		return "none yet"
+	case cp.Topology != nil:
+		return "none until Cluster API applies the topology"
+	case slices.ContainsFunc(cp.Servers, Server.stuck):
+		return "none, but Cluster API makes and upgrades no workers until each server runs spec.version: use an image that holds it"
 	}
 	return "none, and nothing is held back"
 }
@@ -240,11 +215,14 @@ func (cp *ControlPlane) dissent() []string {
 	case !c.waits():
 		return nil
 	}
-	// A sentence whose details have moved on is still the same wait.
-	ours := func(sentence string) bool {
-		return slices.ContainsFunc(cp.Blockers, func(b Blocker) bool { return strings.HasSuffix(sentence, b.Until) })
+	var others []string
+	for _, theirs := range c.reported() {
+		// A wait whose details have moved on is still the same wait.
+		if !slices.ContainsFunc(cp.Blockers, func(ours Blocker) bool { return ours.Until == theirs.Until }) {
+			others = append(others, theirs.String())
+		}
 	}
-	return slices.DeleteFunc(c.sentences(), ours)
+	return others
 }
 
 func (cp *ControlPlane) changedReferences() []string {
@@ -252,6 +230,11 @@ func (cp *ControlPlane) changedReferences() []string {
 	for _, s := range cp.Servers {
 		if len(s.ChangedReferences) > 0 {
 			lines = append(lines, s.Machine+": "+strings.Join(s.ChangedReferences, ", "))
+		}
+	}
+	if cp.Workers != nil {
+		for _, machine := range slices.Sorted(maps.Keys(cp.Workers.ChangedReferences)) {
+			lines = append(lines, machine+": "+strings.Join(cp.Workers.ChangedReferences[machine], ", "))
 		}
 	}
 	return lines
