@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/pki"
 	"github.com/drover-capi/drover/test/blueprint"
 	labv1 "github.com/drover-capi/drover/test/lab/api/v1alpha1"
@@ -133,5 +134,16 @@ var _ = Describe("A node", Label("nodes"), Ordered, ContinueOnFailure, func() {
 		Expect(c.settle()).To(ContainElement(joiner))
 		Eventually(c.file).WithArguments(joiner, successMarker).Should(Equal("success\n"))
 		Eventually(c.file).WithArguments(joiner, "/etc/post-ran").Should(BeEmpty())
+	})
+
+	It("shows a server's failure in Waiting and in drover status", func() {
+		c.reach(2)
+		Expect(lab.Trap(ctx, c.key, control.Trap{FailInstaller: true})).To(Succeed())
+		c.scale(3)
+		const report = "reports BootstrapFailed: could not install RKE2"
+		c.awaitBlocker(report, controlplanev1.WaitJoining)
+		c.expectStatus(report)
+		c.delete(c.servers()[2])
+		c.settle()
 	})
 })

@@ -98,7 +98,7 @@ func (r *reconciler) followReport(ctx context.Context, j *joining) error {
 
 func silence(j *joining) string {
 	since := conditions.GetLastTransitionTime(j.config, bootstrapv1.DataSecretAvailableCondition)
-	return fmt.Sprintf("No Node and no report of a failure since %s: on the host, look in /var/log/cloud-init-output.log "+
+	return fmt.Sprintf("No failure reported since %s: on the host, look in /var/log/cloud-init-output.log "+
 		"and `journalctl -u rke2-install -u %s`", since.UTC().Format(time.RFC3339), unitOf(j.owner.server))
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/cluster-api/util/conditions"
 
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
@@ -35,6 +36,7 @@ func describeMachine(inv *objects.Inventory, server *objects.Server) state.Machi
 		// The provider ID survives a move, which drops the status.
 		Provisioned: ptr.Deref(m.Status.Initialization.InfrastructureProvisioned, false) || m.Spec.ProviderID != "",
 		Pending:     pending(m),
+		BootReport:  bootReport(server.Config),
 		JoinAddress: joinAddress(cp.Spec.RegistrationMethod, m.Status.Addresses),
 		Ready:       conditions.IsTrue(m, clusterv1.MachineReadyCondition),
 		Available:   conditions.IsTrue(m, clusterv1.MachineAvailableCondition),
@@ -82,6 +84,14 @@ func pending(m *clusterv1.Machine) string {
 		}
 	}
 	return ""
+}
+
+func bootReport(config *bootstrapv1.RKE2Config) state.BootReport {
+	if config == nil {
+		return state.BootReport{}
+	}
+	const kind = bootstrapv1.BootstrapFailedCondition
+	return state.BootReport{Failed: conditions.IsTrue(config, kind), Message: conditions.GetMessage(config, kind)}
 }
 
 // oneLine flattens the bulleted messages of Cluster API's conditions.

@@ -100,17 +100,19 @@ func (v *View) holdsForJoiner(leaver, joiner *Server) bool {
 func (v *View) notJoined(s *Server) Blocker {
 	stage, until := beforeBoot(s), orGivenUp(s, "it has joined")
 	switch {
+	case s.BootReport.Failed && s.Node.Name == "":
+		stage = "reports BootstrapFailed: " + s.BootReport.Message
 	case stage != "" && s.Bootstrapped && len(v.servers(active)) > v.Spec.Replicas && v.Spec.Replicas > 1:
 		until += "; with no spare host, set spec.rolloutStrategy.rollingUpdate.maxSurge to 0"
 	case stage != "" && s.Bootstrapped && len(v.servers(active)) > v.Spec.Replicas:
 		until += "; the only server is replaced only on a second host, so add one or undo the change"
 	case stage != "":
 	case v.Quorate() && s.Member == nil:
-		stage = "has no etcd member"
+		stage = withDetail("has no etcd member", s.BootReport.Message)
 	case s.Member != nil && s.Member.Learner:
 		stage = "is an etcd learner that does not vote yet"
 	case s.Node.Name == "":
-		stage = "has no Node yet"
+		stage = withDetail("has no Node yet", s.BootReport.Message)
 	default:
 		stage, until = withDetail("is starting", s.PodProblem()), orGivenUp(s, "it is ready")
 	}
@@ -138,7 +140,7 @@ func soleFounder(v *View, _ *Server) []Blocker {
 		if s.Deleting() {
 			return stillDeleting(s)
 		}
-		stage := cmp.Or(beforeBoot(s), "does not answer at the Cluster's endpoint yet")
+		stage := cmp.Or(beforeBoot(s), withDetail("does not answer at the Cluster's endpoint yet", s.BootReport.Message))
 		return Blocker{
 			Reason: controlplanev1.WaitFirstServer, Machine: s.Name, Since: s.Created,
 			What: fmt.Sprintf("the first server, Machine %s, %s", s.Name, stage), Until: "it has started, or is deleted",

@@ -28,8 +28,9 @@ type Machine struct {
 	Bootstrapped bool `json:"bootstrapped,omitempty"`
 	Provisioned  bool `json:"provisioned,omitempty"`
 	// Pending is the bootstrap or infrastructure provider's word on what it waits for.
-	Pending   string   `json:"pending,omitempty"`
-	Addresses []string `json:"addresses,omitempty"`
+	Pending    string     `json:"pending,omitempty"`
+	BootReport BootReport `json:"bootReport,omitzero"`
+	Addresses  []string   `json:"addresses,omitempty"`
 	// JoinAddress is where others would reach this server under the spec's registration method.
 	JoinAddress string `json:"joinAddress,omitempty"`
 
@@ -148,4 +149,11 @@ type Pod struct {
 	Ready     Truth     `json:"ready,omitempty"`
 	// Problem says why it is not known to be ready.
 	Problem string `json:"problem,omitempty"`
+}
+
+// BootReport is the bootstrap provider's word on a host that has no Node. It is quoted, and no step depends on it.
+type BootReport struct {
+	Failed bool `json:"failed,omitempty"`
+	// Message gives the cause of the failure, or says since when the host has been silent.
+	Message string `json:"message,omitempty"`
 }
