@@ -66,17 +66,21 @@ func (r *reconciler) followReport(ctx context.Context, j *joining) error {
 	if name == "" {
 		return nil
 	}
-	ended := j.over || time.Since(j.data.CreationTimestamp.Time) > reportLifetime
-	var report *corev1.Secret
 	workload, err := j.workload()
-	switch {
-	case err != nil:
-	case ended:
-		if err = closeReport(ctx, workload, name); err == nil {
-			delete(j.data.Data, reportKey)
-			return nil
+	if expired := time.Since(j.data.CreationTimestamp.Time) > reportLifetime; j.over || expired {
+		if err == nil {
+			err = closeReport(ctx, workload, name)
 		}
-	default:
+		if err == nil || expired {
+			delete(j.data.Data, reportKey)
+		} else {
+			ctrl.LoggerFrom(ctx).Info("Cannot delete the host's report from the workload cluster", "err", err)
+			j.again = append(j.again, renewEvery)
+		}
+		return nil
+	}
+	var report *corev1.Secret
+	if err == nil {
 		report, err = openReport(ctx, workload, name, j.owner.name)
 	}
 	j.again = append(j.again, readEvery)
