@@ -17,6 +17,7 @@ const notStarted = "the first server has not started"
 
 // health sets the conditions that say whether the control plane works.
 func (r *Report) health(cp *controlplanev1.RKE2ControlPlane) {
+	misconfigured(cp, r.View.Initialized)
 	blipping := r.starting() || slices.ContainsFunc(r.View.Servers, r.withinProbeGrace)
 	// A member that has been failing for longer must not hide behind another that has only just begun to.
 	settled := slices.ContainsFunc(r.View.Servers, func(s *plan.Server) bool {
