@@ -81,6 +81,7 @@ func (o options) run(cmd *cobra.Command) error {
 	if manifest.Report(cmd.ErrOrStderr(), n.findings) > 0 {
 		return errNotRendered
 	}
+	n.addServerDefaults()
 	if err := addThrowaways(&n.input); err != nil {
 		return err
 	}

@@ -13,7 +13,6 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
 // The topics of the way back. All need attention.
@@ -100,12 +99,6 @@ func (c *Cluster) droverOnly(in *Return) {
 		if !reflect.ValueOf(field.value).IsZero() {
 			c.add(DroverOnly, "CAPRKE2 has no spec.%s: remove it from RKE2ControlPlane %s", field.path, in.ControlPlane.Name)
 		}
-	}
-	domain := nodespec.InEffect(spec.ServerConfig, in.ControlPlane.Annotations).ClusterDomain
-	if domain != spec.ServerConfig.ClusterDomain && domain != "cluster.local" {
-		c.add(DroverOnly, "CAPRKE2 ignores the Cluster's serviceDomain: set spec.serverConfig.clusterDomain of RKE2ControlPlane %s to %s, "+
-			"and let its servers be replaced",
-			in.ControlPlane.Name, domain)
 	}
 	for i := range in.WorkerTemplates {
 		if template := &in.WorkerTemplates[i]; template.Spec.Template.Spec.AgentConfig.ExtraConfig != nil {

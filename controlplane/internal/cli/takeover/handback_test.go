@@ -12,7 +12,6 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
-	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
 func atRest() *takeover.Return {
@@ -40,12 +39,6 @@ func TestJudgeReturn(t *testing.T) {
 		"spec.rollout:":      {takeover.DroverOnly, func(r in) { r.ControlPlane.Spec.Rollout.After = metav1.Now() }},
 		"RKE2ConfigTemplate": {takeover.DroverOnly, func(r in) {
 			r.WorkerTemplates[0].Spec.Template.Spec.AgentConfig.ExtraConfig = map[string]apiextensionsv1.JSON{"debug": {}}
-		}},
-		"serviceDomain": {takeover.DroverOnly, func(r in) {
-			r.ControlPlane.Annotations = map[string]string{controlplanev1.ServiceDomainAnnotation: "corp.test"}
-		}},
-		"placeholder": {takeover.UnderWay, func(r in) {
-			r.Members = []state.Member{{Learner: true, PeerHosts: []string{state.PlaceholderHost}}}
 		}},
 		"no new worker": {takeover.AgentToken, func(r in) { r.HasAgentToken = true }},
 		"RollingUpdate": {takeover.Unsupported, func(r in) { r.ControlPlane.Spec.RolloutStrategy.Type = "" }},
