@@ -17,15 +17,20 @@ import (
 
 // The keys that other keys depend on, or that are no plain option.
 const (
-	serviceCIDR = "service-cidr"
-	clusterDNS  = "cluster-dns"
-	datastore   = "datastore"
-)
-
-const (
+	serviceCIDR            = "service-cidr"
+	clusterDNS             = "cluster-dns"
 	cloudProvider          = "cloud-provider-name"
 	disableCloudController = "disable-cloud-controller"
+	cni                    = "cni"
+	datastore              = "datastore"
+	encryptionKey          = "the Secret with the encryption key"
 )
+
+// unchecked holds the settings that RKE2 lets a joiner differ in, with what is wrong with changing each.
+var unchecked = map[string]string{
+	cni:           "RKE2 does not support another CNI in a running cluster",
+	encryptionKey: "only a cluster's first server is given a key, so rotate it with `rke2 secrets-encrypt` instead",
+}
 
 // defaults are the values that RKE2 gives to keys that are not set. That of cluster-dns follows service-cidr.
 var defaults = map[string]string{
@@ -38,39 +43,60 @@ var defaults = map[string]string{
 	"embedded-registry":           "false",
 	"supervisor-metrics":          "false",
 	"secrets-encryption-provider": "aescbc",
+	cni:                           "canal",
 }
 
-// CriticalSettings holds the critical settings of one server, by RKE2's key.
+// CriticalSettings holds, by RKE2's key, the settings of one server that no rollout can change.
 type CriticalSettings map[string]setting
 
 type setting struct {
 	value string
 	// field is where the value was set, and is empty for a default.
 	field string
+	// open is set where the spec leaves the value to PinCloudController, and so to the running servers.
+	open bool
 }
 
 // CriticalChange is a critical setting that differs.
 type CriticalChange struct {
-	// Key is RKE2's name for the setting, or "datastore".
+	// Key is RKE2's name for the setting, if it has one.
 	Key string
 	// Field is the path of the field to correct.
 	Field    string
 	From, To string
 }
 
-// CriticalSettingsOf returns what a server with this configuration would run with. It cannot see a file in config.yaml.d
-// whose content is encoded or comes from another object.
-func CriticalSettingsOf(spec *bootstrapv1.RKE2ConfigSpec, server *controlplanev1.ServerConfig, network clusterv1.ClusterNetwork) CriticalSettings {
-	values := CriticalSettings{}
-	values.readFields(server, network)
-	values.readOptions(spec.AgentConfig.ExtraConfig, "spec.agentConfig.extraConfig")
-	values.readOptions(server.ExtraConfig, "spec.serverConfig.extraConfig")
-	values.readDropIns(spec.Files)
+// Harm says what is wrong with the change.
+func (c CriticalChange) Harm() string {
+	return cmp.Or(unchecked[c.Key], "a new server could not join the running ones")
+}
 
-	// RKE2 turns its own cloud controller off beside any other, whatever the option says.
+// ServerSpec is what a server is made from.
+type ServerSpec struct {
+	Version string
+	Node    *bootstrapv1.RKE2ConfigSpec
+	Server  *controlplanev1.ServerConfig
+	Network clusterv1.ClusterNetwork
+}
+
+// CriticalSettings returns what the server would run with. It cannot see a file in config.yaml.d whose content is
+// encoded or comes from another object.
+func (s ServerSpec) CriticalSettings() CriticalSettings {
+	values := s.written()
 	if provider, named := values[cloudProvider]; named {
-		values[disableCloudController] = setting{value: "true", field: provider.field}
+		_, explicit := values[disableCloudController]
+		switch {
+		case impliesNoCloudController(s.Version, provider.value):
+			values[disableCloudController] = setting{value: "true", field: provider.field}
+		case !explicit:
+			values[disableCloudController] = setting{value: "false", field: provider.field, open: true}
+		}
 		delete(values, cloudProvider)
+	}
+	if plugins, named := values[cni]; named {
+		// Multus can be added in front of any other.
+		others := slices.DeleteFunc(strings.Split(plugins.value, ","), func(plugin string) bool { return plugin == "multus" })
+		values.set(cni, strings.Join(others, ","), plugins.field)
 	}
 	for key, value := range defaults {
 		if values[key].value == "" {
@@ -83,14 +109,26 @@ func CriticalSettingsOf(spec *bootstrapv1.RKE2ConfigSpec, server *controlplanev1
 	return values
 }
 
-// CriticalChanges lists, by key, the settings in which wanted differs from running.
-func CriticalChanges(running, wanted CriticalSettings) []CriticalChange {
+// written returns the settings that the spec itself makes.
+func (s ServerSpec) written() CriticalSettings {
+	values := CriticalSettings{}
+	values.readFields(s.Server, s.Network)
+	values.readOptions(s.Node.AgentConfig.ExtraConfig, "spec.agentConfig.extraConfig")
+	values.readOptions(s.Server.ExtraConfig, "spec.serverConfig.extraConfig")
+	values.readDropIns(s.Node.Files)
+	return values
+}
+
+// ChangesFrom lists, by key, the settings in which a new server with these would differ from one of a cluster's servers.
+// Where those disagree about a setting that RKE2 does not check, each of their values is allowed, or nothing would be.
+func (v CriticalSettings) ChangesFrom(server CriticalSettings, cluster ...CriticalSettings) []CriticalChange {
 	var changes []CriticalChange
-	for _, key := range slices.Sorted(maps.Keys(wanted)) {
-		from, to := running[key], wanted[key]
-		field := cmp.Or(to.field, from.field)
+	for _, key := range slices.Sorted(maps.Keys(v)) {
+		from, to := server[key], v[key]
+		inUse := unchecked[key] != "" &&
+			slices.ContainsFunc(cluster, func(other CriticalSettings) bool { return other[key].value == to.value })
 		// With no field on either side, a default has followed another key, whose own change says it all.
-		if from.value != to.value && field != "" {
+		if field := cmp.Or(to.field, from.field); from.value != to.value && field != "" && !to.open && !inUse {
 			changes = append(changes, CriticalChange{Key: key, Field: field, From: from.value, To: to.value})
 		}
 	}
@@ -103,8 +141,12 @@ func (v CriticalSettings) readFields(server *controlplanev1.ServerConfig, networ
 	v.set(serviceCIDR, strings.Join(network.Services.CIDRBlocks, ","), "the Cluster's spec.clusterNetwork.services")
 	v.set(clusterDNS, server.ClusterDNS, at+"clusterDNS")
 	v.set("cluster-domain", server.ClusterDomain, at+"clusterDomain")
-	v.set("secrets-encryption-provider", ptr.Deref(server.SecretsEncryption, controlplanev1.SecretsEncryption{}).Provider,
-		at+"secretsEncryption.provider")
+	v.set(cni, string(server.CNI), at+"cni")
+	encryption := ptr.Deref(server.SecretsEncryption, controlplanev1.SecretsEncryption{})
+	v.set("secrets-encryption-provider", encryption.Provider, at+"secretsEncryption.provider")
+	if secret := encryption.EncryptionKeySecret; secret != nil {
+		v.set(encryptionKey, secret.Name, at+"secretsEncryption.encryptionKeySecret")
+	}
 	v.enable("embedded-registry", server.EmbeddedRegistry, at+"embeddedRegistry")
 	v.enable("supervisor-metrics", ptr.Deref(server.SupervisorMetrics, false), at+"supervisorMetrics")
 	v.set(cloudProvider, server.CloudProviderName, at+"cloudProviderName")

@@ -1,6 +1,7 @@
 package rke2_test
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -16,10 +17,13 @@ func settings(g Gomega, text string) rke2.CriticalSettings {
 	var in struct {
 		controlplanev1.SharedSpec `json:",inline"`
 
+		Release string                   `json:"release"`
 		Network clusterv1.ClusterNetwork `json:"network"`
 	}
 	g.Expect(yaml.UnmarshalStrict([]byte(text), &in)).To(Succeed())
-	return rke2.CriticalSettingsOf(&in.RKE2ConfigSpec, &in.ServerConfig, in.Network)
+	return rke2.ServerSpec{
+		Version: cmp.Or(in.Release, "v1.35.7+rke2r1"), Node: &in.RKE2ConfigSpec, Server: &in.ServerConfig, Network: in.Network,
+	}.CriticalSettings()
 }
 
 func TestChanges(t *testing.T) {
@@ -28,7 +32,7 @@ func TestChanges(t *testing.T) {
 		running, wanted string
 		changes         []string
 	}{
-		"other options are free": {wanted: "serverConfig: {cni: cilium, tlsSan: [a], extraConfig: {debug: true}}"},
+		"other options are free": {wanted: "serverConfig: {ingressController: [traefik], tlsSan: [a], extraConfig: {debug: true}}"},
 		"defaults spelt out": {wanted: `
 serverConfig: {clusterDNS: 10.43.0.10, clusterDomain: cluster.local, supervisorMetrics: false, secretsEncryption: {provider: aescbc}}
 network: {pods: {cidrBlocks: [10.42.0.0/16]}}`},
@@ -59,6 +63,28 @@ network: {pods: {cidrBlocks: [10.42.0.0/16]}}`},
 			running: "serverConfig: {extraConfig: {cloud-provider-name: aws}}",
 			wanted:  "serverConfig: {cloudProviderName: external, disableComponents: {kubernetesComponents: [cloudController]}}",
 		},
+		"from v1.36, the key is left to the running servers": {
+			running: "serverConfig: {cloudProviderName: external}",
+			wanted:  "{release: v1.36.3+rke2r1, serverConfig: {cloudProviderName: external}}",
+		},
+		"unless the spec has a value for it": {
+			running: "serverConfig: {cloudProviderName: external, extraConfig: {disable-cloud-controller: false}}",
+			wanted:  "{release: v1.36.3+rke2r1, serverConfig: {cloudProviderName: external, extraConfig: {disable-cloud-controller: false}}}",
+			changes: []string{"spec.serverConfig.extraConfig[disable-cloud-controller]: true -> false"},
+		},
+		"or a provider still implies it": {
+			running: "{release: v1.36.3+rke2r1, serverConfig: {cloudProviderName: external}}",
+			wanted:  "{release: v1.36.3+rke2r1, serverConfig: {cloudProviderName: harvester}}",
+			changes: []string{"spec.serverConfig.cloudProviderName: false -> true"},
+		},
+		"another CNI":     {wanted: "serverConfig: {cni: cilium}", changes: []string{"spec.serverConfig.cni: canal -> cilium"}},
+		"Multus is added": {wanted: "serverConfig: {extraConfig: {cni: [multus, canal]}}"},
+		"another encryption key": {
+			running: "serverConfig: {secretsEncryption: {encryptionKeySecret: {name: a}}}",
+			wanted:  "serverConfig: {secretsEncryption: {encryptionKeySecret: {name: b}}}",
+			changes: []string{"spec.serverConfig.secretsEncryption.encryptionKeySecret: a -> b"},
+		},
+		"the key's Secret is no longer named": {running: "serverConfig: {secretsEncryption: {encryptionKeySecret: {name: a}}}"},
 		"appending": {
 			wanted:  "{network: {pods: {cidrBlocks: [10.42.0.0/16]}}, serverConfig: {extraConfig: {cluster-cidr+: ['fd00::/56']}}}",
 			changes: []string{"spec.serverConfig.extraConfig[cluster-cidr+]: 10.42.0.0/16 -> 10.42.0.0/16,fd00::/56"},
@@ -85,10 +111,17 @@ network: {pods: {cidrBlocks: [10.42.0.0/16]}}`},
 		t.Run(name, func(t *testing.T) {
 			g := NewWithT(t)
 			var got []string
-			for _, change := range rke2.CriticalChanges(settings(g, c.running), settings(g, c.wanted)) {
+			for _, change := range settings(g, c.wanted).ChangesFrom(settings(g, c.running)) {
 				got = append(got, fmt.Sprintf("%s: %s -> %s", change.Field, change.From, change.To))
 			}
 			g.Expect(got).To(Equal(c.changes))
 		})
 	}
+}
+
+func TestServersThatDisagreeAboutTheCNIMayEndUpWithEither(t *testing.T) {
+	g := NewWithT(t)
+	canal, cilium := settings(g, ""), settings(g, "serverConfig: {cni: cilium}")
+	g.Expect(cilium.ChangesFrom(canal, canal, cilium)).To(BeEmpty())
+	g.Expect(settings(g, "serverConfig: {cni: calico}").ChangesFrom(canal, canal, cilium)).To(HaveLen(1))
 }

@@ -3,6 +3,7 @@ package rke2
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -43,7 +44,8 @@ func (v Version) String() string {
 }
 
 // CanJoin says why a server of this version may not join a cluster whose oldest server runs the given one, or nil.
-func (v Version) CanJoin(oldest Version) error {
+// With managedEtcd, the releases' etcd counts too: a cluster moves to 3.6 for good with its last member.
+func (v Version) CanJoin(oldest Version, managedEtcd bool) error {
 	have, want := oldest.Kubernetes, v.Kubernetes
 	switch {
 	case want.Major != have.Major:
@@ -52,6 +54,26 @@ func (v Version) CanJoin(oldest Version) error {
 		return fmt.Errorf("%s lowers the minor version of %s, which the oldest server runs", v, oldest)
 	case want.Minor > have.Minor+1:
 		return fmt.Errorf("%s skips v%d.%d: the oldest server runs %s", v, have.Major, have.Minor+1, oldest)
+	case managedEtcd && oldest.HasEtcd36() && !v.HasEtcd36():
+		return fmt.Errorf("%s has etcd 3.5, which cannot join etcd 3.6: the oldest server runs %s", v, oldest)
 	}
 	return nil
+}
+
+// HasEtcd36 reports whether the release has etcd 3.6 or later.
+func (v Version) HasEtcd36() bool {
+	return v.atLeast(33, 11, 0)
+}
+
+// PredatesEtcd3526 reports whether the release lacks the etcd 3.5.26 through which an upgrade to 3.6 must go.
+func (v Version) PredatesEtcd3526() bool {
+	if v.Kubernetes.Minor == 32 {
+		return !v.atLeast(32, 11, 2)
+	}
+	return !v.atLeast(33, 7, 2)
+}
+
+func (v Version) atLeast(minor, patch, revision uint64) bool {
+	have := []uint64{v.Kubernetes.Minor, v.Kubernetes.Patch, v.Revision}
+	return slices.Compare(have, []uint64{minor, patch, revision}) >= 0
 }

@@ -37,10 +37,10 @@ func TestCanJoin(t *testing.T) {
 	oldest := version(t, "v1.33.7+rke2r2")
 	g := NewWithT(t)
 	for _, fine := range []string{"v1.33.1+rke2r1", "v1.33.7+rke2r3", "v1.34.0+rke2r1"} {
-		g.Expect(version(t, fine).CanJoin(oldest)).To(Succeed())
+		g.Expect(version(t, fine).CanJoin(oldest, true)).To(Succeed())
 	}
 	for text, why := range map[string]string{"v1.32.9+rke2r1": "lowers", "v1.35.0+rke2r1": "skips v1.34", "v2.33.0+rke2r1": "major"} {
-		g.Expect(version(t, text).CanJoin(oldest)).To(MatchError(ContainSubstring(why)))
+		g.Expect(version(t, text).CanJoin(oldest, true)).To(MatchError(ContainSubstring(why)))
 	}
 }
 
@@ -59,4 +59,13 @@ func TestIsMemberOf(t *testing.T) {
 	} {
 		NewWithT(t).Expect(rke2.IsMemberOf(tc.member, tc.node)).To(Equal(tc.want), "%+v", tc)
 	}
+}
+
+func TestEtcdIsNotDowngradedWithinAMinorVersion(t *testing.T) {
+	g := NewWithT(t)
+	with35, with36 := version(t, "v1.33.10+rke2r1"), version(t, "v1.33.11+rke2r1")
+	g.Expect(with35.CanJoin(with36, true)).To(MatchError(ContainSubstring("has etcd 3.5")))
+	g.Expect(with35.CanJoin(with36, false)).To(Succeed())
+	g.Expect(with36.CanJoin(with35, true)).To(Succeed())
+	g.Expect(with36.CanJoin(version(t, "v1.33.12+rke2r1"), true)).To(Succeed())
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/drover-capi/drover/pkg/manifest"
 	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/rke2"
 	"github.com/drover-capi/drover/pkg/validate"
 )
 
@@ -162,6 +163,7 @@ func (n *node) readControlPlane(ctx context.Context, object manifest.Object) {
 		n.input.Spec = spec.RKE2ConfigSpec
 		n.admit(nodespec.Validate(&n.input.Spec, n.input.Namespace, specPath(object)))
 		n.admit(nodespec.ValidateServer(&n.input.Server, n.input.Namespace, specPath(object).Child("serverConfig")))
+		n.input.Server = *rke2.ServerSpec{Node: &n.input.Spec, Server: &n.input.Server}.PinCloudController()
 	}
 }
 

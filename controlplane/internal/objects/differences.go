@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,7 +16,6 @@ import (
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/nodespec"
-	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 const (
@@ -31,6 +29,9 @@ func Differences(cp *controlplanev1.RKE2ControlPlane, server *Server) []string {
 	var fields []string
 	if server.Machine.Spec.Version != Version(cp) {
 		fields = append(fields, "spec.version")
+		if losesImpliedSetting(cp, server) {
+			fields = append(fields, impliedSetting)
+		}
 	}
 	if !SameTemplate(cp, server) {
 		fields = append(fields, "spec.machineTemplate.spec.infrastructureRef")
@@ -72,7 +73,11 @@ func serverConfigDifferences(cp *controlplanev1.RKE2ControlPlane, machine *clust
 	case recorded == nil:
 		return nil
 	}
-	return Fields(serverConfigField, nodespec.NormalizeServer(*recorded), nodespec.NormalizeServer(cp.Spec.ServerConfig))
+	wanted := &cp.Spec.ServerConfig
+	if specOf(cp, clusterv1.ClusterNetwork{}).NamesCloudProvider() {
+		recorded, wanted = unpinned(recorded), unpinned(wanted)
+	}
+	return Fields(serverConfigField, nodespec.NormalizeServer(*recorded), nodespec.NormalizeServer(*wanted))
 }
 
 func configDifferences(cp *controlplanev1.RKE2ControlPlane, config *bootstrapv1.RKE2Config) []string {
@@ -128,23 +133,4 @@ func differingFields(path string, a, b reflect.Value) []string {
 		fields = append(fields, differingFields(strings.TrimSuffix(path+"."+name, "."), a.Field(i), b.Field(i))...)
 	}
 	return fields
-}
-
-// Conflicts lists the changes for which RKE2 would refuse to let a server made from the spec join this one.
-func Conflicts(inv *Inventory, server *Server) []string {
-	cp, network := inv.ControlPlane, inv.Cluster.Spec.ClusterNetwork
-	wanted := rke2.CriticalSettingsOf(&cp.Spec.RKE2ConfigSpec, &cp.Spec.ServerConfig, network)
-
-	config := &cp.Spec.RKE2ConfigSpec
-	if server.Config != nil {
-		config = &server.Config.Spec
-	}
-	if recorded := ClusterNetwork.Lookup(server.Machine); recorded != nil {
-		network = *recorded
-	}
-	var conflicts []string
-	for _, change := range rke2.CriticalChanges(rke2.CriticalSettingsOf(config, ServerConfigOf(cp, server.Machine), network), wanted) {
-		conflicts = append(conflicts, fmt.Sprintf("%s changes %s from %q to %q", change.Field, change.Key, change.From, change.To))
-	}
-	return conflicts
 }

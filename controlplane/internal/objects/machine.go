@@ -90,7 +90,7 @@ func NewMachine(inv *Inventory, creation *Creation, failureDomain string, replac
 		},
 	}
 	err := errors.Join(
-		ServerConfig.Write(machine, &cp.Spec.ServerConfig),
+		ServerConfig.Write(machine, newServerConfig(inv)),
 		ClusterNetwork.Write(machine, &inv.Cluster.Spec.ClusterNetwork),
 	)
 	if replaces != nil {

@@ -22,10 +22,10 @@ const (
 )
 
 // Coverable reports whether a runtime extension can be shown every difference. It sees only the specs of a server's
-// objects, and these two are in none.
+// objects, and these are in none.
 func Coverable(differences []string) bool {
 	return !slices.ContainsFunc(differences, func(field string) bool {
-		return strings.HasPrefix(field, serverConfigField) || field == manifestsField
+		return strings.HasPrefix(field, serverConfigField) || field == manifestsField || field == impliedSetting
 	})
 }
 

@@ -62,7 +62,7 @@ func (v *View) whyForeign(s *Server) string {
 	}
 	have, haveErr := rke2.ParseVersion(s.Version)
 	want, wantErr := rke2.ParseVersion(v.Spec.Version)
-	if haveErr != nil || wantErr != nil || want.CanJoin(have) != nil && have.CanJoin(want) != nil {
+	if haveErr != nil || wantErr != nil || want.CanJoin(have, false) != nil && have.CanJoin(want, false) != nil {
 		return fmt.Sprintf("its version %q is not within one minor version of spec.version", s.Version)
 	}
 	return ""
@@ -139,22 +139,22 @@ func replaceable(v *View, _ *Server) []Blocker {
 // joinable asks whether RKE2 would let a server made from the spec join those that run.
 func joinable(v *View, leaver *Server) []Blocker {
 	running := v.servers(func(s *Server) bool { return s.Node.Name != "" && (s.Member != nil || !v.Quorate()) })
-	blockers := versionJoinable(v.Spec.Version, running)
+	blockers := v.versionJoinable(running)
 	if len(blockers) == 0 && leaver != nil && len(v.servers(active)) <= v.Spec.Replicas {
 		// The leaver's replacement must join those that stay, whose oldest may be a minor version ahead of it.
-		blockers = versionJoinable(v.Spec.Version, filter(running, func(s *Server) bool { return s != leaver }))
+		blockers = v.versionJoinable(filter(running, func(s *Server) bool { return s != leaver }))
 	}
 	if i := slices.IndexFunc(running, func(s *Server) bool { return len(s.Conflicts) > 0 }); i >= 0 {
 		blockers = append(blockers, Blocker{
 			Reason: controlplanev1.WaitCriticalSettingChange,
-			What:   "a new server could not join the running ones: " + strings.Join(running[i].Conflicts, ", "),
+			What:   strings.Join(running[i].Conflicts, ", and "),
 			Until:  "you undo the change",
 		})
 	}
 	return blockers
 }
 
-func versionJoinable(wanted string, running []*Server) []Blocker {
+func (v *View) versionJoinable(running []*Server) []Blocker {
 	var versions []rke2.Version
 	for _, s := range slices.CompactFunc(slices.Clone(running), sameVersions) {
 		// An air-gapped server runs what its image holds, whatever it was asked for.
@@ -165,9 +165,9 @@ func versionJoinable(wanted string, running []*Server) []Blocker {
 			}
 		}
 	}
-	target, err := rke2.ParseVersion(wanted)
+	target, err := rke2.ParseVersion(v.Spec.Version)
 	if err == nil && len(versions) > 0 {
-		err = target.CanJoin(slices.MinFunc(versions, rke2.Version.Compare))
+		err = target.CanJoin(slices.MinFunc(versions, rke2.Version.Compare), v.HasMembers())
 	}
 	if err == nil {
 		return nil
@@ -175,7 +175,7 @@ func versionJoinable(wanted string, running []*Server) []Blocker {
 	return []Blocker{{
 		Reason: controlplanev1.WaitUnsupportedVersion,
 		What:   "spec.version: " + err.Error(),
-		Until:  "you set the minor version of the oldest server, or the next one",
+		Until:  "you set the version of the oldest server, or a later one up to the next minor version",
 	}}
 }
 

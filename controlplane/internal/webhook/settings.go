@@ -3,6 +3,7 @@ package webhook
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -16,29 +17,36 @@ import (
 )
 
 // checkSettings refuses each edited critical setting that some server has another value for.
-func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, cp *controlplanev1.RKE2ControlPlane, servers []clusterv1.Machine) error {
+func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, cp *controlplanev1.RKE2ControlPlane, machines []clusterv1.Machine) error {
 	network, err := h.network(ctx, old)
 	if err != nil {
 		return err
 	}
-	wanted := rke2.CriticalSettingsOf(&cp.Spec.RKE2ConfigSpec, &cp.Spec.ServerConfig, network)
-	edits := rke2.CriticalChanges(rke2.CriticalSettingsOf(&old.Spec.RKE2ConfigSpec, &old.Spec.ServerConfig, network), wanted)
-	if len(edits) == 0 {
+	before, wanted := objects.WantedSettings(old, network), objects.WantedSettings(cp, network)
+	if maps.Equal(before, wanted) {
 		return nil
 	}
-
-	var conflicts []rke2.CriticalChange
-	for i := range servers {
-		spec, err := h.configOf(ctx, old, &servers[i])
-		if err != nil {
+	servers := make([]*objects.Server, len(machines))
+	for i := range machines {
+		servers[i] = &objects.Server{Machine: &machines[i]}
+		if servers[i].Config, err = h.configOf(ctx, old.Namespace, &machines[i]); err != nil {
 			return err
 		}
-		conflicts = append(conflicts, rke2.CriticalChanges(rke2.CriticalSettingsOf(spec, objects.ServerConfigOf(old, &servers[i]), network), wanted)...)
 	}
-	for _, edit := range edits {
-		if i := slices.IndexFunc(conflicts, func(c rke2.CriticalChange) bool { return c.Key == edit.Key }); i >= 0 {
-			f.refuse(field.Forbidden(field.NewPath(edit.Field), fmt.Sprintf(
-				"%s cannot change from %q to %q: a new server could not join the running ones", edit.Key, conflicts[i].From, edit.To)))
+
+	running := objects.RunningSettings(old, network, servers...)
+	refused := map[string]bool{}
+	for _, server := range running {
+		for _, change := range wanted.ChangesFrom(server, running...) {
+			// A conflict that was stored before must not lock the object.
+			stored := slices.ContainsFunc(before.ChangesFrom(server), func(c rke2.CriticalChange) bool {
+				return c.Key == change.Key && c.To == change.To
+			})
+			if !stored && !refused[change.Key] {
+				refused[change.Key] = true
+				f.refuse(field.Forbidden(field.NewPath(change.Field),
+					fmt.Sprintf("%s cannot change from %q to %q: %s", change.Key, change.From, change.To, change.Harm())))
+			}
 		}
 	}
 	return nil
@@ -55,16 +63,16 @@ func (h controlPlaneHook) network(ctx context.Context, cp *controlplanev1.RKE2Co
 	return cluster.Spec.ClusterNetwork, nil
 }
 
-// configOf takes a Machine without an RKE2Config to match its control plane.
-func (h controlPlaneHook) configOf(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, machine *clusterv1.Machine) (*bootstrapv1.RKE2ConfigSpec, error) {
+// configOf returns nil for a Machine without an RKE2Config.
+func (h controlPlaneHook) configOf(ctx context.Context, namespace string, machine *clusterv1.Machine) (*bootstrapv1.RKE2Config, error) {
 	if name := machine.Spec.Bootstrap.ConfigRef.Name; name != "" {
 		var config bootstrapv1.RKE2Config
-		switch err := h.live.Get(ctx, client.ObjectKey{Namespace: cp.Namespace, Name: name}, &config); {
+		switch err := h.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &config); {
 		case err == nil:
-			return &config.Spec, nil
+			return &config, nil
 		case client.IgnoreNotFound(err) != nil:
 			return nil, fmt.Errorf("reading RKE2Config %s: %w", name, err)
 		}
 	}
-	return &cp.Spec.RKE2ConfigSpec, nil
+	return nil, nil
 }
