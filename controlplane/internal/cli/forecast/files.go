@@ -19,6 +19,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 	"github.com/drover-capi/drover/pkg/nodespec"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/rke2"
 	"github.com/drover-capi/drover/pkg/userdata"
 )
 
@@ -72,10 +73,11 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *st
 func (e Edit) render(ctx context.Context, side Side) (render.Result, error) {
 	spec := &side.ControlPlane.Spec
 	endpoint := cmp.Or(side.Cluster.Spec.ControlPlaneEndpoint.Host, "endpoint.invalid")
+	server := rke2.ServerSpec{Node: &spec.RKE2ConfigSpec, Server: &spec.ServerConfig}.PinCloudController()
 	return render.Node(ctx, render.Input{
 		Role: render.Joiner, Version: spec.Version, Namespace: side.ControlPlane.Namespace, AnyNamespace: e.AnyNamespace, StandIn: true,
 		Spec: spec.RKE2ConfigSpec, Manifests: spec.ManifestsConfigMapReference,
-		Server: nodespec.InEffect(spec.ServerConfig, side.ControlPlane.Annotations), RegistrationHost: render.RegistrationHost(&spec.SharedSpec),
+		Server: nodespec.InEffect(*server, side.ControlPlane.Annotations), RegistrationHost: render.RegistrationHost(&spec.SharedSpec),
 		Network: side.Cluster.Spec.ClusterNetwork, EndpointHost: endpoint, JoinHost: cmp.Or(spec.RegistrationAddress, endpoint),
 		Tokens: render.Tokens{Server: "token"},
 	}, side.Lookup)
