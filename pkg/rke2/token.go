@@ -17,10 +17,12 @@ const secureTokenPrefix = "K10"
 // TokenHash is how RKE2 names a server token without revealing it: in its snapshots' metadata, and in the key of the
 // data that the token encrypts. A token in the secure format counts by its password alone.
 func TokenHash(token string) string {
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(password(strings.TrimSpace(token)))))
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(TokenPassword(token))))
 }
 
-func password(token string) string {
+// TokenPassword returns the password in a server token of either format.
+func TokenPassword(token string) string {
+	token = strings.TrimSpace(token)
 	if _, credentials, found := strings.Cut(token, "::"); found && strings.HasPrefix(token, secureTokenPrefix) {
 		_, token, _ = strings.Cut(credentials, ":")
 	}
@@ -29,7 +31,7 @@ func password(token string) string {
 
 // PinServerToken returns the server token in a form that a joiner gives only to a server with the hashed CA.
 func PinServerToken(token, caHash string) string {
-	return PinBootstrapToken("server:"+password(token), caHash)
+	return PinBootstrapToken("server:"+TokenPassword(token), caHash)
 }
 
 // PinBootstrapToken does the same for a worker's bootstrap token.

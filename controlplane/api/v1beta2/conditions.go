@@ -90,6 +90,8 @@ const (
 
 // Waits for a server.
 const (
+	WaitEndpointInUse    WaitReason = "EndpointInUse"
+	WaitJoinRefused      WaitReason = "JoinRefused"
 	WaitFirstServer      WaitReason = "FirstServerStarting"
 	WaitNoServers        WaitReason = "NoServersLeft"
 	WaitJoining          WaitReason = "MachineJoining"

@@ -47,5 +47,6 @@ func (r WaitReason) NeedsOperator() bool {
 		WaitSecretUnusable, WaitTemplateMissing, WaitReferenceUnusable, WaitInvalidSpec, WaitUnsupportedVersion,
 		WaitCriticalSettingChange, WaitForeignMachine, WaitNoServers, WaitServersDisagree, WaitEtcdCredentials,
 		WaitRemediationLimit, WaitOnlyServer, WaitQuorumAtRisk, WaitNoQuorum,
+		WaitJoinRefused, WaitEndpointInUse,
 	}, r)
 }

@@ -58,7 +58,7 @@ var newValues = map[string]string{
 	"serverConfig.clusterDNS":                             "10.43.0.11",
 	"serverConfig.disableComponents.kubernetesComponents": "[kubeProxy]",
 	"serverConfig.disableComponents.pluginComponents":     "[rke2-metrics-server]",
-	"serverConfig.cni":                                    "cilium",
+	"serverConfig.cni":                                    "canal",
 	"serverConfig.ingressController":                      "[traefik]",
 	"serverConfig.etcd.backupConfig.scheduleCron":         "'0 * * * *'",
 	"serverConfig.etcd.backupConfig.retention":            "'7'",
@@ -228,7 +228,7 @@ var _ = Describe("drover diff", Label("status"), func() {
 			}
 		}
 		Expect(refused).To(ConsistOf("serverConfig.cloudProviderName", "serverConfig.clusterDNS", "serverConfig.clusterDomain", "serverConfig.secretsEncryption.provider",
-			"serverConfig.embeddedRegistry", "serverConfig.supervisorMetrics"))
+			"serverConfig.secretsEncryption.encryptionKeySecret", "serverConfig.embeddedRegistry", "serverConfig.supervisorMetrics"))
 	})
 
 	It("goes by the servers: taking back a change that has not begun replaces nothing", func(ctx SpecContext) {

@@ -78,7 +78,7 @@ func (w *world) judgeCreation() string {
 		return "no ghosts: a Machine may get the address that an old member holds"
 	case w.has((*server).joining):
 		return "one at a time: two Machines are joining"
-	case w.edit != sound && w.has(func(s *server) bool { return w.edit == unbuildable || s.outdated && s.listed() }):
+	case w.edit != sound && w.has(func(s *server) bool { return w.edit != unjoinable || s.outdated && s.listed() }):
 		return "futile change: a Machine was created that can never join"
 	}
 	return ""

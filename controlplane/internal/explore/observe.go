@@ -62,6 +62,7 @@ func (b Bounds) observe(w *world) *state.ControlPlane {
 		Workload: state.Workload{Connected: connected, Attempted: true, Serving: connected},
 		Machines: make([]state.Machine, 0, w.size()),
 	}
+	observed.Workload.Mismatches.Token = w.edit == wrongToken
 	if b.NoRetries {
 		observed.Spec.Retries = noRetries
 	}

@@ -34,7 +34,9 @@ var impasses = []impasse{
 	{
 		"spec-cannot-work",
 		func(w *world) bool { return w.edit != sound },
-		[]controlplanev1.WaitReason{controlplanev1.WaitCriticalSettingChange, controlplanev1.WaitTemplateMissing},
+		[]controlplanev1.WaitReason{
+			controlplanev1.WaitCriticalSettingChange, controlplanev1.WaitTemplateMissing, controlplanev1.WaitJoinRefused,
+		},
 	},
 	{
 		"spec-never-starts",

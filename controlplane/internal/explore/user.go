@@ -18,6 +18,9 @@ func (m *model) userActions(w *world) {
 	if w.initialized {
 		m.next(w, action, "the user changes a setting on which servers must agree").world.changeSpec(unjoinable)
 		m.next(w, action, "the user names a template that does not exist").world.changeSpec(unbuildable)
+		if m.Mistakes {
+			m.next(w, action, "the user overwrites the token and changes the version").world.changeSpec(wrongToken)
+		}
 	}
 	for _, scale := range [...]struct {
 		replicas uint8

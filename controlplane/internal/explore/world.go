@@ -134,6 +134,8 @@ const (
 	sound edit = iota
 	unjoinable
 	unbuildable
+	// wrongToken comes with a change of version.
+	wrongToken
 )
 
 // creation is how far the creation of the Machine named in the control plane's intent has come.

@@ -13,6 +13,7 @@ import (
 // Memory is what one observation of a control plane keeps for the next. Its zero value is ready for use.
 type Memory struct {
 	connections workload.Connections
+	join        joinCheck
 	byMachine   map[string]*history
 }
 
@@ -30,7 +31,7 @@ type history struct {
 // Close closes the connections, and forgets the rest.
 func (m *Memory) Close() {
 	m.connections.Close()
-	m.byMachine = nil
+	m.byMachine, m.join = nil, joinCheck{}
 }
 
 // MemberRemoved records that a Machine's member has left etcd. Probing it would only wait for a timeout.

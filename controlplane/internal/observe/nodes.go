@@ -70,6 +70,8 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshnes
 	if observed.Spec.Datastore == state.EtcdWithoutCredentials {
 		inferMembers(seen.Inventory.Servers, observed.Machines)
 	}
+	readEndpoint(ctx, seen)
+	o.readMismatches(ctx, seen, freshness)
 }
 
 func readClusterWide(ctx context.Context, seen *Observation, reader client.Reader) {

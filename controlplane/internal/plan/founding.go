@@ -21,6 +21,9 @@ func (p planner) generateCAs() result {
 	if !missing || len(p.Servers) > 0 {
 		return result{}
 	}
+	if blockers := p.check(nil, beforeGenerateCAs); len(blockers) > 0 {
+		return wait(blockers...)
+	}
 	return take(Step{Action: GenerateCAs})
 }
 

@@ -126,6 +126,11 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"unread":            func(c *scene, _ string) { c.Skipped = state.References | state.RolloutSlots },
 	"going":             func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Going: strings.Fields(v)} },
 
+	"wrong-token":     func(c *scene, _ string) { c.Workload.Mismatches.Token = true },
+	"wrong-ca":        func(c *scene, v string) { c.Workload.Mismatches.CAs = []string{v} },
+	"uncovered":       func(c *scene, v string) { c.Workload.Mismatches.Hosts = []string{v} },
+	"endpoint-serves": func(c *scene, _ string) { c.Workload.ServingEndpoint = "api.example.com:6443" },
+
 	"no-ca":    func(c *scene, _ string) { c.Secrets.CAs = []state.SecretFault{{Name: "demo-ca"}} },
 	"no-token": func(c *scene, _ string) { c.Secrets.Token = &state.SecretFault{Name: "demo-token"} },
 	"kubeconfig-expires": func(c *scene, v string) {

@@ -12,6 +12,8 @@ type gate int
 const (
 	// beforeAnyStep is skipped only by a teardown and a restore.
 	beforeAnyStep gate = iota
+	// beforeGenerateCAs applies to a cluster that has neither its CAs nor a Machine.
+	beforeGenerateCAs
 	// beforeFirstMachine applies to the Machine that starts the cluster.
 	beforeFirstMachine
 	// beforeInitialized applies to the server that would make the cluster count as started.
@@ -75,7 +77,11 @@ var shipped = &policy{
 		{"most-servers-listed", mostServersListed},
 		{"not-defragmenting", notDefragmenting},
 	},
+	beforeGenerateCAs: {
+		{"endpoint-unused", endpointUnused},
+	},
 	beforeFirstMachine: {
+		{"endpoint-unused", endpointUnused},
 		{"sole-founder", soleFounder},
 		{"buildable", buildable},
 	},
@@ -89,10 +95,12 @@ var shipped = &policy{
 		{"members-known", membersKnown},
 		{"others-healthy", othersHealthy},
 		{"secrets-usable", secretsUsable},
+		{"join-accepted", joinAccepted},
 	},
 	beforeAddMachine: {
 		{"buildable", buildable},
 		{"joinable", joinable},
+		{"join-accepted", joinAccepted},
 		{"topology-settled", topologySettled},
 		{"members-known", membersKnown},
 		{"no-unowned-member", noUnownedMember},
@@ -115,6 +123,7 @@ var shipped = &policy{
 		{"not-paused", notPaused},
 		{"slot-free", slotFreeToFinish},
 		{"joinable", joinable},
+		{"join-accepted", joinAccepted},
 		{"replaceable", replaceable},
 		{"topology-settled", topologySettled},
 		{"members-known", membersKnown},
@@ -126,6 +135,7 @@ var shipped = &policy{
 		{"not-paused", notPaused},
 		{"buildable", buildable},
 		{"joinable", joinable},
+		{"join-accepted", joinAccepted},
 		{"members-known", membersKnown},
 	},
 	beforeRemediate: {
@@ -137,6 +147,7 @@ var shipped = &policy{
 	beforeRemediateVoter: {
 		{"one-repair-at-a-time", oneRepairAtATime},
 		{"replacements-joined", replacementsJoined},
+		{"join-accepted", joinAccepted},
 	},
 	beforeLoseVoter: {
 		{"nobody-joining", nobodyJoining},

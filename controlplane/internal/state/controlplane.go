@@ -185,6 +185,11 @@ type Workload struct {
 	// Answers is true if the API has just told its version, which needs no quorum. It is tried only while a restore is
 	// requested.
 	Answers bool `json:"answers,omitempty"`
+	// ServingEndpoint is the Cluster's endpoint if an API server answers there. It is tried only before a first server
+	// is created.
+	ServingEndpoint string `json:"servingEndpoint,omitempty"`
+	// Mismatches is what the servers said when last asked whether a new one could join. It is empty if none has answered.
+	Mismatches Mismatches `json:"mismatches,omitzero"`
 	// UnclaimedNodes are server Nodes to which no Machine refers.
 	UnclaimedNodes []string `json:"unclaimedNodes,omitempty"`
 	// RemovedNodes are those of them that still ask RKE2 to remove their member, and are not being deleted.
@@ -193,6 +198,20 @@ type Workload struct {
 	Leftovers *Leftovers `json:"leftovers,omitempty"`
 	// NodeUIDs maps the names of RemovedNodes and Leftovers to their UIDs, which are the precondition of their deletion.
 	NodeUIDs map[string]string `json:"-"`
+}
+
+// Mismatches is what a new server would rely on, and the running ones do not have.
+type Mismatches struct {
+	Token bool `json:"token,omitempty"`
+	// CAs holds the suffixes of their Secrets' names.
+	CAs []string `json:"cas,omitempty"`
+	// Hosts are names that the servers' certificates do not cover.
+	Hosts []string `json:"hosts,omitempty"`
+}
+
+// None reports whether nothing is known to be wrong.
+func (m Mismatches) None() bool {
+	return !m.Token && len(m.CAs) == 0 && len(m.Hosts) == 0
 }
 
 // Truth is a fact that may be unknown.
