@@ -52,7 +52,7 @@ func TestTheServersAreAskedWhenTheAnswerMatters(t *testing.T) {
 		if _, password, _ := r.BasicAuth(); password != "right" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
-		fmt.Fprint(w, "{}")
+		_, _ = fmt.Fprint(w, "{}")
 	}))
 	supervisor.TLS = &tls.Config{Certificates: []tls.Certificate{serving}}
 	supervisor.StartTLS()

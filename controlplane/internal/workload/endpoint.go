@@ -21,7 +21,7 @@ func (c *Cluster) EndpointServes(ctx context.Context, hostPort string) bool {
 		return false
 	}
 	response, err := utilnet.SetOldTransportDefaults(&http.Transport{
-		//nolint:gosec // The cluster's CA may be one that we no longer hold, and no credentials are sent.
+		// The cluster's CA may be one that we no longer hold, and no credentials are sent.
 		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 		DisableKeepAlives: true,
 	}).RoundTrip(request)

@@ -125,7 +125,7 @@ func TestEndpointServes(t *testing.T) {
 		g := NewWithT(t)
 		cluster, address := serveAs(t, newCA(g), func(w http.ResponseWriter, _ *http.Request) {
 			w.WriteHeader(c.code)
-			fmt.Fprint(w, c.body)
+			_, _ = fmt.Fprint(w, c.body)
 		})
 		g.Expect(cluster.EndpointServes(t.Context(), address)).To(Equal(c.serves), name)
 	}

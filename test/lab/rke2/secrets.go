@@ -35,8 +35,8 @@ const (
 
 // secrets are what all servers of a cluster share.
 type secrets struct {
-	CAs        map[string]certs.Pair `json:"cas"`
-	ServiceKey []byte                `json:"serviceKey"`
+	CAs        map[string]certs.Pair
+	ServiceKey []byte
 	// The passwords come from each server's own configuration.
 	serverPassword, agentPassword string
 }
