@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -162,6 +163,8 @@ func (c *comparison) forecast(ctx context.Context, diff *forecast.Diff, atOnce i
 			diff.Refused = append(diff.Refused, id.String()+": "+forecast.Objections(c.refusals[id]))
 		case left.Has(id):
 			diff.NotJudged = append(diff.NotJudged, id.String()+": "+c.describe(id))
+		case c.ownersDiffer(id):
+			diff.NotJudged = append(diff.NotJudged, id.String()+": its owners or finalizers differ")
 		case unknown != nil && len(c.refusals[id]) == 0:
 			diff.NotJudged = append(diff.NotJudged, id.String()+": it differs, and has the "+unknown.Error())
 		}
@@ -170,6 +173,13 @@ func (c *comparison) forecast(ctx context.Context, diff *forecast.Diff, atOnce i
 	slices.Sort(diff.NotJudged)
 	diff.Summarize()
 	return nil
+}
+
+func (c *comparison) ownersDiffer(id manifest.ID) bool {
+	before, existed := c.before.objects[id]
+	after, exists := c.after.objects[id]
+	return existed && exists && (!slices.Equal(before.GetFinalizers(), after.GetFinalizers()) ||
+		!equality.Semantic.DeepEqual(before.GetOwnerReferences(), after.GetOwnerReferences()))
 }
 
 // describe says how an object differs, and never with its values.

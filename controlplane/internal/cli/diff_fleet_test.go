@@ -132,21 +132,25 @@ func TestOperationsDiffFollowsAClass(t *testing.T) {
 		"a label on servers":    {[]string{"{replicas: 3}", "{replicas: 3, metadata: {labels: {a: b}}}"}, summary{"InPlace": 2}, `machineTemplate.metadata.labels`},
 		"a health check":        {[]string{"1200", "600"}, summary{"Nothing": 2}, `MachineHealthCheck of the servers`},
 		"a variable's schema":   {[]string{"maximum: 250", "maximum: 200"}, summary{"Nothing": 2}, `ClusterClass default/edge .* the same objects`},
-		"a password":            {[]string{"hunter2", "hunter3"}, summary{"Nothing": 2}, `a masked value changes`},
-		"a pod network":         {[]string{"10.42.", "10.99."}, summary{"Blocks": 2}, `none will be replaced or repaired`},
-		"only the revision":     {[]string{"rke2r1", "rke2r2"}, summary{"Replaces": 2, "Blocks": 2}, `would stop after the servers`},
-		"three minors":          {[]string{"v1.33.11", "v1.36.0"}, summary{"Refused": 2}, `cannot be increased`},
-		"a value out of range":  {[]string{"value: 100", "value: 300"}, summary{"Refused": 2}, `less than or equal to 250`},
-		"a critical setting":    {[]string{"[{name: pods", "[{name: domain, value: corp}, {name: pods"}, summary{"Refused": 2}, `cluster-domain cannot change`},
-		"a faulty class":        {[]string{"variable: domain", "variable: typo"}, summary{"Refused": 2}, `ClusterClass default/edge .* refused: .*typo`},
-		"a patch of no field":   {[]string{"serverConfig/clusterDomain", "serverConfig/typo"}, summary{"Refused": 2}, `typo .* unknown field`},
-		"a patch that fails":    {[]string{"spec/serverConfig/clusterDomain", "spec/none/domain"}, summary{"Blocks": 2}, `could not apply`},
-		"an external patch":     {[]string{"  patches:\n", external}, summary{"NotJudged": 2}, `patch "vendor" .* is external`},
-		"a missing template":    {[]string{"metadata: {name: workers}", "metadata: {name: idle}"}, summary{"NotJudged": 3}, `default/workers is not in the files`},
-		"the infrastructure":    {[]string{"Enabled: false", "Enabled: true"}, summary{"NotJudged": 2}, `Metal3Cluster spec.cloudProviderEnabled`},
-		"a misspelt field":      {[]string{"{replicas: 3}", "{replicas: 3, replica: 5}"}, summary{"NotJudged": 2}, `unknown field "spec.topology.controlPlane.replica"`},
-		"a deleted Cluster":     {[]string{fmt.Sprintf(site, 1), ""}, summary{"Deletes": 1}, `(?s)1 is deleted, 1 does not change.*default/site-1`},
-		"a new Cluster":         {[]string{"site-1", "site-7"}, summary{"Deletes": 1, "Creates": 1}, `it founds the cluster`},
+		"a template renamed": {
+			[]string{"RKE2ControlPlaneTemplate, name: edge", "RKE2ControlPlaneTemplate, name: edge-2", "RKE2ControlPlaneTemplate\nmetadata: {name: edge", "RKE2ControlPlaneTemplate\nmetadata: {name: edge-2"},
+			summary{"Nothing": 2}, `the same objects`,
+		},
+		"a password":           {[]string{"hunter2", "hunter3"}, summary{"Nothing": 2}, `a masked value changes`},
+		"a pod network":        {[]string{"10.42.", "10.99."}, summary{"Blocks": 2}, `none will be replaced or repaired`},
+		"only the revision":    {[]string{"rke2r1", "rke2r2"}, summary{"Replaces": 2, "Blocks": 2}, `would stop after the servers`},
+		"three minors":         {[]string{"v1.33.11", "v1.36.0"}, summary{"Refused": 2}, `cannot be increased`},
+		"a value out of range": {[]string{"value: 100", "value: 300"}, summary{"Refused": 2}, `less than or equal to 250`},
+		"a critical setting":   {[]string{"[{name: pods", "[{name: domain, value: corp}, {name: pods"}, summary{"Refused": 2}, `cluster-domain cannot change`},
+		"a faulty class":       {[]string{"variable: domain", "variable: typo"}, summary{"Refused": 2}, `ClusterClass default/edge .* refused: .*typo`},
+		"a patch of no field":  {[]string{"serverConfig/clusterDomain", "serverConfig/typo"}, summary{"Refused": 2}, `typo .* unknown field`},
+		"a patch that fails":   {[]string{"spec/serverConfig/clusterDomain", "spec/none/domain"}, summary{"Blocks": 2}, `could not apply`},
+		"an external patch":    {[]string{"  patches:\n", external}, summary{"NotJudged": 2}, `patch "vendor" .* is external`},
+		"a missing template":   {[]string{"metadata: {name: workers}", "metadata: {name: idle}"}, summary{"NotJudged": 3}, `default/workers is not in the files`},
+		"the infrastructure":   {[]string{"Enabled: false", "Enabled: true"}, summary{"NotJudged": 2}, `Metal3Cluster spec.cloudProviderEnabled`},
+		"a misspelt field":     {[]string{"{replicas: 3}", "{replicas: 3, replica: 5}"}, summary{"NotJudged": 2}, `unknown field "spec.topology.controlPlane.replica"`},
+		"a deleted Cluster":    {[]string{fmt.Sprintf(site, 1), ""}, summary{"Deletes": 1}, `(?s)1 is deleted, 1 does not change.*default/site-1`},
+		"a new Cluster":        {[]string{"site-1", "site-7"}, summary{"Deletes": 1, "Creates": 1}, `it founds the cluster`},
 	})
 }
 
@@ -155,6 +159,17 @@ func TestOperationsDiffFollowsAChainedUpgrade(t *testing.T) {
 	expectVerdicts(t, old, map[string]verdict{"two minors": {
 		[]string{"version: v1.33.11", "version: v1.35.0"}, summary{"Replaces": 1, "ReplacesWorkers": 1}, `once for each of v1.34.3\+rke2r1, v1.35.0`,
 	}})
+}
+
+func TestOperationsDiffFollowsV1beta1Templates(t *testing.T) {
+	old := strings.NewReplacer(
+		"controlplane.cluster.x-k8s.io/v1beta2", "controlplane.cluster.x-k8s.io/v1beta1",
+		"      serverConfig:", "      nodeDrainTimeout: 9m\n      serverConfig:",
+	).Replace(fleet(t, 1))
+	expectVerdicts(t, old, map[string]verdict{
+		"a retired field":    {[]string{"9m", "8m"}, summary{"InPlace": 1}, `540 -> 480`},
+		"the servers' image": {[]string{"server-1", "server-2"}, summary{"Replaces": 1}, `server-1.img -> server-2.img`},
+	})
 }
 
 func TestOperationsDiffAccountsForEveryObject(t *testing.T) {
@@ -169,6 +184,7 @@ func TestOperationsDiffAccountsForEveryObject(t *testing.T) {
 		"a faulty template":    {[]string{"postRKE2Commands: [date]", "agentConfig: {extraConfig: {token: a}}"}, summary{"Refused": 1}, `token Secret`},
 		"a label":              {[]string{"  name: prod\n", "  name: prod\n  labels: {team: a}\n"}, summary{"Nothing": 1}, `Cluster metadata.labels\[team\]`},
 		"a controller's key":   {[]string{"{name: pool}", "{name: pool, annotations: {cluster.x-k8s.io/paused: ''}}"}, summary{"NotJudged": 1}, `may act on it`},
+		"a finalizer":          {[]string{"  name: prod\n", "  name: prod\n  finalizers: [a/b]\n"}, summary{"NotJudged": 1}, `its owners or finalizers differ`},
 		"another kind":         {[]string{"1.0.0", "2.0.0"}, summary{"NotJudged": 1}, `HelmChartProxy default/dns: it differs`},
 		"an encrypted Secret":  {[]string{"AAAA", "BBBB"}, summary{"NotJudged": 1}, `Secret default/audit: it is encrypted, and differs`},
 		"an unused key":        {[]string{"  username:", "  note: a\n  username:"}, summary{"NotJudged": 1}, `Secret default/registry: it differs`},

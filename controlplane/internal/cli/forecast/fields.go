@@ -121,10 +121,14 @@ func quoted(values map[string]string, key string) string {
 	return unset
 }
 
-// isBookkeeping reports whether an annotation only repeats the object, for kubectl or for another API version.
+// bookkeeping holds the beginnings of annotations that only record how an object was written, or what it came from.
+var bookkeeping = []string{
+	corev1.LastAppliedConfigAnnotation, "cluster.x-k8s.io/cloned-from-", "cluster.x-k8s.io/conversion-data",
+	"v1beta1.rke2.controlplane.cluster.x-k8s.io/", "rke2.controlplane.cluster.x-k8s.io/v1beta1-fields",
+}
+
 func isBookkeeping(key string) bool {
-	return key == corev1.LastAppliedConfigAnnotation || strings.HasSuffix(key, "/conversion-data") ||
-		strings.HasSuffix(key, "/v1beta1-fields")
+	return slices.ContainsFunc(bookkeeping, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }
 
 // Of puts the name of an object before the field of each change.
