@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -128,9 +127,11 @@ func (o Object) Encrypted() bool {
 	if !o.Is(corev1.GroupName, "Secret") || o.Decode(&secret) != nil {
 		return false
 	}
-	const marker = "ENC[AES256_GCM,"
-	return slices.ContainsFunc(slices.Collect(maps.Values(secret.Data)), func(v []byte) bool { return bytes.Contains(v, []byte(marker)) }) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(secret.StringData)), func(v string) bool { return strings.Contains(v, marker) })
+	values := slices.Collect(maps.Values(secret.StringData))
+	for _, value := range secret.Data {
+		values = append(values, string(value))
+	}
+	return slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, "ENC[AES256_GCM,") })
 }
 
 // ID names an object in a cluster, whatever its API version.

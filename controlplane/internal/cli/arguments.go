@@ -45,13 +45,14 @@ func (a *access) completeFlags(cmd *cobra.Command) {
 		}
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	}))
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", a.suggest(func(ctx context.Context, m *management, _ []string) (names []string, err error) {
+	namespaces := func(ctx context.Context, m *management, _ []string) (names []string, err error) {
 		all, err := m.controlPlanes(ctx, "")
 		for i := range all {
 			names = append(names, all[i].Namespace)
 		}
 		return names, err
-	})))
+	}
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", a.suggest(namespaces)))
 }
 
 // completeCluster is completeFlags for a command whose argument is a cluster.

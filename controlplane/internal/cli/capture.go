@@ -105,7 +105,9 @@ func lastWord(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
 	}
 	var blockers []report.Blocker
 	for _, b := range cp.Status.Blockers {
-		blockers = append(blockers, report.Blocker{Reason: string(b.Reason), Action: b.Action, Machine: b.Machine, What: b.What, Until: b.Until})
+		blockers = append(blockers, report.Blocker{
+			Reason: string(b.Reason), Action: b.Action, Machine: b.Machine, What: b.What, Until: b.Until,
+		})
 	}
 	return &report.Waiting{
 		Reason: waiting.Reason, Message: waiting.Message, Since: waiting.LastTransitionTime.Time,
@@ -117,7 +119,8 @@ func lastWord(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
 func backdate(machine *state.Machine, server *objects.Server) {
 	if !machine.Etcd.FailingSince.IsZero() {
 		machine.Etcd.FailingSince = time.Time{}
-		if healthy := conditions.Get(server.Machine, controlplanev1.EtcdMemberHealthyCondition); healthy != nil && healthy.Status != metav1.ConditionTrue {
+		healthy := conditions.Get(server.Machine, controlplanev1.EtcdMemberHealthyCondition)
+		if healthy != nil && healthy.Status != metav1.ConditionTrue {
 			machine.Etcd.FailingSince = healthy.LastTransitionTime.Time
 		}
 	}
@@ -132,7 +135,9 @@ func workersOf(cluster *clusterv1.Cluster) *report.Workers {
 	if number(counts.DesiredReplicas)+number(counts.Replicas) == 0 {
 		return nil
 	}
-	return &report.Workers{Replicas: number(counts.DesiredReplicas), Ready: number(counts.ReadyReplicas), UpToDate: number(counts.UpToDateReplicas)}
+	return &report.Workers{
+		Replicas: number(counts.DesiredReplicas), Ready: number(counts.ReadyReplicas), UpToDate: number(counts.UpToDateReplicas),
+	}
 }
 
 // pendingTopology returns why Cluster API has not applied a Cluster's topology. Our own webhook may be the cause.
@@ -150,7 +155,8 @@ func (m *management) inspectWorkers(ctx context.Context, capture *report.Capture
 		return
 	}
 	var list clusterv1.MachineList
-	if err := m.List(ctx, &list, client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
+	ofCluster := client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}
+	if err := m.List(ctx, &list, client.InNamespace(cluster.Namespace), ofCluster); err != nil {
 		capture.Unseen = append(capture.Unseen, "the workers: "+err.Error())
 	}
 	var workers []*clusterv1.Machine
@@ -163,7 +169,9 @@ func (m *management) inspectWorkers(ctx context.Context, capture *report.Capture
 }
 
 // findChangedReferences lists, by Machine, the objects that have changed since it was rendered.
-func findChangedReferences(ctx context.Context, reader client.Reader, machines []*clusterv1.Machine, capture *report.Capture) map[string][]string {
+func findChangedReferences(
+	ctx context.Context, reader client.Reader, machines []*clusterv1.Machine, capture *report.Capture,
+) map[string][]string {
 	const machinesAtOnce = 16
 	lookup := remembering(render.FromAPI(reader))
 	changed, errs := make([][]render.Ref, len(machines)), make([]error, len(machines))

@@ -89,7 +89,8 @@ The exit status is 0 if nothing changes, 1 if something does, and 2 for an error
 	d.addReferenceFlag(flags)
 	d.addOutputFlag(flags, "markdown")
 	d.input.AddFlags(flags)
-	flags.StringArrayVar(&d.from, "from", nil, "The old manifests: a file, a folder, a kustomization or -. With it, no cluster is contacted.")
+	flags.StringArrayVar(&d.from, "from", nil,
+		"The old manifests: a file, a folder, a kustomization or -. With it, no cluster is contacted.")
 	d.completeFlags(cmd)
 	return cmd
 }
@@ -127,7 +128,9 @@ func (d *diffCommand) readNew(cmd *cobra.Command, schemas *validate.Validator, n
 }
 
 // readSide prints what is wrong with the files, and fails if anything is. namespace is for objects that name none.
-func readSide(cmd *cobra.Command, schemas *validate.Validator, input manifest.Input, namespace func(manifest.Object) string) (*side, error) {
+func readSide(
+	cmd *cobra.Command, schemas *validate.Validator, input manifest.Input, namespace func(manifest.Object) string,
+) (*side, error) {
 	objects, findings := input.Read(cmd.InOrStdin())
 	for _, object := range objects {
 		if schemas.Judges(object) && !object.Encrypted() {

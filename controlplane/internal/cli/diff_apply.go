@@ -25,6 +25,9 @@ var trackingKeys = []string{
 	"kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace", "argocd.argoproj.io/tracking-id",
 }
 
+// strict has the API server refuse unknown fields, as kubectl does.
+const strict = client.FieldValidation(metav1.FieldValidationStrict)
+
 // dryRun is what applying one object would do.
 type dryRun struct {
 	// stored is nil if the object does not exist.
@@ -70,7 +73,7 @@ func (m *management) dryRunOnce(ctx context.Context, written manifest.Object) (d
 		return run, nil
 	case apierrors.IsNotFound(err):
 		// Its namespace may be among the files too.
-		return run.answer(wanted, client.IgnoreNotFound(m.writer.Create(ctx, wanted, client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict))))
+		return run.answer(wanted, client.IgnoreNotFound(m.writer.Create(ctx, wanted, client.DryRunAll, strict)))
 	case err != nil:
 		return run, err
 	}
@@ -86,7 +89,7 @@ func (m *management) dryRunOnce(ctx context.Context, written manifest.Object) (d
 		return run, err
 	}
 	run.result.Unstructured = *merged
-	options := []client.PatchOption{client.DryRunAll, client.FieldValidation(metav1.FieldValidationStrict)}
+	options := []client.PatchOption{client.DryRunAll, strict}
 	manager := applyManager(stored)
 	run.keepsFields = manager == "" && stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation] == ""
 	switch {
@@ -144,7 +147,9 @@ func applyManager(stored *manifest.Object) string {
 }
 
 // threeWayMerge returns the patch that kubectl's client-side apply would send, and the stored object with it applied.
-func threeWayMerge(stored *manifest.Object, wanted *unstructured.Unstructured) (patch []byte, merged *unstructured.Unstructured, err error) {
+func threeWayMerge(
+	stored *manifest.Object, wanted *unstructured.Unstructured,
+) (patch []byte, merged *unstructured.Unstructured, err error) {
 	const lastApplied = corev1.LastAppliedConfigAnnotation
 	wanted.SetAnnotations(keep(wanted.GetAnnotations(), stored.GetAnnotations(), lastApplied))
 	modified, errModified := json.Marshal(wanted.Object)

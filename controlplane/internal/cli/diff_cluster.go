@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -173,7 +172,7 @@ func (j *judgement) predict(ctx context.Context) (result forecast.ControlPlane, 
 	read := sets.New[manifest.ID]()
 	j.edit.Before.Lookup = j.before.lookup(rest)
 	j.edit.After.Lookup = func(ctx context.Context, ref render.Ref) (map[string][]byte, bool, error) {
-		if id := idOf(schema.GroupKind{Kind: string(ref.Kind)}, ref.Namespace, ref.Name); j.after.data[id] != nil && len(j.refusals[id]) == 0 {
+		if id := idOfRef(ref); j.after.data[id] != nil && len(j.refusals[id]) == 0 {
 			read.Insert(id)
 		}
 		return j.after.lookup(j.edit.Before.Lookup)(ctx, ref)

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -57,10 +56,6 @@ func (c *comparison) findChanges() {
 			c.dataChanges = c.dataChanges || isData(id)
 		}
 	}
-}
-
-func isData(id manifest.ID) bool {
-	return id.GroupKind == secretKind || id.GroupKind == configMapKind
 }
 
 // content is what an object says, however its keys are spelled, or nil if it does not exist.
@@ -194,7 +189,7 @@ func (c *comparison) describe(id manifest.ID) string {
 		return "it is encrypted, and differs"
 	case isData(id):
 		return "it differs, but not in anything that a server here is rendered from"
-	case id.GroupKind == classKind || strings.HasSuffix(id.Kind, "Template"):
+	case id.GroupKind == classKind || isTemplate(id):
 		return "it differs, and no cluster that could be judged uses it"
 	default:
 		return "it differs"

@@ -119,7 +119,7 @@ func (c *comparison) concerned(ctx context.Context, diff *forecast.Diff) ([]mani
 	for id := range c.written {
 		namespaces.Insert(id.Namespace)
 		// A Cluster may use the class of another namespace.
-		everywhere = everywhere || id.GroupKind == classKind || strings.HasSuffix(id.Kind, clusterv1.TemplateSuffix) || isData(id) && c.anyNamespace
+		everywhere = everywhere || id.GroupKind == classKind || isTemplate(id) || isData(id) && c.anyNamespace
 	}
 	if everywhere {
 		objects, err := c.live.clusterObjects(ctx, metav1.NamespaceAll)
@@ -232,7 +232,7 @@ func (a applied) Get(ctx context.Context, key client.ObjectKey, into client.Obje
 		}
 	case *metav1.PartialObjectMetadata:
 		id := manifest.ID{GroupKind: into.GroupVersionKind().GroupKind(), NamespacedName: key}
-		if _, written := a.after.objects[id]; strings.HasSuffix(id.Kind, clusterv1.TemplateSuffix) && (written || key.Name == a.generatedTemplate) {
+		if _, written := a.after.objects[id]; isTemplate(id) && (written || key.Name == a.generatedTemplate) {
 			return nil
 		}
 	}

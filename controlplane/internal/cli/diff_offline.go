@@ -93,7 +93,8 @@ func (j *judgement) predictUnseen(ctx context.Context) (forecast.ControlPlane, e
 
 	predicted, err := forecast.Predict(ctx, edit)
 	if len(predicted.Steps) > 0 && len(servers) > 0 {
-		predicted.Assumptions = append(predicted.Assumptions, "the servers match the old files and are healthy, in one zone, and the oldest leads etcd")
+		predicted.Assumptions = append(predicted.Assumptions,
+			"the servers match the old files and are healthy, in one zone, and the oldest leads etcd")
 	}
 	return predicted, err
 }
@@ -123,7 +124,8 @@ func serversOf(side forecast.Side, now time.Time) ([]*objects.Server, error) {
 		}
 		machine.CreationTimestamp, machine.Status.NodeRef.Name = metav1.NewTime(created.Add(time.Duration(i))), name
 		clone := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{
-			clusterv1.TemplateClonedFromNameAnnotation: template.Name, clusterv1.TemplateClonedFromGroupKindAnnotation: template.GroupKind().String(),
+			clusterv1.TemplateClonedFromNameAnnotation:      template.Name,
+			clusterv1.TemplateClonedFromGroupKindAnnotation: template.GroupKind().String(),
 		}}}
 		servers = append(servers, &objects.Server{Machine: machine, Config: objects.NewConfig(inv, name), Infrastructure: clone})
 	}

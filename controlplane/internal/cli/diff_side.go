@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,18 @@ var (
 
 func idOf(kind schema.GroupKind, namespace, name string) manifest.ID {
 	return manifest.ID{GroupKind: kind, NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}
+}
+
+func idOfRef(ref render.Ref) manifest.ID {
+	return idOf(schema.GroupKind{Kind: string(ref.Kind)}, ref.Namespace, ref.Name)
+}
+
+func isData(id manifest.ID) bool {
+	return id.GroupKind == secretKind || id.GroupKind == configMapKind
+}
+
+func isTemplate(id manifest.ID) bool {
+	return strings.HasSuffix(id.Kind, clusterv1.TemplateSuffix)
 }
 
 // side is a management cluster before or after a change.
@@ -114,7 +127,9 @@ func (s *side) decode(ctx context.Context, object manifest.Object) (err error) {
 }
 
 // decodeCore decodes one of Cluster API's own kinds, from v1beta2 or v1beta1.
-func decodeCore[Old, New any](ctx context.Context, s *side, object manifest.Object, convert func(context.Context, *Old, *New) error) (*New, error) {
+func decodeCore[Old, New any](
+	ctx context.Context, s *side, object manifest.Object, convert func(context.Context, *Old, *New) error,
+) (*New, error) {
 	text, err := json.Marshal(object.Object)
 	if err != nil {
 		return nil, err
@@ -141,7 +156,7 @@ func decodeCore[Old, New any](ctx context.Context, s *side, object manifest.Obje
 // lookup finds a Secret or ConfigMap on this side, or else through another lookup, which may be nil.
 func (s *side) lookup(otherwise render.Lookup) render.Lookup {
 	return func(ctx context.Context, ref render.Ref) (map[string][]byte, bool, error) {
-		if data, found := s.data[idOf(schema.GroupKind{Kind: string(ref.Kind)}, ref.Namespace, ref.Name)]; found || otherwise == nil {
+		if data, found := s.data[idOfRef(ref)]; found || otherwise == nil {
 			return data, found, nil
 		}
 		return otherwise(ctx, ref)

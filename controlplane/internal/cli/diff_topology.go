@@ -11,13 +11,11 @@ import (
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/exp/topology/scope"
-	"sigs.k8s.io/cluster-api/util/conditions"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -123,7 +121,8 @@ func (j *judgement) generateBoth(ctx context.Context, old, next *generated) *for
 		j.add(topologyField+".version", forecast.Replaces, "once for each of "+strings.Join(upgrades, ", ")+"; the first is shown")
 	}
 	if findings := j.schemas.CheckSchema(ctx, manifest.Object{Unstructured: *next.objects.ControlPlane.Object}); len(findings) > 0 {
-		return &forecast.Change{Field: findings[0].Field, Effect: forecast.Refused, Why: "in the generated control plane: " + findings[0].Message}
+		why := "in the generated control plane: " + findings[0].Message
+		return &forecast.Change{Field: findings[0].Field, Effect: forecast.Refused, Why: why}
 	}
 	return nil
 }
@@ -184,8 +183,9 @@ func (j *judgement) compareGenerated(old, next *generated, changed []manifest.ID
 			j.add(topologyField, forecast.Nothing, why)
 		}
 	}
-	if applied := conditions.Get(j.edit.Before.Cluster, clusterv1.ClusterTopologyReconciledCondition); applied != nil && applied.Status != metav1.ConditionTrue {
-		j.add(topologyField, forecast.NotJudged, "Cluster API has yet to apply an earlier change ("+applied.Reason+"), which may take effect with this one")
+	if pending := pendingTopology(j.edit.Before.Cluster); pending != nil {
+		j.add(topologyField, forecast.NotJudged,
+			"Cluster API has yet to apply an earlier change ("+pending.Reason+"), which may take effect with this one")
 	}
 
 	if j.edit.Before.ControlPlane == nil {

@@ -55,7 +55,8 @@ func (a *access) addFlags(flags *pflag.FlagSet) {
 func (a *access) addKubectlFlags(flags *pflag.FlagSet) {
 	a.workloadTimeout, a.output, a.formats = defaultWorkloadTimeout, "text", []string{"text", "json"}
 	kubectl := &pflag.FlagSet{}
-	kubectl.StringVar(&a.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Kubeconfig of the management cluster. The default is kubectl's.")
+	kubectl.StringVar(&a.kubeconfig, clientcmd.RecommendedConfigPathFlag, "",
+		"Kubeconfig of the management cluster. The default is kubectl's.")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.Timeout.Default, names.ClusterOverrideFlags.APIServer.ShortName = defaultRequestTimeout, "s"
 	// API servers no longer accept passwords.
@@ -65,11 +66,13 @@ func (a *access) addKubectlFlags(flags *pflag.FlagSet) {
 }
 
 func (a *access) addWorkloadFlag(flags *pflag.FlagSet) {
-	flags.DurationVar(&a.workloadTimeout, "workload-timeout", defaultWorkloadTimeout, "Time allowed for all questions to a workload cluster. Raise it on a slow link.")
+	flags.DurationVar(&a.workloadTimeout, "workload-timeout", defaultWorkloadTimeout,
+		"Time allowed for all questions to a workload cluster. Raise it on a slow link.")
 }
 
 func (a *access) addReferenceFlag(flags *pflag.FlagSet) {
-	flags.BoolVar(&a.anyNamespace, "allow-cross-namespace-references", false, "Follow references to other namespaces. Set it if the managers have it.")
+	flags.BoolVar(&a.anyNamespace, "allow-cross-namespace-references", false,
+		"Follow references to other namespaces. Set it if the managers have it.")
 }
 
 func (a *access) addOutputFlag(flags *pflag.FlagSet, more ...string) {

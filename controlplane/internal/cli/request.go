@@ -51,7 +51,9 @@ func (m *management) request(ctx context.Context, cp *controlplanev1.RKE2Control
 }
 
 // await reads a control plane until done says so, and tells each new thing that the controller waits for.
-func (m *management) await(ctx context.Context, progress io.Writer, cp *controlplanev1.RKE2ControlPlane, done func(*report.Waiting) (bool, error)) error {
+func (m *management) await(
+	ctx context.Context, progress io.Writer, cp *controlplanev1.RKE2ControlPlane, done func(*report.Waiting) (bool, error),
+) error {
 	var told string
 	return wait.PollUntilContextCancel(ctx, answerPoll, false, func(ctx context.Context) (bool, error) {
 		fresh := &controlplanev1.RKE2ControlPlane{}

@@ -31,7 +31,9 @@ func Snapshot() *cobra.Command {
 }
 
 // onControlPlane makes the body of a command whose one argument is a cluster.
-func (a *access) onControlPlane(run func(*cobra.Command, *management, *controlplanev1.RKE2ControlPlane) error) func(*cobra.Command, []string) error {
+func (a *access) onControlPlane(
+	run func(*cobra.Command, *management, *controlplanev1.RKE2ControlPlane) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := a.check(); err != nil {
 			return asText(err)

@@ -56,8 +56,9 @@ func Status() *cobra.Command {
 		Short: "Show a control plane's servers, its next step and everything that it waits for",
 		Long: "Status shows each server, how many more can fail, the controller's next step, and every blocker with what ends it.\n" +
 			"It only reads. Without CLUSTER it shows the namespace's only cluster, or one line for each.",
-		Example: "  drover status prod --watch\n  drover status -A -l env=prod --fail-on trouble\n  drover status prod --save prod.json\n  drover status --from prod.json",
-		Args:    optionalCluster,
+		Example: "  drover status prod --watch\n  drover status -A -l env=prod --fail-on trouble\n" +
+			"  drover status prod --save prod.json\n  drover status --from prod.json",
+		Args: optionalCluster,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				s.cluster = args[0]
@@ -196,7 +197,9 @@ func (s *statusCommand) choose(ctx context.Context, m *management) ([]controlpla
 }
 
 // selected keeps the control planes whose Clusters match a label selector.
-func (m *management) selected(ctx context.Context, all []controlplanev1.RKE2ControlPlane, namespace, selector string) ([]controlplanev1.RKE2ControlPlane, error) {
+func (m *management) selected(
+	ctx context.Context, all []controlplanev1.RKE2ControlPlane, namespace, selector string,
+) ([]controlplanev1.RKE2ControlPlane, error) {
 	parsed, err := labels.Parse(selector)
 	if err != nil {
 		return nil, fmt.Errorf("--selector: %w", err)

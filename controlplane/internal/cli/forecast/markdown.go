@@ -40,7 +40,8 @@ func (g group) writeMarkdown(page *strings.Builder) {
 	page.WriteString("| Field | Change | Effect | Why |\n|---|---|---|---|\n")
 	cell := func(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
 	for _, change := range g[0].Changes {
-		fmt.Fprintf(page, "| %s | %s | %s | %s |\n", cell(change.Field), cell(change.values()), wordings[change.Effect].change, cell(change.Why))
+		fmt.Fprintf(page, "| %s | %s | %s | %s |\n",
+			cell(change.Field), cell(change.values()), wordings[change.Effect].change, cell(change.Why))
 	}
 
 	var details terminal.Page

@@ -57,7 +57,8 @@ func generatedWorkerChanges(name string, before, after *scope.MachineDeploymentS
 	}
 	rotated := rules{{Effect: ReplacesWorkers}}.judge(slices.Concat(
 		Of(after.BootstrapTemplate.GetKind(), SpecDifferences(before.BootstrapTemplate, after.BootstrapTemplate)),
-		Of(after.InfrastructureMachineTemplate.GetKind(), SpecDifferences(before.InfrastructureMachineTemplate, after.InfrastructureMachineTemplate)),
+		Of(after.InfrastructureMachineTemplate.GetKind(),
+			SpecDifferences(before.InfrastructureMachineTemplate, after.InfrastructureMachineTemplate)),
 	))
 	return append(deploymentChanges(name, before.Object, after.Object, rotated),
 		healthCheckChanges("of "+name, before.MachineHealthCheck, after.MachineHealthCheck)...)

@@ -92,7 +92,8 @@ func Load(in io.Reader) ([]Capture, error) {
 		return nil, fmt.Errorf("it is not the JSON that --save writes: %w", err)
 	}
 	if kind.APIVersion != terminal.APIVersion || kind.Kind != savedKind {
-		return nil, fmt.Errorf("its apiVersion and kind are %q and %q, but --save writes %q and %q", kind.APIVersion, kind.Kind, terminal.APIVersion, savedKind)
+		return nil, fmt.Errorf("its apiVersion and kind are %q and %q, but --save writes %q and %q",
+			kind.APIVersion, kind.Kind, terminal.APIVersion, savedKind)
 	}
 	var file saved
 	unknown, err := strictjson.UnmarshalStrict(text, &file)
