@@ -82,6 +82,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, address string, store *kub
 		ServiceAccountKey: filepath.Join(c.dir, "service-account.key"),
 		AuditPolicy:       filepath.Join(c.dir, "audit-policy.yaml"),
 		AuditLog:          c.AuditLog,
+		// As on OpenShift, changing an object's owners needs further rights.
+		Args: []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"},
 		// Its heap grows with the number of clusters, so it gets no limit.
 		Env: []string{"GOGC=150"},
 	}
