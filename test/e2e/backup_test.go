@@ -222,9 +222,12 @@ func (c *cluster) marks(server string) []string {
 	GinkgoHelper()
 	var list corev1.ConfigMapList
 	Expect(c.workload(server).List(ctx, &list, client.InNamespace(metav1.NamespacePublic))).To(Succeed())
-	names := make([]string, len(list.Items))
-	for i, item := range list.Items {
-		names[i] = item.Name
+	var names []string
+	for _, item := range list.Items {
+		// Kubernetes publishes its CA in every namespace.
+		if item.Name != "kube-root-ca.crt" {
+			names = append(names, item.Name)
+		}
 	}
 	return names
 }
