@@ -17,7 +17,7 @@ var (
 	token = regexp.MustCompile(`^[ \t\r\n]*(-?%\}|-\}\}|[A-Za-z_]\w*|(?:0|[1-9]\d*)(?:\.\d+)?|` + stringLiteral +
 		`|//|\*\*|[=!<>]=|[-+*/%~<>=|.,:()\[\]{}])`)
 	name    = regexp.MustCompile(`^[A-Za-z_]`)
-	literal = regexp.MustCompile(`^(['"\d]|([Tt]rue|[Ff]alse|[Nn]one)$)`)
+	literal = regexp.MustCompile(`^(['"\d]|(true|True|false|False|none|None)$)`)
 
 	// cloud-init's variables: its mappings, and the keys of v1, which it also offers at the top level.
 	mappings = strings.Fields("ds v1 sys_info system_info merged_cfg merged_system_cfg")
