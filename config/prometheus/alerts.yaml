@@ -32,7 +32,7 @@ groups:
         annotations:
           summary: "{{ $labels.cluster_namespace }}/{{ $labels.control_plane }} waits for {{ $labels.reason }}, which does not end by itself."
       - alert: DroverWaitingLong
-        expr: drover_control_plane_waiting_seconds{reason!~"Paused|OutsideMaintenanceWindow|RolloutQueued|SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|StepFailed"} > 3600
+        expr: drover_control_plane_waiting_seconds{reason!~"Paused|OutsideMaintenanceWindow|RolloutHeld|RolloutQueued|SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|StepFailed"} > 3600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.cluster_namespace }}/{{ $labels.control_plane }} has waited over an hour for {{ $labels.reason }}."

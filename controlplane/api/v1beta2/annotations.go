@@ -17,6 +17,8 @@ const (
 	// LegacyAnnotation marks a cluster whose etcd authority the management cluster does not hold. Its members are
 	// judged by their Nodes and removed by RKE2.
 	LegacyAnnotation = "controlplane.cluster.x-k8s.io/legacy"
+	// RolloutHoldAnnotation, with any value, keeps a rollout from beginning its next replacement.
+	RolloutHoldAnnotation = "rke2.controlplane.cluster.x-k8s.io/rollout-hold"
 	// SnapshotRequestAnnotation asks for one snapshot each time that it gets a new value.
 	SnapshotRequestAnnotation = "rke2.controlplane.cluster.x-k8s.io/snapshot-request"
 )

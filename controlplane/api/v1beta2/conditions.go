@@ -81,6 +81,7 @@ const (
 	WaitStepRunning           WaitReason = "StepRunning"
 	WaitStepQueued            WaitReason = "StepQueued"
 	WaitWindow                WaitReason = "OutsideMaintenanceWindow"
+	WaitHeld                  WaitReason = "RolloutHeld"
 	WaitQueued                WaitReason = "RolloutQueued"
 	WaitInvalidSpec           WaitReason = "InvalidSpec"
 	WaitUnsupportedVersion    WaitReason = "UnsupportedVersionChange"

@@ -206,5 +206,5 @@ func TestAlertsKnowWhichWaitsNeedAPerson(t *testing.T) {
 		return strings.Split(regexp.MustCompile(`reason` + operator + `"([\w|]+)"`).FindStringSubmatch(string(alerts))[1], "|")
 	}
 	g.Expect(listed("=~")).To(ConsistOf(needy))
-	g.Expect(listed("!~")).To(ConsistOf(append(needy, "Paused", "OutsideMaintenanceWindow", "RolloutQueued")))
+	g.Expect(listed("!~")).To(ConsistOf(append(needy, "Paused", "OutsideMaintenanceWindow", "RolloutHeld", "RolloutQueued")))
 }

@@ -26,6 +26,7 @@ import (
 func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 	cp, wanted := inv.ControlPlane, &observed.Spec.Maintenance
 	wanted.Closed, wanted.Opens = state.WindowsClosed(cp.Spec.Maintenance.Windows, observed.Now)
+	wanted.Held = metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.RolloutHoldAnnotation)
 	observed.Fleet = state.Fleet{Slots: int(inv.Flags().MaxConcurrentRollouts), Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel)}
 
 	last := ptr.Deref(objects.LastSnapshot.Lookup(cp), controlplanev1.SnapshotStatus{})

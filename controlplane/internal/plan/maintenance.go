@@ -33,6 +33,16 @@ func insideWindow(v *View, _ *Server) []Blocker {
 	return []Blocker{{Reason: controlplanev1.WaitWindow, What: "servers are outdated and no maintenance window is open", Until: until}}
 }
 
+func notHeld(v *View, _ *Server) []Blocker {
+	if !v.Spec.Maintenance.Held {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitHeld, What: "servers are outdated and the rollout is held",
+		Until: "you run drover rollout resume, or remove the annotation " + controlplanev1.RolloutHoldAnnotation,
+	}}
+}
+
 func (v *View) needsSlot() bool {
 	return v.Fleet.Slots > 0 && !v.Fleet.Holding
 }

@@ -101,6 +101,7 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	},
 	"slots":           func(c *scene, v string) { c.Fleet.Slots = number(v) },
 	"taken":           func(c *scene, v string) { c.Fleet.Taken = number(v) },
+	"held":            func(c *scene, _ string) { c.Spec.Maintenance.Held = true },
 	"holding":         func(c *scene, _ string) { c.Fleet.Holding = true },
 	"snapshot-first":  func(c *scene, _ string) { c.Spec.Maintenance.SnapshotBeforeUpgrade = true },
 	"snapshot-wanted": func(c *scene, _ string) { c.Spec.Maintenance.SnapshotRequested = true },

@@ -101,9 +101,9 @@ func (p planner) follow(rules []rule, d *Decision) {
 	p.clearStaleIntent(d)
 }
 
-// atRest reports whether there is no step and no blocker, other than a rollout that waits for its window or slot.
+// atRest reports whether there is no step and no blocker, other than a rollout that is held or waits for its turn.
 func (d *Decision) atRest() bool {
 	return d.Step.Action == "" && !slices.ContainsFunc(d.Blockers, func(b Blocker) bool {
-		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitQueued
+		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitHeld && b.Reason != controlplanev1.WaitQueued
 	})
 }

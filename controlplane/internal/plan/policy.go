@@ -116,6 +116,7 @@ var shipped = &policy{
 	},
 	beforeRolloutStep: {
 		{"not-paused", notPaused},
+		{"not-held", notHeld},
 		{"inside-window", insideWindow},
 		{"slot-free", slotFree},
 	},

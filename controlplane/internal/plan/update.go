@@ -13,7 +13,7 @@ func (p planner) updatable(s *Server) bool {
 		return false
 	case len(staying)-len(filter(staying, isOutdated)) >= p.Spec.Replicas:
 		return false
-	case len(staying) > p.Spec.Replicas && (p.Spec.Maintenance.Closed || p.needsSlot() || p.needsSnapshot()):
+	case len(staying) > p.Spec.Replicas && (len(p.check(s, beforeRolloutStep)) > 0 || p.needsSlot() || p.needsSnapshot()):
 		// An update would be a new beginning, whereas the deletion finishes the replacement that the extra server began.
 		return false
 	}

@@ -12,6 +12,9 @@ type Maintenance struct {
 	Closed bool      `json:"closed,omitempty"`
 	Opens  time.Time `json:"opens,omitzero"`
 
+	// Held is true while the user holds rollouts.
+	Held bool `json:"held,omitempty"`
+
 	SnapshotBeforeUpgrade bool `json:"snapshotBeforeUpgrade,omitempty"`
 	// SnapshotRequested is true of a request that has not been served.
 	SnapshotRequested bool `json:"snapshotRequested,omitempty"`

@@ -82,6 +82,7 @@ func (w *world) blockerIsReal() bool {
 var unseenCauses = []string{
 	"NoCluster", "InfrastructureNotReady", "NoEndpoint", "SecretUnusable", "TemplateMissing", "ForeignMachine",
 	"TopologyUpgradePending", "StepRunning", "StepQueued", "OutsideMaintenanceWindow", "RolloutQueued", "InvalidSpec",
+	"RolloutHeld",
 	"UnsupportedVersionChange", "CriticalSettingChanged", "ReferenceUnusable", "UpdatingInPlace",
 	"EtcdCredentialsRejected", "JoinRefused", "EndpointInUse",
 }
