@@ -14,6 +14,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - exhaustive
     - funlen
     - ginkgolinter
     - gocheckcompilerdirectives
@@ -50,6 +51,7 @@ linters:
             - github.com/drover-capi/drover/controlplane/api/v1beta2
             - github.com/drover-capi/drover/controlplane/internal/state
             - github.com/drover-capi/drover/pkg/rke2
+            - github.com/robfig/cron/v3
         policy-does-no-io:
           files: ["**/controlplane/internal/state/*.go", "**/controlplane/internal/plan/*.go", "**/controlplane/internal/status/*.go", "!$test"]
           deny:
@@ -62,6 +64,10 @@ linters:
           files: ["**/controlplane/internal/observe/*.go", "**/controlplane/internal/cli/*.go", "!$test"]
           deny:
             - {pkg: github.com/drover-capi/drover/controlplane/internal/act, desc: only the controller acts}
+        observe-never-plans:
+          files: ["**/controlplane/internal/observe/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/drover-capi/drover/controlplane/internal/plan, desc: observe reads and judges nothing}
         act-never-observes:
           files: ["**/controlplane/internal/act/*.go", "!$test"]
           deny:
@@ -93,6 +99,9 @@ linters:
           allow: [github.com/drover-capi/drover/test]
           deny:
             - {pkg: github.com/drover-capi/drover, desc: the lab must be able to judge any provider}
+    exhaustive:
+      # A switch over every kind of step is marked //exhaustive:enforce.
+      explicit-exhaustive-switch: true
     funlen:
       lines: 70
       statements: 50
