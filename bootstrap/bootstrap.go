@@ -33,7 +33,8 @@ func Manager() manager.Role {
 		Trim:         controller.Trim,
 		AddFlags: func(flags *pflag.FlagSet) {
 			flags.BoolVar(&anyNamespace, "allow-cross-namespace-references", false,
-				"Let a config name Secrets and ConfigMaps in other namespaces. Whoever can write a config can then read any Secret.")
+				"Let a config name Secrets and ConfigMaps in other namespaces. "+
+					"Whoever can write a config can then read any Secret.")
 		},
 		Setup: func(ctx context.Context, mgr ctrl.Manager, opts manager.Options) error {
 			err := controller.Setup(ctx, mgr, controller.Options{

@@ -60,7 +60,8 @@ func (f *findings) reference(ref *corev1.ObjectReference, kind string, at *field
 	f.sameNamespace(ref.Namespace, at)
 }
 
-// sameNamespace cannot judge an object whose own namespace is not known yet, as in a file.
+// sameNamespace warns about a reference to another namespace. It is silent if the object's own namespace is not known
+// yet, as in a file.
 func (f *findings) sameNamespace(namespace string, at *field.Path) {
 	if namespace != "" && f.namespace != "" && namespace != f.namespace {
 		f.warn(at.Child("namespace"), "%q %s", namespace, OtherNamespace)
@@ -73,7 +74,7 @@ func (f *findings) commands(commands []string, at *field.Path) {
 	}
 }
 
-// template warns about text that wants Jinja but cannot have it.
+// template warns about a tag that seems meant for cloud-init but will not be expanded.
 func (f *findings) template(text string, at *field.Path) {
 	if jinja.Missed(text) {
 		f.harm(at, "has a tag that is sent unexpanded, because it is not valid Jinja, reads a variable that cloud-init "+
@@ -82,7 +83,8 @@ func (f *findings) template(text string, at *field.Path) {
 }
 
 // OtherNamespace ends the warning about a reference that leaves its namespace.
-const OtherNamespace = "is another namespace: rendering refuses it unless the managers run with --allow-cross-namespace-references"
+const OtherNamespace = "is another namespace: " +
+	"rendering refuses it unless the managers run with --allow-cross-namespace-references"
 
 // ValidateReference warns about a reference to a Secret or ConfigMap from an object in namespace.
 func ValidateReference(ref *corev1.ObjectReference, kind, namespace string, at *field.Path) []string {

@@ -26,7 +26,8 @@ func FoundingDefaults(network clusterv1.ClusterNetwork) map[string]string {
 func InEffect(server controlplanev1.ServerConfig, annotations map[string]string) controlplanev1.ServerConfig {
 	server.ClusterDomain = cmp.Or(server.ClusterDomain, annotations[controlplanev1.ServiceDomainAnnotation])
 	optedOut, _ := strconv.ParseBool(strings.Trim(string(server.ExtraConfig[SkipS3Verify].Raw), `"`))
-	if s3 := server.Etcd.BackupConfig.S3; s3 != nil && annotations[controlplanev1.VerifyS3Annotation] == "true" && !optedOut {
+	if s3 := server.Etcd.BackupConfig.S3; s3 != nil && annotations[controlplanev1.VerifyS3Annotation] == "true" &&
+		!optedOut {
 		server.Etcd.BackupConfig.S3 = s3.DeepCopy()
 		server.Etcd.BackupConfig.S3.EnforceSSLVerify = true
 	}

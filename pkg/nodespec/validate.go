@@ -28,14 +28,17 @@ func Validate(spec *bootstrapv1.RKE2ConfigSpec, namespace string, at *field.Path
 }
 
 // ValidateServer is Validate for a serverConfig.
-func ValidateServer(server *controlplanev1.ServerConfig, namespace string, at *field.Path) (warnings []string, errs field.ErrorList) {
+func ValidateServer(
+	server *controlplanev1.ServerConfig, namespace string, at *field.Path,
+) (warnings []string, errs field.ErrorList) {
 	f := findings{namespace: namespace}
 	f.server(server, at)
 	return f.warnings, f.errs
 }
 
-// Harms returns the warnings about a spec that mean harm. They also go into a condition, because admission's warnings
-// never reach whoever uses a ClusterClass or GitOps. server is the one in effect, and nil for an RKE2Config.
+// Harms returns the warnings that mean a failing node, lost snapshots or a leak. They also go into a condition, because
+// admission's warnings never reach users of a ClusterClass or GitOps. server is the serverConfig in effect, and nil for
+// an RKE2Config.
 func Harms(spec *bootstrapv1.RKE2ConfigSpec, server *controlplanev1.ServerConfig) []string {
 	var f findings
 	at := field.NewPath("spec")
@@ -103,9 +106,11 @@ func (f *findings) registries(registries bootstrapv1.Registries, at *field.Path)
 }
 
 func (f *findings) agent(agent *bootstrapv1.AgentConfig, at *field.Path) {
-	f.ignored(agent.NodeName != "", at.Child("nodeName"), "a node takes its host's name; to rename it, set node-name in extraConfig")
+	f.ignored(agent.NodeName != "", at.Child("nodeName"),
+		"a node takes its host's name; to rename it, set node-name in extraConfig")
 	if ntp := agent.NTP; ntp != nil && ntp.Enabled != nil {
-		f.ignored(*ntp.Enabled != (len(ntp.Servers) > 0), at.Child("ntp", "enabled"), "NTP is configured if and only if servers are listed")
+		f.ignored(*ntp.Enabled != (len(ntp.Servers) > 0), at.Child("ntp", "enabled"),
+			"NTP is configured if and only if servers are listed")
 	}
 	if kubelet := agent.Kubelet; kubelet != nil {
 		const why = "the kubelet does not run in a pod"
@@ -179,12 +184,15 @@ func (f *findings) server(server *controlplanev1.ServerConfig, at *field.Path) {
 	}
 	if manager := server.CloudControllerManager; manager != nil {
 		managerAt := at.Child("cloudControllerManager")
-		f.ignored(len(manager.ExtraArgs) > 0, managerAt.Child("extraArgs"), "set kube-cloud-controller-manager-arg in extraConfig")
-		f.ignored(manager.OverrideImage != "", managerAt.Child("overrideImage"), "set cloud-controller-manager-image in extraConfig")
+		f.ignored(len(manager.ExtraArgs) > 0, managerAt.Child("extraArgs"),
+			"set kube-cloud-controller-manager-arg in extraConfig")
+		f.ignored(manager.OverrideImage != "", managerAt.Child("overrideImage"),
+			"set cloud-controller-manager-image in extraConfig")
 	}
 	f.backup(&server.Etcd.BackupConfig, at.Child("etcd", "backupConfig"))
 	_, named := server.ExtraConfig["cloud-provider-name"]
-	if config := server.CloudProviderConfigMap; config != nil && config.Name != "" && server.CloudProviderName == "" && !named {
+	if config := server.CloudProviderConfigMap; config != nil && config.Name != "" &&
+		server.CloudProviderName == "" && !named {
 		f.harm(at.Child("cloudProviderConfigMap"), "needs cloudProviderName, without which RKE2 will not start")
 	}
 	if encryption := server.SecretsEncryption; encryption != nil {

@@ -19,14 +19,14 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// These rules name values that render well, and that RKE2 or the kubelet cannot use.
+// The rules in this file find values that render, but that RKE2 or the kubelet cannot use.
 
 // known is false for a value that is unset, or that cloud-init or clusterctl has yet to fill in.
 func known(value string) bool {
 	return value != "" && !strings.Contains(value, "${") && !jinja.Parse(value).Expands()
 }
 
-// eachItem splits at commas too, as the kubelet does.
+// eachItem checks each item of a list. Like the kubelet, it also splits values at commas.
 func (f *findings) eachItem(values []string, at *field.Path, problem func(string) string) {
 	for i, value := range values {
 		for item := range strings.SplitSeq(value, ",") {
@@ -39,7 +39,8 @@ func (f *findings) eachItem(values []string, at *field.Path, problem func(string
 
 func pairProblem(pair string) string {
 	key, value, _ := strings.Cut(pair, "=")
-	if len(validation.IsQualifiedName(strings.TrimSpace(key)))+len(validation.IsValidLabelValue(strings.TrimSpace(value))) > 0 {
+	if len(validation.IsQualifiedName(strings.TrimSpace(key)))+
+		len(validation.IsValidLabelValue(strings.TrimSpace(value))) > 0 {
 		return "it is not key=value, by the rules for a label"
 	}
 	return ""
@@ -65,7 +66,9 @@ func labelProblem(label string) string {
 
 func taintProblem(taint string) string {
 	pair, effect, _ := strings.Cut(taint, ":")
-	effects := []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+	effects := []corev1.TaintEffect{
+		corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute,
+	}
 	if !slices.Contains(effects, corev1.TaintEffect(effect)) {
 		return "a taint ends in :NoSchedule, :PreferNoSchedule or :NoExecute"
 	}
@@ -108,7 +111,8 @@ func (f *findings) backup(backup *controlplanev1.EtcdBackupConfig, at *field.Pat
 	f.reference(s3.EndpointCASecret, "Secret", at.Child("endpointCAsecret"))
 }
 
-// schedule drops a leading time zone, which the server looks up, and on which the parser panics if nothing follows.
+// schedule drops a leading time zone from a cron expression. Only the server can look the zone up, and the parser
+// panics if nothing follows it.
 func schedule(text string) string {
 	if strings.HasPrefix(text, "TZ=") || strings.HasPrefix(text, "CRON_TZ=") {
 		_, text, _ = strings.Cut(text, " ")
@@ -117,7 +121,7 @@ func schedule(text string) string {
 	return text
 }
 
-// ValidateRegistrationAddress refuses what is more than a host.
+// ValidateRegistrationAddress refuses an address that is not just a host.
 func ValidateRegistrationAddress(address string, at *field.Path) field.ErrorList {
 	if err := rke2.CheckHost(address); err != nil && known(address) {
 		return field.ErrorList{field.Invalid(at, address, err.Error())}

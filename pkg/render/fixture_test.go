@@ -50,7 +50,7 @@ func minimal(role render.Role) render.Input {
 		EndpointHost: "fd00::1",
 		JoinHost:     "fd00::2",
 		Tokens:       render.Tokens{Server: "hush-server", Agent: "hush-agent", Bootstrap: "hush.worker", CAHash: "ca"},
-		Authorities:  map[pki.Purpose]pki.KeyPair{pki.ServerCA: {Cert: []byte("certificate\n"), Key: []byte("hush key\n")}},
+		CAs:          map[pki.Purpose]pki.KeyPair{pki.ServerCA: {Cert: []byte("certificate\n"), Key: []byte("hush key\n")}},
 		Network: clusterv1.ClusterNetwork{
 			Pods:     clusterv1.NetworkRanges{CIDRBlocks: []string{"10.42.0.0/16", "fd42::/56"}},
 			Services: clusterv1.NetworkRanges{CIDRBlocks: []string{"10.43.0.0/16"}},

@@ -88,7 +88,8 @@ type reference struct {
 	at     *field.Path
 }
 
-// open returns nil if the reference is unset, or after noting why it cannot be followed.
+// open follows a reference. It returns nil if the reference is unset, or after recording a fault if it cannot be
+// followed.
 func (b *builder) open(kind Kind, to *corev1.ObjectReference, at *field.Path) *reference {
 	if to == nil || to.Name == "" || b.err != nil {
 		return nil
@@ -115,11 +116,16 @@ func (b *builder) open(kind Kind, to *corev1.ObjectReference, at *field.Path) *r
 }
 
 func (b *builder) mayRead(ref Ref) error {
-	if problems := slices.Concat(validation.IsDNS1123Subdomain(ref.Name), validation.IsDNS1123Label(ref.Namespace)); len(problems) > 0 {
-		return fmt.Errorf("no %s can be named %q in namespace %q: %s", ref.Kind, ref.Name, ref.Namespace, strings.Join(problems, "; "))
+	if problems := slices.Concat(
+		validation.IsDNS1123Subdomain(ref.Name),
+		validation.IsDNS1123Label(ref.Namespace),
+	); len(problems) > 0 {
+		return fmt.Errorf("no %s can be named %q in namespace %q: %s",
+			ref.Kind, ref.Name, ref.Namespace, strings.Join(problems, "; "))
 	}
 	if ref.Namespace != b.in.Namespace && !b.in.AnyNamespace {
-		return fmt.Errorf("%s is outside namespace %s, which only --allow-cross-namespace-references permits", ref, b.in.Namespace)
+		return fmt.Errorf("%s is outside namespace %s, which only --allow-cross-namespace-references permits",
+			ref, b.in.Namespace)
 	}
 	return nil
 }
@@ -162,5 +168,7 @@ func (r *reference) text(key string) string {
 func (r *reference) invalid(what string) { r.note(what, false) }
 
 func (r *reference) note(what string, missing bool) {
-	r.b.faults = append(r.b.faults, Fault{Field: r.at.String(), Message: r.object.String() + " " + what, Object: &r.object.Ref, Missing: missing})
+	r.b.faults = append(r.b.faults, Fault{
+		Field: r.at.String(), Message: r.object.String() + " " + what, Object: &r.object.Ref, Missing: missing,
+	})
 }

@@ -87,8 +87,10 @@ func (b *builder) agent(version rke2.Version) {
 	if from := b.open(ConfigMap, agent.ResolvConf, agentAt.Child("resolvConf")); from != nil {
 		b.text("resolv-conf", b.copyConfig(from, "resolv.conf", "resolv.conf", 0o644))
 	}
-	if from := b.open(ConfigMap, agent.ImageCredentialProviderConfigMap, agentAt.Child("imageCredentialProviderConfigMap")); from != nil {
-		b.text("image-credential-provider-config", b.copyConfig(from, "credential-config.yaml", "credential-config.yaml", 0o600))
+	if from := b.open(ConfigMap, agent.ImageCredentialProviderConfigMap,
+		agentAt.Child("imageCredentialProviderConfigMap")); from != nil {
+		b.text("image-credential-provider-config",
+			b.copyConfig(from, "credential-config.yaml", "credential-config.yaml", 0o600))
 		b.text("image-credential-provider-bin-dir", strings.TrimSpace(from.text("credential-provider-binaries")))
 	}
 }
@@ -124,10 +126,11 @@ func (b *builder) extraConfig(extra map[string]apiextensionsv1.JSON, at *field.P
 	}
 }
 
-// safeguards come after extraConfig, which must not undo them.
+// safeguards sets the options that extraConfig must not undo, and so runs after it.
 func (b *builder) safeguards() {
 	if b.in.Role == Worker {
-		// Cluster API lifts it once the Node has the Machine's labels. On a server it would keep out cloud controllers.
+		// Cluster API removes this taint once the Node has the Machine's labels. Servers do not get it, because it
+		// would keep cloud controllers off them.
 		b.include("node-taint", clusterv1.NodeUninitializedTaint.ToString())
 		return
 	}
@@ -137,7 +140,8 @@ func (b *builder) safeguards() {
 			b.include("tls-san", strings.Trim(host, "[]"))
 		}
 	}
-	if s3 := b.in.Server.Etcd.BackupConfig.S3; s3 != nil && nodespec.VerifiesS3(s3) && b.options.Get(nodespec.SkipS3Verify) != nil {
+	if s3 := b.in.Server.Etcd.BackupConfig.S3; s3 != nil && nodespec.VerifiesS3(s3) &&
+		b.options.Get(nodespec.SkipS3Verify) != nil {
 		b.options.Set(nodespec.SkipS3Verify, yamldoc.Bool(false))
 	}
 }

@@ -76,12 +76,15 @@ func (b *builder) registryTLS(config bootstrapv1.RegistryTLS, folder string, at 
 	return tls
 }
 
-// tlsFolder is "tls", where users' scripts look, unless another registry's files would collide there.
+// tlsFolder returns the folder for a registry's TLS files. It is "tls", where users' scripts look, unless another
+// registry's files would collide there.
 func tlsFolder(registries bootstrapv1.Registries, name string) string {
 	own := registries.Configs[name].TLS.TLSConfigSecret
 	for _, other := range registries.Configs {
 		if ref := other.TLS.TLSConfigSecret; ref.Name != "" && ref != own {
-			return "tls/" + unsafeInFolderName.ReplaceAllStringFunc(name, func(s string) string { return fmt.Sprintf("_%x", s) })
+			return "tls/" + unsafeInFolderName.ReplaceAllStringFunc(name, func(s string) string {
+				return fmt.Sprintf("_%x", s)
+			})
 		}
 	}
 	return "tls"

@@ -30,7 +30,7 @@ type Role string
 const (
 	// Founder is the server that starts the cluster.
 	Founder Role = "founder"
-	// Restorer is the server that starts it again from a snapshot, which holds its authorities too.
+	// Restorer is the server that starts it again from a snapshot, which holds its CAs too.
 	Restorer Role = "restorer"
 	// Joiner is every later server.
 	Joiner Role = "joiner"
@@ -62,21 +62,21 @@ type Input struct {
 	Network clusterv1.ClusterNetwork
 	// EndpointHost is the host of the cluster's endpoint.
 	EndpointHost string
-	// RegistrationHost is the address of its own at which the cluster's nodes join, if it has one.
+	// RegistrationHost is spec.registrationAddress, if nodes join there.
 	RegistrationHost string
 	// JoinHost is the server through which a joiner or a worker registers.
 	JoinHost string
-	// Snapshot is the restorer's.
+	// Snapshot names the snapshot that a restorer starts from.
 	Snapshot string
 	Tokens   Tokens
 	// Report is left out if it would take the data past a limit.
 	Report *userdata.Report
-	// Authorities go to the founder only: RKE2 hands them on.
-	Authorities map[pki.Purpose]pki.KeyPair
+	// CAs go to the founder only. RKE2 passes them on to later servers.
+	CAs map[pki.Purpose]pki.KeyPair
 }
 
-// AuthoritiesNeeded lists what Authorities must hold.
-func (in Input) AuthoritiesNeeded() []pki.Purpose {
+// CAsNeeded lists the CAs that the input must hold.
+func (in Input) CAsNeeded() []pki.Purpose {
 	if in.Role != Founder {
 		return nil
 	}
@@ -164,7 +164,7 @@ func Node(ctx context.Context, in Input, lookup Lookup) (Result, error) {
 	return result, nil
 }
 
-// passesLimit reports whether data outgrows what EC2, OpenStack, Azure or a Secret takes.
+// passesLimit reports whether growing from before to after crosses a size limit of EC2, OpenStack, Azure or a Secret.
 func passesLimit(before, after int) bool {
 	limits := []int{16 << 10, 48 << 10, 64 << 10, corev1.MaxSecretSize - len(bootstrapv1.CloudConfig)}
 	return slices.ContainsFunc(limits, func(limit int) bool { return before <= limit && after > limit })
@@ -180,7 +180,9 @@ func RegistrationHost(spec *controlplanev1.SharedSpec) string {
 
 // CheckJoiner says why a new server of this control plane could not be rendered now, or returns nil.
 // Whether a reference may leave the namespace is the bootstrap manager's choice, so the caller states it.
-func CheckJoiner(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, anyNamespace bool, lookup Lookup) error {
+func CheckJoiner(
+	ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, anyNamespace bool, lookup Lookup,
+) error {
 	_, err := Node(ctx, Input{
 		Role:         Joiner,
 		Version:      controlPlane.Spec.Version,
@@ -206,7 +208,10 @@ type builder struct {
 }
 
 func newBuilder(ctx context.Context, in Input, lookup Lookup) *builder {
-	return &builder{in: in, objects: map[Ref]*object{}, lookup: func(ref Ref) (map[string][]byte, bool, error) { return lookup(ctx, ref) }}
+	return &builder{
+		in: in, objects: map[Ref]*object{},
+		lookup: func(ref Ref) (map[string][]byte, bool, error) { return lookup(ctx, ref) },
+	}
 }
 
 func (b *builder) failure() error {
@@ -216,7 +221,7 @@ func (b *builder) failure() error {
 	return b.err
 }
 
-// node follows the order in which files overwrite each other.
+// node gathers the node's files and options. The order matters, because a later file overwrites an earlier one.
 func (b *builder) node() userdata.Node {
 	spec, agent := &b.in.Spec, &b.in.Spec.AgentConfig
 	version, err := rke2.ParseVersion(b.in.Version)
@@ -244,7 +249,11 @@ func (b *builder) node() userdata.Node {
 		PostCommands: spec.PostRKE2Commands,
 		NTPServers:   ptr.Deref(agent.NTP, bootstrapv1.NTP{}).Servers,
 		Gzip:         ptr.Deref(spec.GzipUserData, false),
-		Additional:   userdata.Additional{Config: agent.AdditionalUserData.Config, Data: agent.AdditionalUserData.Data, Strict: agent.AdditionalUserData.Strict},
+		Additional: userdata.Additional{
+			Config: agent.AdditionalUserData.Config,
+			Data:   agent.AdditionalUserData.Data,
+			Strict: agent.AdditionalUserData.Strict,
+		},
 		Install: userdata.Install{
 			Version:        "v" + strings.TrimPrefix(b.in.Version, "v"),
 			Agent:          b.in.Role == Worker,
@@ -300,9 +309,13 @@ func (b *builder) fault(at *field.Path, err error) {
 	b.faults = append(b.faults, Fault{Field: at.String(), Message: err.Error()})
 }
 
-// tooLarge blames every object that was read too, since shrinking any of them may help.
+// tooLarge returns the faults for data that does not fit in a Secret. It names every object that was read, since
+// shrinking any of them may help.
 func (b *builder) tooLarge(size int) Faults {
-	faults := Faults{{Message: fmt.Sprintf("the bootstrap data is %d bytes, and a Secret holds at most %d (1 MiB): shrink the files or set gzipUserData", size, corev1.MaxSecretSize)}}
+	faults := Faults{{
+		Message: fmt.Sprintf("the bootstrap data is %d bytes, and a Secret holds at most %d (1 MiB): "+
+			"shrink the files or set gzipUserData", size, corev1.MaxSecretSize),
+	}}
 	for _, s := range b.sources() {
 		faults = append(faults, Fault{Object: &s.Ref, Message: fmt.Sprintf("%s gives %d bytes", s.Ref, s.size())})
 	}

@@ -246,12 +246,12 @@ func TestCISProfileOfEachRelease(t *testing.T) {
 func TestMinimalFounderIsSmall(t *testing.T) {
 	g := NewWithT(t)
 	in := minimal(render.Founder)
-	for _, purpose := range in.AuthoritiesNeeded() {
+	for _, purpose := range in.CAsNeeded() {
 		pair, err := pki.NewCA(purpose, time.Now())
 		g.Expect(err).NotTo(HaveOccurred())
-		in.Authorities[purpose] = pair
+		in.CAs[purpose] = pair
 	}
-	g.Expect(in.Authorities).To(HaveLen(4))
+	g.Expect(in.CAs).To(HaveLen(4))
 	g.Expect(len(mustRender(t, in, nil).Data)).To(BeNumerically("<", 8000))
 }
 

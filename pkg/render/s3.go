@@ -38,7 +38,9 @@ type S3Access struct {
 }
 
 // ReadS3Access follows a store's references as a server's rendering does.
-func ReadS3Access(ctx context.Context, s3 *controlplanev1.EtcdS3, namespace string, anyNamespace bool, lookup Lookup) (S3Access, error) {
+func ReadS3Access(
+	ctx context.Context, s3 *controlplanev1.EtcdS3, namespace string, anyNamespace bool, lookup Lookup,
+) (S3Access, error) {
 	b := newBuilder(ctx, Input{Namespace: namespace, AnyNamespace: anyNamespace}, lookup)
 	var access S3Access
 	if from := b.open(Secret, s3.S3CredentialSecret, s3At.Child("s3CredentialSecret")); from != nil {

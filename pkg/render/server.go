@@ -117,11 +117,11 @@ func (b *builder) datastore() {
 	}
 }
 
-// seed gives the founder what later servers fetch from the cluster. RKE2 refuses to start
-// over a copy that differs from the cluster's, as ours would after a rotation.
+// seed gives the founder the CAs and the encryption key. Later servers fetch them from the cluster, because RKE2
+// refuses to start with a copy that differs from the cluster's, as ours would after a rotation.
 func (b *builder) seed() {
 	for _, purpose := range pki.Purposes(true) {
-		if pair, ok := b.in.Authorities[purpose]; ok {
+		if pair, ok := b.in.CAs[purpose]; ok {
 			base := b.serverPath("tls", purpose.File())
 			b.files = append(b.files,
 				userdata.File{Path: base + ".crt", Mode: 0o640, Content: pair.Cert},
@@ -141,12 +141,17 @@ func (b *builder) encryptionKey(encryption *controlplanev1.SecretsEncryption) {
 	}
 	key := from.bytes("encryptionKey")
 	keys := []apiserverv1.Key{{Name: "enckey", Secret: base64.StdEncoding.EncodeToString(key)}}
-	provider, sizes := apiserverv1.ProviderConfiguration{AESCBC: &apiserverv1.AESConfiguration{Keys: keys}}, []int{16, 24, 32}
+	provider, sizes := apiserverv1.ProviderConfiguration{
+		AESCBC: &apiserverv1.AESConfiguration{Keys: keys},
+	}, []int{16, 24, 32}
 	if encryption.Provider == "secretbox" {
-		provider, sizes = apiserverv1.ProviderConfiguration{Secretbox: &apiserverv1.SecretboxConfiguration{Keys: keys}}, []int{32}
+		provider, sizes = apiserverv1.ProviderConfiguration{
+			Secretbox: &apiserverv1.SecretboxConfiguration{Keys: keys},
+		}, []int{32}
 	}
 	if from.has("encryptionKey") && !slices.Contains(sizes, len(key)) {
-		from.invalid(fmt.Sprintf(`holds %d bytes in key "encryptionKey", and %s takes one of %v`, len(key), cmp.Or(encryption.Provider, "aescbc"), sizes))
+		from.invalid(fmt.Sprintf(`holds %d bytes in key "encryptionKey", and %s takes one of %v`,
+			len(key), cmp.Or(encryption.Provider, "aescbc"), sizes))
 	}
 	content, err := json.Marshal(apiserverv1.EncryptionConfiguration{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiserverv1.SchemeGroupVersion.String(), Kind: "EncryptionConfiguration"},
@@ -158,7 +163,10 @@ func (b *builder) encryptionKey(encryption *controlplanev1.SecretsEncryption) {
 	if err != nil {
 		b.fault(from.at, err)
 	}
-	b.files = append(b.files, userdata.File{Path: b.serverPath("cred", "encryption-config.json"), Mode: 0o400, Content: append(content, '\n'), Masked: masked})
+	b.files = append(b.files, userdata.File{
+		Path: b.serverPath("cred", "encryption-config.json"), Mode: 0o400,
+		Content: append(content, '\n'), Masked: masked,
+	})
 }
 
 func (b *builder) snapshotFolder() string {

@@ -71,8 +71,8 @@ func (s source) size() (total int) {
 	return total
 }
 
-// digest is keyed with the bootstrap data, so that whoever sees only
-// the annotation cannot use it to test guesses at a password.
+// digest hashes the keys that matter. It is an HMAC keyed with the bootstrap data, so that whoever sees only the
+// annotation cannot use it to test guesses at a password.
 func (s source) digest(bootstrapData []byte) string {
 	mac := hmac.New(sha256.New, bootstrapData)
 	for _, key := range s.present() {

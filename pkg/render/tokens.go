@@ -20,7 +20,7 @@ type Tokens struct {
 	Agent string
 	// Bootstrap is a worker's own token, which admits no server and expires.
 	Bootstrap string
-	// CAHash is the hash of the cluster's server CA. A node that joins gives its token to no server with another.
+	// CAHash is the hash of the cluster's server CA. A joining node sends its token only to a server with that CA.
 	CAHash string
 }
 

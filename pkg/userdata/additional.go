@@ -50,8 +50,8 @@ func (a Additional) modules() (kept yamldoc.Map, ignored []string, err error) {
 	return kept, ignored, nil
 }
 
-// dataValue reads a value of Data: YAML where it is a list, a mapping, one word or a quoted
-// or block scalar, and otherwise the text itself, of which YAML would fold lines and cut comments.
+// dataValue reads a value of Data. A list, a mapping, one word or a quoted or block scalar is read as YAML. Anything
+// else stays text, because YAML would fold its lines and cut its comments.
 func dataValue(text string) yamldoc.Value {
 	value, err := yamldoc.Parse(text)
 	if err != nil {

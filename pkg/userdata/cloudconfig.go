@@ -50,7 +50,9 @@ func otherModules(node Node, files []File) ([]byte, error) {
 		ntp.Set("servers", yamldoc.Texts(node.NTPServers))
 		modules.Set("ntp", ntp)
 	}
-	ours := node.Install.command(setting{cis: invocation(cisScriptPath, files), owners: ownerSteps(files), report: node.Report})
+	ours := node.Install.command(setting{
+		cis: invocation(cisScriptPath, files), owners: ownerSteps(files), report: node.Report,
+	})
 	commands := slices.Concat([]string{prologue(files, node.Report)}, node.Report.around(node.PreCommands),
 		[]string{ours}, node.PostCommands)
 	modules.Set("runcmd", yamldoc.Texts(commands))
@@ -61,7 +63,8 @@ func otherModules(node Node, files []File) ([]byte, error) {
 	return data, nil
 }
 
-// writeFile leaves the file to root. An owner may not exist yet, and cloud-init stops at the first file that fails.
+// writeFile returns the write_files entry for a file. The owner is always root, because the real one may not exist yet
+// and cloud-init stops at the first file that fails.
 func writeFile(f File) yamldoc.Map {
 	content, encoding := string(f.Content), f.Encoding
 	expands := false

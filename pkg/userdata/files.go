@@ -7,8 +7,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 )
 
-// filesMarker is the last file of a cloud-config. cloud-init stops at the first file that fails, and still runs the
-// commands.
+// filesMarker is the last file of a cloud-config, and shows that all were written. cloud-init stops at the first file
+// that fails, and still runs the commands.
 const filesMarker = "/etc/cluster-api/files.complete"
 
 // prologue is the first command of a cloud-config. It ends the script unless all files are there, and gives them to
@@ -24,7 +24,7 @@ func prologue(files []File, report *Report) string {
 	return strings.Join(s, "\n")
 }
 
-// ownerSteps catch up on the owners that users' commands or the CIS script have made since the prologue.
+// ownerSteps give files to the owners that users' commands or the CIS script have created since the prologue.
 func ownerSteps(files []File) script {
 	var s script
 	for _, f := range files {
@@ -35,8 +35,8 @@ func ownerSteps(files []File) script {
 	return s
 }
 
-// chown returns nothing for a file of root's. Below the owner's home it takes the folders along: they were made for
-// the file, as root, and useradd leaves a home that exists alone.
+// chown returns the command that gives a file to its owner, or "" for root. Below the owner's home it includes the
+// parent folders: they were created as root for the file, and useradd leaves an existing home alone.
 func chown(f File) string {
 	owner := strings.TrimSpace(f.Owner)
 	if owner == "" || owner == "root" || owner == "root:root" {
@@ -44,7 +44,8 @@ func chown(f File) string {
 	}
 	user, _, _ := strings.Cut(owner, ":")
 	words := []string{"chown", "--", owner, f.Path}
-	for folder := path.Dir(f.Path); strings.HasPrefix(folder+"/", "/home/"+user+"/") && user != ""; folder = path.Dir(folder) {
+	for folder := path.Dir(f.Path); strings.HasPrefix(folder+"/", "/home/"+user+"/") &&
+		user != ""; folder = path.Dir(folder) {
 		words = append(words, folder)
 	}
 	return shellescape.QuoteCommand(words)

@@ -67,7 +67,9 @@ func ignitionFiles(node Node) []File {
 	if slices.ContainsFunc(node.Files, func(f File) bool { return f.Path == cisScriptPath }) {
 		cisPath = cisScriptPath
 	}
-	files := lastWins(slices.Concat(node.Report.files(), node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files))
+	files := lastWins(slices.Concat(
+		node.Report.files(), node.Install.files(cisPath), timeFiles(node.NTPServers), node.Files,
+	))
 	lines := slices.Concat(
 		[]string{"#!/bin/bash", "set -euo pipefail"},
 		node.Report.around(node.PreCommands),
@@ -153,8 +155,8 @@ func dataURL(content []byte) *string {
 	return new("data:;base64," + base64.StdEncoding.EncodeToString(content))
 }
 
-// shrink gives each embedded file its shortest spelling, which is often gzip. It comes after the merge, where a user's
-// source would inherit our compression.
+// shrink gives each embedded file its shortest encoding, which is often gzip. It runs after the merge, in which a
+// user's source would otherwise inherit our compression.
 func shrink(files []types.File) error {
 	for i := range files {
 		f, embedded := embeddedFile(files[i])
@@ -200,7 +202,9 @@ func unpackIgnition(config types.Config, ours []File) (Document, error) {
 		document.Files = append(document.Files, f)
 		if len(entry.Append) > 0 {
 			// Only the user's addition goes into the rest, where nothing is masked.
-			others = append(others, types.File{Node: types.Node{Path: entry.Path}, FileEmbedded1: types.FileEmbedded1{Append: entry.Append}})
+			others = append(others, types.File{
+				Node: types.Node{Path: entry.Path}, FileEmbedded1: types.FileEmbedded1{Append: entry.Append},
+			})
 		}
 	}
 	config.Storage.Files = others

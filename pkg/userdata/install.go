@@ -111,7 +111,8 @@ func (i Install) installSteps(in setting) script {
 	if i.AirGapped {
 		if i.Checksum != "" {
 			pattern := shellescape.Quote("^" + i.Checksum + " ")
-			s.step("match airGappedChecksum in "+artifacts, "sha256sum "+artifacts+"/sha256sum*.txt | grep "+pattern+" >/dev/null")
+			s.step("match airGappedChecksum in "+artifacts,
+				"sha256sum "+artifacts+"/sha256sum*.txt | grep "+pattern+" >/dev/null")
 		}
 		if i.DataDir != "" {
 			// The installer does not read config.yaml, and RKE2 looks for the images only in its data folder.
@@ -121,7 +122,8 @@ func (i Install) installSteps(in setting) script {
 	} else {
 		// Piping curl into sh would hide a failed download.
 		s.step("download the installer", "installer=$(curl -sSfL --retry 5 https://get.rke2.io)")
-		s.step("install RKE2", `printf '%s\n' "$installer" | INSTALL_RKE2_VERSION=`+shellescape.Quote(i.Version)+" "+kind+" sh -s -")
+		s.step("install RKE2",
+			`printf '%s\n' "$installer" | INSTALL_RKE2_VERSION=`+shellescape.Quote(i.Version)+" "+kind+" sh -s -")
 	}
 	if i.CIS {
 		s.step("prepare the host for the CIS profile", in.cis)
@@ -153,7 +155,8 @@ func (i Install) relabelSteps() script {
 	return s
 }
 
-// restoreSteps come before the unit is enabled: a server that started without its data would found an empty cluster.
+// restoreSteps restore the snapshot. They come before the unit is enabled, because a server that started without its
+// data would found an empty cluster.
 func (i Install) restoreSteps() script {
 	var s, restore script
 	if i.SnapshotFolder != "" {
@@ -184,8 +187,8 @@ func (i Install) startSteps() script {
 	return s
 }
 
-// retrySteps wait for as long as systemd tries, which is for ever. A joiner's first start often fails, and a node that
-// comes up later needs its marker and the user's commands all the same.
+// retrySteps start RKE2 again until it succeeds, as systemd does. A joiner's first start often fails, and a node that
+// comes up later still needs its marker and the user's commands.
 func (i Install) retrySteps(report *Report) script {
 	var s script
 	retry := script{

@@ -36,7 +36,8 @@ type Report struct {
 	Credential []byte
 }
 
-// files come before all others, so that a failure to write one of those can be reported.
+// files returns the report's script and credentials. They are written first, so that a failure to write another file
+// can be reported.
 func (r *Report) files() []File {
 	if r == nil {
 		return nil
@@ -65,13 +66,14 @@ func (r *Report) watch() script {
 	return script{"sh " + reportStem + ".sh </dev/null >/dev/null 2>&1 &"}
 }
 
-// around puts lines between the user's commands, by which the one that ends the script is reported. Commands that
+// around adds lines between the user's commands, so that the command that ends the script is reported. Commands that
 // belong together, as the lines of an if do, stay together and are reported as a range.
 func (r *Report) around(commands []string) []string {
 	if r == nil || len(commands) == 0 {
 		return commands
 	}
-	onExit := `drover_status=$?; if [ -n "${drover_step:-}" ]; then ` + r.send("$drover_step exited with $drover_status") + "fi"
+	onExit := `drover_status=$?; if [ -n "${drover_step:-}" ]; then ` +
+		r.send("$drover_step exited with $drover_status") + "fi"
 	lines := []string{"drover_status=0; trap " + shellescape.Quote(onExit) + " EXIT"}
 	for first := 0; first < len(commands); {
 		count := together(commands[first:])
@@ -85,7 +87,7 @@ func (r *Report) around(commands []string) []string {
 	return append(lines, "drover_step=")
 }
 
-// together returns how many of the commands no line may come between.
+// together returns how many of the first commands must stay together, with no line between them.
 func together(commands []string) int {
 	for count := 1; count < min(len(commands), maxJoined); count++ {
 		text, next := strings.Join(commands[:count], "\n"), commands[count]

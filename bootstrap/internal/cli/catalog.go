@@ -49,7 +49,7 @@ func (c catalog) in(namespace string) catalog {
 	return c.where(func(o manifest.Object) bool { return o.GetNamespace() == namespace })
 }
 
-// named keeps everything if name is empty.
+// named returns the objects with this name, or all of them if name is empty.
 func (c catalog) named(name string) catalog {
 	return c.where(func(o manifest.Object) bool { return name == "" || name == o.GetName() || name == fullName(o) })
 }
@@ -130,7 +130,9 @@ type (
 
 // userOf returns the cluster and the version of the machines that boot from a config or template.
 func (c catalog) userOf(config manifest.Object) (cluster, version string) {
-	for _, object := range c.ofKind(clusterv1.GroupVersion.Group, "MachineDeployment", "MachinePool", "MachineSet", "Machine").in(config.GetNamespace()) {
+	for _, object := range c.ofKind(clusterv1.GroupVersion.Group,
+		"MachineDeployment", "MachinePool", "MachineSet", "Machine",
+	).in(config.GetNamespace()) {
 		var machines machinesParts
 		if object.Decode(&machines) != nil {
 			continue

@@ -24,7 +24,9 @@ func (n *node) addServerDefaults() {
 		if found, _, _ := n.catalog.related(n.subject, in.Role); len(found) == 1 {
 			_ = found[0].Decode(&cluster) // Its faults have been reported.
 		}
-		defaults = nodespec.FoundingDefaults(clusterv1.ClusterNetwork{ServiceDomain: cluster.Spec.ClusterNetwork.ServiceDomain})
+		defaults = nodespec.FoundingDefaults(clusterv1.ClusterNetwork{
+			ServiceDomain: cluster.Spec.ClusterNetwork.ServiceDomain,
+		})
 	}
 	in.Server = nodespec.InEffect(in.Server, defaults)
 }

@@ -21,7 +21,8 @@ func printFiles(w io.Writer, result render.Result) error {
 			content = file.Content // It is decoded on the node, after Jinja.
 		}
 		path := strings.ReplaceAll(file.Path, "\n", `\n`)
-		fmt.Fprintf(&out, "==> %s (%s %04o) <==\n%s\n", path, cmp.Or(file.Owner, "root:root"), uint32(file.Mode), shown(content))
+		fmt.Fprintf(&out, "==> %s (%s %04o) <==\n%s\n",
+			path, cmp.Or(file.Owner, "root:root"), uint32(file.Mode), shown(content))
 	}
 	fmt.Fprintf(&out, "==> the rest of the %s data <==\n%s", result.Format, result.Rest)
 	_, err := io.WriteString(w, terminal.EscapeLines(out.String()))

@@ -22,7 +22,8 @@ import (
 	"github.com/drover-capi/drover/pkg/validate"
 )
 
-// standInHost is reserved for documentation. It stands for an endpoint that the infrastructure has yet to make.
+// standInHost stands in for an endpoint that the infrastructure has not created yet. The address is reserved for
+// documentation.
 const standInHost = "192.0.2.1"
 
 // node is what the input says about the node to render.
@@ -115,7 +116,7 @@ func (c catalog) related(subject manifest.Object, role render.Role) (cluster, co
 	return cluster, near.controlPlanes(), version
 }
 
-// decode reports whether the object passed its schema and now fills into.
+// decode checks the object against its schema, defaults it and decodes it into into. It reports whether all went well.
 func (n *node) decode(ctx context.Context, object manifest.Object, into runtime.Object) bool {
 	if object.Encrypted() {
 		n.findings = append(n.findings, object.Fault("", "it is encrypted: decrypt it with sops first"))
@@ -153,7 +154,8 @@ func (n *node) readControlPlane(ctx context.Context, object manifest.Object) {
 	}
 	spec := &controlPlane.Spec
 	n.input.Version = cmp.Or(n.input.Version, spec.Version)
-	n.input.Server, n.input.Manifests, n.registration = spec.ServerConfig, spec.ManifestsConfigMapReference, spec.RegistrationMethod
+	n.input.Server, n.input.Manifests, n.registration =
+		spec.ServerConfig, spec.ManifestsConfigMapReference, spec.RegistrationMethod
 	if hosts := controlPlane.Status.AvailableServerIPs; spec.RegistrationMethod == controlplanev1.RegistrationAddress {
 		n.input.JoinHost = spec.RegistrationAddress
 	} else if len(hosts) > 0 {
@@ -181,12 +183,14 @@ func (n *node) readCluster(object manifest.Object) {
 	if err := object.Decode(&cluster); err != nil {
 		n.findings = append(n.findings, object.Fault("", err.Error()))
 	}
-	n.input.Network = clusterv1.ClusterNetwork{Pods: cluster.Spec.ClusterNetwork.Pods, Services: cluster.Spec.ClusterNetwork.Services}
+	n.input.Network = clusterv1.ClusterNetwork{
+		Pods: cluster.Spec.ClusterNetwork.Pods, Services: cluster.Spec.ClusterNetwork.Services,
+	}
 	n.input.EndpointHost = cluster.Spec.ControlPlaneEndpoint.Host
 	n.input.Version = cmp.Or(n.input.Version, cluster.Spec.Topology.Version)
 }
 
-// fillHosts stands in for the addresses that only a running cluster knows, and says so.
+// fillHosts puts placeholders for the addresses that only a running cluster knows, and warns about each.
 func (n *node) fillHosts(haveCluster bool) {
 	in := &n.input
 	if in.EndpointHost == "" {
@@ -202,7 +206,9 @@ func (n *node) fillHosts(haveCluster bool) {
 	}
 	in.JoinHost = in.EndpointHost
 	if n.registration != "" && n.registration != controlplanev1.RegistrationControlPlaneEndpoint {
-		n.findings = append(n.findings, n.subject.Warning("a real node joins an address that registrationMethod picks, so the endpoint stands in"))
+		n.findings = append(n.findings, n.subject.Warning(
+			"a real node joins an address that registrationMethod picks, so the endpoint stands in",
+		))
 	}
 }
 

@@ -58,10 +58,12 @@ encrypted. The CAs and tokens are made for this run only.`,
 	o.input.AddFlags(flags)
 	flags.StringVar(&o.role, "role", "", "The node: founder (the first server), joiner (any later server) or worker.")
 	flags.BoolVar(&o.files, "files", false, "Show the data unpacked, file by file.")
-	flags.StringVar(&o.name, "name", "", "The object to render, as NAME or NAMESPACE/NAME, if the input has several for the role.")
+	flags.StringVar(&o.name, "name", "",
+		"The object to render, as NAME or NAMESPACE/NAME, if the input has several for the role.")
 	flags.StringVarP(&o.namespace, "namespace", "n", "default", "The namespace of objects that name none.")
 	flags.StringVar(&o.version, "version", "", "The RKE2 version to install, in place of the one in the input.")
-	flags.BoolVar(&o.anyNamespace, "allow-cross-namespace-references", false, "Follow references to other namespaces, as the manager does with this flag.")
+	flags.BoolVar(&o.anyNamespace, "allow-cross-namespace-references", false,
+		"Follow references to other namespaces, as the manager does with this flag.")
 	terminal.CompleteFlag(cmd, "role", string(render.Founder), string(render.Joiner), string(render.Worker))
 	return cmd
 }
@@ -103,7 +105,8 @@ func (o options) run(cmd *cobra.Command) error {
 	return err
 }
 
-// render puts placeholders for the Secrets that are encrypted. Any other that is missing is still a fault.
+// render renders the node, with placeholders for the Secrets that are encrypted. Any other missing object is still a
+// fault.
 func (n *node) render(ctx context.Context, warnings io.Writer) (render.Result, error) {
 	result, err := render.Node(ctx, n.input, n.catalog.lookup)
 	faults, faulty := errors.AsType[render.Faults](err)
@@ -127,10 +130,12 @@ func (n *node) render(ctx context.Context, warnings io.Writer) (render.Result, e
 }
 
 func addThrowaways(in *render.Input) (err error) {
-	in.Tokens = render.Tokens{Server: render.NewToken(), Bootstrap: render.NewBootstrapToken(), CAHash: render.NewToken() + render.NewToken()}
-	in.Authorities = map[pki.Purpose]pki.KeyPair{}
-	for _, purpose := range in.AuthoritiesNeeded() {
-		if in.Authorities[purpose], err = pki.NewCA(purpose, time.Now()); err != nil {
+	in.Tokens = render.Tokens{
+		Server: render.NewToken(), Bootstrap: render.NewBootstrapToken(), CAHash: render.NewToken() + render.NewToken(),
+	}
+	in.CAs = map[pki.Purpose]pki.KeyPair{}
+	for _, purpose := range in.CAsNeeded() {
+		if in.CAs[purpose], err = pki.NewCA(purpose, time.Now()); err != nil {
 			return err
 		}
 	}

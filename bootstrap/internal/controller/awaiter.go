@@ -75,7 +75,8 @@ func (a *awaiter) set(waiter ctrl.Request, objects sets.Set[render.Ref]) {
 
 func (a *awaiter) watch(ctx context.Context, ref render.Ref, queue workqueue.TypedInterface[ctrl.Request]) {
 	resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(string(ref.Kind)) + "s")
-	events, err := a.client.Resource(resource).Namespace(ref.Namespace).Watch(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: ref.Name}))
+	events, err := a.client.Resource(resource).Namespace(ref.Namespace).
+		Watch(ctx, metav1.SingleObject(metav1.ObjectMeta{Name: ref.Name}))
 	if err != nil {
 		if ctx.Err() == nil {
 			ctrl.LoggerFrom(ctx).Error(err, "Cannot watch an object that a config waits for", "object", ref.String())
@@ -83,7 +84,8 @@ func (a *awaiter) watch(ctx context.Context, ref render.Ref, queue workqueue.Typ
 		return
 	}
 	defer events.Stop()
-	// The first round needs no event: a watch has none for an object that was deleted just before it began.
+	// The waiters are woken once before any event, because a watch has none for an object that was deleted just before
+	// it began.
 	for open := true; open && ctx.Err() == nil; _, open = <-events.ResultChan() {
 		for _, waiter := range a.waitersOf(ref) {
 			queue.Add(waiter)

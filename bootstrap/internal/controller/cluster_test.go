@@ -54,7 +54,7 @@ func newCluster() *cluster {
 	create(c.cluster, c.controlPlane)
 	editStatus(c.cluster, func() { c.cluster.Status.Initialization.InfrastructureProvisioned = new(true) })
 	for _, purpose := range pki.Purposes(true) {
-		c.addAuthority(purpose)
+		c.addCA(purpose)
 	}
 	c.addKubeconfig()
 	return c
@@ -87,7 +87,7 @@ func (c *cluster) meta(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: c.namespace, Name: name}
 }
 
-func (c *cluster) addAuthority(purpose pki.Purpose) {
+func (c *cluster) addCA(purpose pki.Purpose) {
 	GinkgoHelper()
 	pair, err := pki.NewCA(purpose, time.Now())
 	Expect(err).NotTo(HaveOccurred())

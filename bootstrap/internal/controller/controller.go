@@ -39,13 +39,13 @@ type Options struct {
 type reconciler struct {
 	Options
 
-	// cached tells whether to act; live decides what is written.
+	// cached is read to find out whether there is work. What is written is based on reads from live.
 	cached  client.Client
 	live    client.Reader
 	awaited *awaiter
 }
 
-// subject is a config with what it belongs to.
+// subject is a config with its owner and its Cluster.
 type subject struct {
 	config  *bootstrapv1.RKE2Config
 	owner   owner
@@ -86,7 +86,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	return ctrl.Result{RequeueAfter: again}, nil
 }
 
-// subjectOf returns nil for a config that is not ours to serve, or not yet.
+// subjectOf reads a config with its owner and Cluster. It returns nil for a config that is deleted, has no owner yet,
+// or is in another shard.
 func (r *reconciler) subjectOf(ctx context.Context, key client.ObjectKey) (*subject, error) {
 	s := &subject{config: &bootstrapv1.RKE2Config{}, cluster: &clusterv1.Cluster{}}
 	if err := r.cached.Get(ctx, key, s.config); err != nil || !s.config.DeletionTimestamp.IsZero() {
@@ -96,7 +97,9 @@ func (r *reconciler) subjectOf(ctx context.Context, key client.ObjectKey) (*subj
 	if s.owner, err = r.ownerOf(ctx, s.config); err != nil || s.owner.name == "" {
 		return nil, err
 	}
-	if err := r.cached.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: s.owner.spec.ClusterName}, s.cluster); err != nil {
+	if err := r.cached.Get(ctx, client.ObjectKey{
+		Namespace: key.Namespace, Name: s.owner.spec.ClusterName,
+	}, s.cluster); err != nil {
 		return nil, err
 	}
 	// A config that was cloned without the label follows its Cluster.

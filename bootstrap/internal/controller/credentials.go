@@ -17,8 +17,10 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// authorities reads the CAs, which the control plane or the user has made.
-func (r *reconciler) authorities(ctx context.Context, s *subject, purposes []pki.Purpose) (map[pki.Purpose]pki.KeyPair, error) {
+// readCAs reads the CAs, which the control plane or the user has created.
+func (r *reconciler) readCAs(
+	ctx context.Context, s *subject, purposes []pki.Purpose,
+) (map[pki.Purpose]pki.KeyPair, error) {
 	pairs := map[pki.Purpose]pki.KeyPair{}
 	var problems []string
 	var objects []render.Ref
@@ -37,13 +39,15 @@ func (r *reconciler) authorities(ctx context.Context, s *subject, purposes []pki
 		}
 	}
 	if len(problems) > 0 {
-		return nil, waitFor(bootstrapv1.WaitingForCertificatesReason, "Waiting for the certificate authorities: %s", strings.Join(problems, "; ")).on(objects...)
+		return nil, waitFor(bootstrapv1.WaitingForCertificatesReason,
+			"Waiting for the certificate authorities: %s", strings.Join(problems, "; ")).on(objects...)
 	}
 	return pairs, nil
 }
 
-// mintTokens is for the founder alone: once a server has a token, a new one would match nothing.
-func (r *reconciler) mintTokens(ctx context.Context, s *subject) error {
+// generateToken creates the token Secret if there is none. Only the founder may call it: once a server has a token, a
+// new one would not match.
+func (r *reconciler) generateToken(ctx context.Context, s *subject) error {
 	name := render.TokenSecretName(s.cluster.Name)
 	secret, err := r.secret(ctx, s.cluster.Namespace, name)
 	if err != nil || secret != nil {
@@ -60,19 +64,25 @@ func (r *reconciler) tokens(ctx context.Context, s *subject) (render.Tokens, err
 	case err != nil:
 		return render.Tokens{}, err
 	case secret == nil:
-		return render.Tokens{}, waitFor(bootstrapv1.WaitingForReferenceReason, "%s does not exist: restore it, since a running cluster accepts no new token", ref).on(ref)
+		return render.Tokens{}, waitFor(bootstrapv1.WaitingForReferenceReason,
+			"%s does not exist: restore it, since a running cluster accepts no new token", ref).on(ref)
 	case len(secret.Data[render.ServerTokenKey]) == 0:
-		return render.Tokens{}, waitFor(bootstrapv1.WaitingForReferenceReason, "%s has no key %q", ref, render.ServerTokenKey).on(ref)
+		return render.Tokens{}, waitFor(bootstrapv1.WaitingForReferenceReason,
+			"%s has no key %q", ref, render.ServerTokenKey).on(ref)
 	default:
-		return render.Tokens{Server: string(secret.Data[render.ServerTokenKey]), Agent: string(secret.Data[render.AgentTokenKey])}, nil
+		return render.Tokens{
+			Server: string(secret.Data[render.ServerTokenKey]),
+			Agent:  string(secret.Data[render.AgentTokenKey]),
+		}, nil
 	}
 }
 
 // tidyPEM matches a file that every provider writes to a server as it is.
 var tidyPEM = regexp.MustCompile(`\A-[^\r]*-\n\z`)
 
-// caHash returns the hash of the CA file as the servers have it, byte for byte. The cluster publishes that file. The
-// Secret stands in only where it cannot differ, since CAPRKE2 tidied the white space of what it gave the founder.
+// caHash returns the hash of the CA file exactly as the servers have it. It prefers the copy that the cluster
+// publishes, and uses the Secret only where the two cannot differ, since CAPRKE2 changed the white space of the file
+// that it gave the founder.
 func (r *reconciler) caHash(ctx context.Context, s *subject) (string, error) {
 	published, unpublished := r.publishedCAHash(ctx, s)
 	if unpublished == nil {
@@ -90,8 +100,10 @@ func (r *reconciler) caHash(ctx context.Context, s *subject) (string, error) {
 			return hash, nil
 		}
 	}
-	wait := waitFor(bootstrapv1.WaitingForCertificatesReason, "Waiting for Cluster %s to serve the ConfigMap kube-system/%s, "+
-		"since the Secret %s does not show exactly which CA file the join token must pin", s.cluster.Name, rootCAConfigMap, ref.Name)
+	wait := waitFor(bootstrapv1.WaitingForCertificatesReason,
+		"Waiting for Cluster %s to serve the ConfigMap kube-system/%s, "+
+			"since the Secret %s does not show exactly which CA file the join token must pin",
+		s.cluster.Name, rootCAConfigMap, ref.Name)
 	wait.askAgain = true
 	return "", wait
 }

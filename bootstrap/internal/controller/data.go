@@ -24,7 +24,7 @@ const configKind = "RKE2Config"
 // provide makes sure that the config has bootstrap data. A waitError says why it cannot yet.
 func (r *reconciler) provide(ctx context.Context, s *subject) error {
 	status := &s.config.Status
-	// A Machine's data is never rendered twice: it may have booted from it.
+	// A Machine's data is never rendered twice, because its host may have booted from it.
 	final := !s.owner.pool && ptr.Deref(status.Initialization.DataSecretCreated, false)
 	if final && !statusWasRestored(s.config) {
 		return nil
@@ -47,7 +47,9 @@ func (r *reconciler) provide(ctx context.Context, s *subject) error {
 		markCreated(status, handedOver)
 		return nil
 	case stored != nil && !leftOver(stored, s.cluster):
-		return waitFor(bootstrapv1.InvalidConfigurationReason, "The Secret %s, which would hold the bootstrap data, belongs to something else", stored.Name).on(secretRef(s, stored.Name))
+		return waitFor(bootstrapv1.InvalidConfigurationReason,
+			"The Secret %s, which would hold the bootstrap data, belongs to something else", stored.Name).
+			on(secretRef(s, stored.Name))
 	}
 	if err := r.write(ctx, s, stored); err != nil {
 		return err
@@ -56,7 +58,8 @@ func (r *reconciler) provide(ctx context.Context, s *subject) error {
 	return nil
 }
 
-// statusWasRestored recognises a status that is older than its object. The data's Secret may then have lost its owner.
+// statusWasRestored reports whether the status is older than its object, as after a restore from backup. The data's
+// Secret may then have lost its owner.
 func statusWasRestored(config *bootstrapv1.RKE2Config) bool {
 	available := conditions.Get(config, bootstrapv1.DataSecretAvailableCondition)
 	return available != nil && available.LastTransitionTime.Before(&config.CreationTimestamp)
@@ -66,7 +69,8 @@ func markCreated(status *bootstrapv1.RKE2ConfigStatus, secret string) {
 	status.DataSecretName, status.Initialization.DataSecretCreated = secret, new(true)
 }
 
-// leftOver recognises the data of an earlier config of the same name. It may be a founder's, so it is replaced.
+// leftOver reports whether a Secret holds the data of an earlier config of the same name. Such data may be a founder's,
+// so it is replaced and not reused.
 func leftOver(secret *corev1.Secret, cluster *clusterv1.Cluster) bool {
 	if controller := metav1.GetControllerOf(secret); controller != nil {
 		return refersTo(*controller, bootstrapv1.GroupVersion.Group, configKind)
@@ -74,7 +78,7 @@ func leftOver(secret *corev1.Secret, cluster *clusterv1.Cluster) bool {
 	return secret.Labels[clusterv1.ClusterNameLabel] == cluster.Name && secret.Data[render.FormatKey] != nil
 }
 
-// keep looks after data that exists.
+// keep maintains existing data: it keeps a pool's up to date, and restores the Secret's owner.
 func (r *reconciler) keep(ctx context.Context, s *subject, stored *corev1.Secret) error {
 	if s.owner.pool && !s.owner.deleting {
 		if err := r.followPool(ctx, s, stored); err != nil {
@@ -159,7 +163,7 @@ func merged(base, over map[string]string) map[string]string {
 	return all
 }
 
-// secret reads live, and returns nil if there is none.
+// secret reads a Secret from the API server, and returns nil if it does not exist.
 func (r *reconciler) secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
 	secret := &corev1.Secret{}
 	if err := r.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret); err != nil {

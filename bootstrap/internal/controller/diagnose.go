@@ -10,11 +10,12 @@ import (
 
 const (
 	maxCause = 200
-	// recentLines is how far back a log counts. What RKE2 retries for ever, it logs again each time.
+	// recentLines is how many of the log's last lines are searched. Few are enough, because RKE2 logs an error again at
+	// each retry.
 	recentLines = 10
 )
 
-// symptoms turn RKE2's messages into words of ours, since its log may hold secrets.
+// symptoms map RKE2's log messages to causes in our own words. The log is not quoted, since it may hold secrets.
 var symptoms = []struct {
 	line    *regexp.Regexp
 	meaning string

@@ -24,11 +24,11 @@ type lockInformation struct {
 	MachineName string `json:"machineName"`
 }
 
-// found completes a founder's or a restorer's input, if this Machine may be the one. Every read is live.
+// found completes the input of a founder or a restorer, if this Machine may start the cluster. Every read is live.
 //
-// The lock settles a race between configs. Should it be lost, a rival's bootstrap data still
-// bars the way until that Machine is gone. The role is read again last, because the rival
-// may have started the cluster and left in between.
+// The lock settles a race between configs. If the lock is lost, another server's bootstrap data still blocks this one
+// until that Machine is gone. The role is read again last, because the other server may have started the cluster and
+// left in between.
 func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) error {
 	if err := r.checkNoRival(ctx, s); err != nil {
 		return err
@@ -47,10 +47,10 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 		return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Another server has just started the cluster")
 	}
 	if role == render.Founder {
-		if in.Authorities, err = r.authorities(ctx, s, in.AuthoritiesNeeded()); err != nil {
+		if in.CAs, err = r.readCAs(ctx, s, in.CAsNeeded()); err != nil {
 			return err
 		}
-		if err := r.mintTokens(ctx, s); err != nil {
+		if err := r.generateToken(ctx, s); err != nil {
 			return err
 		}
 		if err := r.recordDefaults(ctx, view.controlPlane, in.Network); err != nil {
@@ -61,8 +61,11 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 	return err
 }
 
-// recordDefaults comes before the founder's data, so that every later server gets the same defaults.
-func (r *reconciler) recordDefaults(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, network clusterv1.ClusterNetwork) error {
+// recordDefaults records the founding defaults on the control plane. It comes before the founder's data, so that every
+// later server gets the same ones.
+func (r *reconciler) recordDefaults(
+	ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane, network clusterv1.ClusterNetwork,
+) error {
 	patched := controlPlane.DeepCopy()
 	patched.Annotations = merged(controlPlane.Annotations, nodespec.FoundingDefaults(network))
 	if maps.Equal(patched.Annotations, controlPlane.Annotations) {
@@ -71,11 +74,13 @@ func (r *reconciler) recordDefaults(ctx context.Context, controlPlane *controlpl
 	return r.cached.Patch(ctx, patched, client.MergeFrom(controlPlane))
 }
 
-// checkNoRival counts Machines that are being deleted too: they run until they are gone.
+// checkNoRival returns a waitError if another server has bootstrap data. Machines that are being deleted count, because
+// they run until they are gone.
 func (r *reconciler) checkNoRival(ctx context.Context, s *subject) error {
 	var servers clusterv1.MachineList
 	err := r.live.List(ctx, &servers, client.InNamespace(s.cluster.Namespace),
-		client.MatchingLabels{clusterv1.ClusterNameLabel: s.cluster.Name}, client.HasLabels{clusterv1.MachineControlPlaneLabel})
+		client.MatchingLabels{clusterv1.ClusterNameLabel: s.cluster.Name},
+		client.HasLabels{clusterv1.MachineControlPlaneLabel})
 	if err != nil {
 		return fmt.Errorf("listing the servers: %w", err)
 	}
@@ -130,12 +135,12 @@ func (r *reconciler) lock(ctx context.Context, s *subject) error {
 			return err
 		}
 	}
-	// The resource version lets only one successor through.
+	// The update is conditional on the resourceVersion, so only one successor gets the lock.
 	lock.Data = merged(lock.Data, map[string]string{lockKey: string(claim)})
 	return r.cached.Update(ctx, lock)
 }
 
-// holderOf returns nobody for a lock that cannot be read.
+// holderOf returns the name of the Machine that holds the lock, or "" if the lock cannot be parsed.
 func holderOf(lock *corev1.ConfigMap) string {
 	var information lockInformation
 	if json.Unmarshal([]byte(lock.Data[lockKey]), &information) != nil {
@@ -145,7 +150,8 @@ func holderOf(lock *corev1.ConfigMap) string {
 }
 
 func waitForFounder(machine string) error {
-	return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for Machine %s to start the cluster, or to be gone", machine)
+	return waitFor(bootstrapv1.WaitingForControlPlaneReason,
+		"Waiting for Machine %s to start the cluster, or to be gone", machine)
 }
 
 func clusterRef(cluster *clusterv1.Cluster) metav1.OwnerReference {

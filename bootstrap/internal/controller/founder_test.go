@@ -115,9 +115,9 @@ var _ = Describe("Founding a cluster", func() {
 
 	It("gives the founder the CAs, and workers a token that admits no server", func() {
 		founder, worker := c.server("a").host(), c.worker("w", "")
-		authority, err := c.secret("prod-ca")
+		ca, err := c.secret("prod-ca")
 		Expect(err).NotTo(HaveOccurred())
-		Expect(founder.file(serverCAKey)).To(BeEquivalentTo(authority.Data["tls.key"]))
+		Expect(founder.file(serverCAKey)).To(BeEquivalentTo(ca.Data["tls.key"]))
 		token, err := c.secret("prod-token")
 		Expect(err).NotTo(HaveOccurred())
 		Expect(metav1.IsControlledBy(token, c.cluster)).To(BeTrue())
@@ -141,7 +141,7 @@ var _ = Describe("Founding a cluster", func() {
 		server := c.server("a")
 		server.expectWaiting(bootstrapv1.WaitingForCertificatesReason, "prod-peer-etcd does not exist")
 		Eventually(server.condition(bootstrapv1.CertificatesAvailableCondition)).Should(HaveField("Status", metav1.ConditionFalse))
-		c.addAuthority(pki.EtcdPeerCA)
+		c.addCA(pki.EtcdPeerCA)
 		server.data()
 		Eventually(server.condition(bootstrapv1.CertificatesAvailableCondition)).Should(HaveField("Status", metav1.ConditionTrue))
 	})

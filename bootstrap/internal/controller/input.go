@@ -25,7 +25,8 @@ type clusterView struct {
 // input decides whether the node founds or joins, and gathers what that takes.
 func (r *reconciler) input(ctx context.Context, s *subject) (render.Input, error) {
 	if s.owner.deleting || !s.cluster.DeletionTimestamp.IsZero() {
-		return render.Input{}, waitFor(clusterv1.DeletingReason, "No bootstrap data is made for a machine that is being deleted")
+		return render.Input{}, waitFor(clusterv1.DeletingReason,
+			"No bootstrap data is made for a machine that is being deleted")
 	}
 	// Most passes of a waiting config end at the cache, and cost the API server nothing more.
 	if _, _, err := roleIn(ctx, r.cached, s); err != nil {
@@ -52,8 +53,8 @@ func (r *reconciler) input(ctx context.Context, s *subject) (render.Input, error
 	return in, err
 }
 
-// roleIn returns Founder for any server of a cluster that has not started, and Restorer for any of one that starts again.
-// The lock picks one of them.
+// roleIn returns the node's role according to reader. Every server is a Founder while the cluster has not started, and
+// a Restorer while it is restored; the lock then picks one.
 func roleIn(ctx context.Context, reader client.Reader, s *subject) (render.Role, clusterView, error) {
 	view, err := viewOf(ctx, reader, s)
 	if err != nil {
@@ -63,13 +64,17 @@ func roleIn(ctx context.Context, reader client.Reader, s *subject) (render.Role,
 	case phase == controlplanev1.RestoreFounding && s.owner.server:
 		return render.Restorer, view, nil
 	case phase == controlplanev1.RestoreFounding || phase == controlplanev1.RestoreClearing:
-		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for the cluster to be restored from a snapshot")
+		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason,
+			"Waiting for the cluster to be restored from a snapshot")
 	case !view.initialized() && s.owner.server:
 		return render.Founder, view, nil
 	case !view.initialized():
-		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for the first server to start the cluster")
+		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason,
+			"Waiting for the first server to start the cluster")
 	case len(view.controlPlane.Status.AvailableServerIPs) == 0:
-		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for RKE2ControlPlane %s to list a server to join in status.availableServerIPs", view.controlPlane.Name)
+		return "", view, waitFor(bootstrapv1.WaitingForControlPlaneReason,
+			"Waiting for RKE2ControlPlane %s to list a server to join in status.availableServerIPs",
+			view.controlPlane.Name)
 	case s.owner.server:
 		return render.Joiner, view, nil
 	default:
@@ -83,19 +88,24 @@ func viewOf(ctx context.Context, reader client.Reader, s *subject) (clusterView,
 		return clusterView{}, err
 	}
 	if !ptr.Deref(cluster.Status.Initialization.InfrastructureProvisioned, false) {
-		return clusterView{}, waitFor(bootstrapv1.WaitingForClusterInfrastructureReason, "Waiting for the infrastructure of Cluster %s", cluster.Name)
+		return clusterView{}, waitFor(bootstrapv1.WaitingForClusterInfrastructureReason,
+			"Waiting for the infrastructure of Cluster %s", cluster.Name)
 	}
 	if cluster.Spec.ControlPlaneEndpoint.Host == "" {
-		return clusterView{}, waitFor(bootstrapv1.WaitingForClusterInfrastructureReason, "Waiting for spec.controlPlaneEndpoint of Cluster %s", cluster.Name)
+		return clusterView{}, waitFor(bootstrapv1.WaitingForClusterInfrastructureReason,
+			"Waiting for spec.controlPlaneEndpoint of Cluster %s", cluster.Name)
 	}
 	controlPlane, err := controlPlaneOf(ctx, reader, cluster)
 	return clusterView{cluster: cluster, controlPlane: controlPlane}, err
 }
 
-func controlPlaneOf(ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster) (*controlplanev1.RKE2ControlPlane, error) {
+func controlPlaneOf(
+	ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster,
+) (*controlplanev1.RKE2ControlPlane, error) {
 	ref := cluster.Spec.ControlPlaneRef
 	if ref.APIGroup != controlplanev1.GroupVersion.Group || ref.Kind != "RKE2ControlPlane" {
-		return nil, waitFor(bootstrapv1.WaitingForControlPlaneReason, "Waiting for spec.controlPlaneRef of Cluster %s to name an RKE2ControlPlane", cluster.Name)
+		return nil, waitFor(bootstrapv1.WaitingForControlPlaneReason,
+			"Waiting for spec.controlPlaneRef of Cluster %s to name an RKE2ControlPlane", cluster.Name)
 	}
 	controlPlane := &controlplanev1.RKE2ControlPlane{}
 	err := reader.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: ref.Name}, controlPlane)
@@ -132,7 +142,7 @@ func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (r
 	if role == render.Restorer {
 		in.Snapshot = view.restore().Snapshot
 	}
-	// A server gets what its Machine says it has, even if the control plane has changed since.
+	// A server gets the settings that its Machine records, even if the control plane has changed since.
 	if err := recorded(s.owner, controlplanev1.ServerConfigAnnotation, &in.Server); err != nil {
 		return in, err
 	}
@@ -155,7 +165,8 @@ func recorded[T any](o owner, annotation string, value *T) error {
 	}
 	var parsed T
 	if err := json.Unmarshal([]byte(text), &parsed); err != nil {
-		return waitFor(bootstrapv1.InvalidConfigurationReason, "The annotation %s of Machine %s cannot be read: %v", annotation, o.name, err)
+		return waitFor(bootstrapv1.InvalidConfigurationReason,
+			"The annotation %s of Machine %s cannot be read: %v", annotation, o.name, err)
 	}
 	*value = parsed
 	return nil

@@ -13,11 +13,12 @@ import (
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 )
 
-// joining is a node between getting its data and having a Node, during one pass.
+// joining is one pass's state for a node that has its bootstrap data and is expected to join.
 type joining struct {
 	*subject
 
-	// data is the Secret of the bootstrap data. Keys beside the data say what there is to look after.
+	// data is the Secret of the bootstrap data. Its extra keys say whether there is a join token or a report to
+	// maintain.
 	data     *corev1.Secret
 	workload func() (kubernetes.Interface, error)
 	// over is set once the Machine has a Node, or is being deleted.

@@ -28,7 +28,7 @@ const (
 // keepToken keeps a worker's bootstrap token valid until its Node exists, and a pool's for as long as the pool does.
 func (j *joining) keepToken(ctx context.Context) {
 	if j.over {
-		// A move drops the Machine's NodeRef for a moment, which must not bring the token back to life.
+		// The key is removed for good: a move drops the Machine's NodeRef for a moment, which must not renew the token.
 		delete(j.data.Data, joinTokenKey)
 	}
 	token := string(j.data.Data[joinTokenKey])
@@ -41,8 +41,10 @@ func (j *joining) keepToken(ctx context.Context) {
 	}
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot store the join token in the workload cluster")
-		set(j.config, bootstrapv1.JoinTokenAvailableCondition, metav1.ConditionFalse, bootstrapv1.WaitingForControlPlaneReason,
-			"Waiting for the API server of Cluster "+j.cluster.Name+" to store the join token: see the bootstrap manager's log")
+		set(j.config, bootstrapv1.JoinTokenAvailableCondition,
+			metav1.ConditionFalse, bootstrapv1.WaitingForControlPlaneReason,
+			"Waiting for the API server of Cluster "+j.cluster.Name+" to store the join token: "+
+				"see the bootstrap manager's log")
 		j.again = append(j.again, askAgainAfter)
 		return
 	}

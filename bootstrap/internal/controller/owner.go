@@ -15,7 +15,7 @@ import (
 
 // owner is the Machine or MachinePool that boots from a config.
 type owner struct {
-	// uid makes a Machine that replaces its namesake count as a change.
+	// uid makes a new Machine with an old one's name count as a change.
 	uid         types.UID
 	name        string
 	annotations map[string]string
@@ -34,7 +34,7 @@ func (r *reconciler) ownerOf(ctx context.Context, config *bootstrapv1.RKE2Config
 		switch {
 		case refersTo(ref, clusterv1.GroupVersion.Group, "Machine"):
 			var machine clusterv1.Machine
-			// The cache may still hold a namesake that has gone, and whose data this config must not inherit.
+			// The cache may still hold an earlier Machine of this name, whose data this config must not inherit.
 			if err := r.cached.Get(ctx, key, &machine); err != nil || machine.UID != ref.UID {
 				return owner{}, err
 			}

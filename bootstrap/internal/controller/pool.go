@@ -17,7 +17,8 @@ import (
 // specAnnotation, on the Secret of a pool's data, identifies the spec that the data follows.
 const specAnnotation = "rke2.bootstrap.cluster.x-k8s.io/spec-digest"
 
-// specDigest goes by meaning, and not by generation, which a move resets: new data can replace a pool's machines.
+// specDigest hashes the normalized spec. The generation would not do: a move resets it, and new data can replace a
+// pool's machines.
 func specDigest(spec bootstrapv1.RKE2ConfigSpec) (string, error) {
 	text, err := json.Marshal(nodespec.Normalize(spec))
 	return fmt.Sprintf("%x", sha256.Sum256(text)), err
@@ -42,7 +43,7 @@ func (r *reconciler) followPool(ctx context.Context, s *subject, stored *corev1.
 }
 
 // poolHasMovedOn reports whether a pool's next machine would install another version, or look for a server that has
-// left. Data that CAPRKE2 wrote says neither.
+// left. It is false for data that CAPRKE2 wrote, which records neither.
 func (r *reconciler) poolHasMovedOn(ctx context.Context, s *subject, stored *corev1.Secret) bool {
 	version, recorded := stored.Annotations[render.VersionAnnotation]
 	if !recorded {

@@ -33,7 +33,7 @@ import (
 const (
 	// reportKey, in the Secret of the data, names the report's Secret, Role, RoleBinding and user while they are needed.
 	reportKey = "report"
-	// reportLifetime leaves time for bare metal to be provisioned.
+	// reportLifetime is how long a host may report. It leaves time for bare metal to be provisioned.
 	reportLifetime = 24 * time.Hour
 	readEvery      = 10 * time.Second
 	maxLog         = 8 << 10
@@ -41,7 +41,7 @@ const (
 
 // newReport returns a report and its name, or nil where the CAs that it needs are not at hand.
 func (r *reconciler) newReport(ctx context.Context, s *subject) (*userdata.Report, string, error) {
-	cas, err := r.authorities(ctx, s, []pki.Purpose{pki.ServerCA, pki.ClientCA})
+	cas, err := r.readCAs(ctx, s, []pki.Purpose{pki.ServerCA, pki.ClientCA})
 	if _, missing := errors.AsType[*waitError](err); missing {
 		return nil, "", nil
 	} else if err != nil {
@@ -52,8 +52,13 @@ func (r *reconciler) newReport(ctx context.Context, s *subject) (*userdata.Repor
 	if err != nil {
 		return nil, "", err
 	}
-	target := url.URL{Scheme: "https", Host: s.cluster.Spec.ControlPlaneEndpoint.String(), Path: "/api/v1/namespaces/kube-system/secrets/" + name}
-	return &userdata.Report{URL: target.String(), CA: cas[pki.ServerCA].Cert, Credential: slices.Concat(credential.Cert, credential.Key)}, name, nil
+	target := url.URL{
+		Scheme: "https", Host: s.cluster.Spec.ControlPlaneEndpoint.String(),
+		Path: "/api/v1/namespaces/kube-system/secrets/" + name,
+	}
+	return &userdata.Report{
+		URL: target.String(), CA: cas[pki.ServerCA].Cert, Credential: slices.Concat(credential.Cert, credential.Key),
+	}, name, nil
 }
 
 // followReport shows what a Machine's host has reported, or that it is silent. Trouble with the workload cluster is
@@ -106,14 +111,18 @@ func silence(j *joining) string {
 		"and `journalctl -u rke2-install -u %s`", since.UTC().Format(time.RFC3339), unitOf(j.owner.server))
 }
 
-// openReport returns the report's Secret. If there is none it makes one, last, so that it proves the permissions.
+// openReport returns the report's Secret, and creates it if it is missing. The Role and RoleBinding are created first,
+// so that the Secret's existence proves theirs.
 func openReport(ctx context.Context, workload kubernetes.Interface, name, machine string) (*corev1.Secret, error) {
 	secrets, rbac := workload.CoreV1().Secrets(metav1.NamespaceSystem), workload.RbacV1()
 	report, err := secrets.Get(ctx, name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
 		return report, err
 	}
-	meta := metav1.ObjectMeta{Name: name, Annotations: map[string]string{"kubernetes.io/description": "Boot report of Machine " + machine}}
+	meta := metav1.ObjectMeta{
+		Name:        name,
+		Annotations: map[string]string{"kubernetes.io/description": "Boot report of Machine " + machine},
+	}
 	_, roleErr := rbac.Roles(metav1.NamespaceSystem).Create(ctx, &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{
 		APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{name}, Verbs: []string{"patch"},
 	}}}, metav1.CreateOptions{})
@@ -141,14 +150,15 @@ func closeReport(ctx context.Context, workload kubernetes.Interface, name string
 	return nil
 }
 
-// storeLog copies the log to the management cluster, so that `drover logs` needs no access to the other.
+// storeLog copies the log to the management cluster, so that `drover logs` needs no access to the workload cluster.
 func (r *reconciler) storeLog(ctx context.Context, j *joining, log []byte) error {
 	if len(log) == 0 {
 		return nil
 	}
 	name := render.LogSecretName(j.config.Name)
 	stored, err := r.secret(ctx, j.config.Namespace, name)
-	if err != nil || stored != nil && (!metav1.IsControlledBy(stored, j.config) || bytes.Equal(stored.Data[render.DataKey], log)) {
+	if err != nil ||
+		stored != nil && (!metav1.IsControlledBy(stored, j.config) || bytes.Equal(stored.Data[render.DataKey], log)) {
 		return err
 	}
 	return r.store(ctx, pki.ClusterSecret(client.ObjectKeyFromObject(j.cluster), name, controllerRef(j.config),

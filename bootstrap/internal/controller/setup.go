@@ -22,9 +22,9 @@ import (
 )
 
 const (
-	// afterLostRace is the pause before looking again at what another writer got to first.
+	// afterLostRace is the pause before a retry when another writer got in first.
 	afterLostRace = 100 * time.Millisecond
-	// These indexes keep the cost of an event apart from the size of the fleet.
+	// These indexes keep the cost of an event independent of the size of the fleet.
 	byCluster, byControlPlane = "spec.clusterName", "spec.controlPlaneRef.name"
 )
 
@@ -32,10 +32,12 @@ const (
 func Setup(ctx context.Context, mgr ctrl.Manager, opts Options) error {
 	errs := []error{
 		index(ctx, mgr, &clusterv1.Machine{}, byCluster, func(m *clusterv1.Machine) string { return m.Spec.ClusterName }),
-		index(ctx, mgr, &clusterv1.Cluster{}, byControlPlane, func(c *clusterv1.Cluster) string { return c.Spec.ControlPlaneRef.Name }),
+		index(ctx, mgr, &clusterv1.Cluster{}, byControlPlane,
+			func(c *clusterv1.Cluster) string { return c.Spec.ControlPlaneRef.Name }),
 	}
 	if opts.MachinePools {
-		errs = append(errs, index(ctx, mgr, &clusterv1.MachinePool{}, byCluster, func(p *clusterv1.MachinePool) string { return p.Spec.ClusterName }))
+		errs = append(errs, index(ctx, mgr, &clusterv1.MachinePool{}, byCluster,
+			func(p *clusterv1.MachinePool) string { return p.Spec.ClusterName }))
 	}
 	watcher, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err := errors.Join(append(errs, err)...); err != nil {
@@ -56,7 +58,9 @@ func Setup(ctx context.Context, mgr ctrl.Manager, opts Options) error {
 }
 
 func index[T client.Object](ctx context.Context, mgr ctrl.Manager, kind T, field string, value func(T) string) error {
-	return mgr.GetFieldIndexer().IndexField(ctx, kind, field, func(obj client.Object) []string { return []string{value(obj.(T))} })
+	return mgr.GetFieldIndexer().IndexField(ctx, kind, field, func(obj client.Object) []string {
+		return []string{value(obj.(T))}
+	})
 }
 
 func enqueue[T client.Object](configs func(context.Context, T) []ctrl.Request) handler.EventHandler {
@@ -68,7 +72,7 @@ func enqueue[T client.Object](configs func(context.Context, T) []ctrl.Request) h
 	})
 }
 
-// onChangeOf passes over updates that leave the given facts alone, as most status updates do.
+// onChangeOf drops updates that do not change the given facts, such as most status updates.
 func onChangeOf[T client.Object, F any](facts func(T) F) builder.Predicates {
 	return builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		before, wasT := e.ObjectOld.(T)
@@ -78,7 +82,10 @@ func onChangeOf[T client.Object, F any](facts func(T) F) builder.Predicates {
 }
 
 func clusterFacts(c *clusterv1.Cluster) []any {
-	return []any{c.Generation, c.Labels, c.Status.Initialization, conditions.IsTrue(c, clusterv1.ClusterControlPlaneInitializedCondition)}
+	return []any{
+		c.Generation, c.Labels, c.Status.Initialization,
+		conditions.IsTrue(c, clusterv1.ClusterControlPlaneInitializedCondition),
+	}
 }
 
 func controlPlaneFacts(c *controlplanev1.RKE2ControlPlane) []any {
@@ -86,12 +93,14 @@ func controlPlaneFacts(c *controlplanev1.RKE2ControlPlane) []any {
 	return []any{c.Generation, latched, c.BegunRestore(), c.Status.Initialization, c.Status.AvailableServerIPs}
 }
 
-// forMachine also wakes the other servers that have no data: one of them may be the next founder.
+// forMachine maps a Machine to its config. A server also wakes the other servers that have no data, because one of them
+// may be the next founder.
 func (r *reconciler) forMachine(ctx context.Context, machine *clusterv1.Machine) []ctrl.Request {
 	o := machineOwner(machine)
 	requests := request(machine.Namespace, o)
 	if o.server {
-		requests = append(requests, r.configs(ctx, machine.Namespace, o.spec.ClusterName, func(o owner) bool { return o.server && !o.hasData() })...)
+		requests = append(requests, r.configs(ctx, machine.Namespace, o.spec.ClusterName,
+			func(o owner) bool { return o.server && !o.hasData() })...)
 	}
 	return requests
 }
@@ -104,13 +113,15 @@ func (r *reconciler) forCluster(ctx context.Context, cluster *clusterv1.Cluster)
 	return r.configs(ctx, cluster.Namespace, cluster.Name, func(owner) bool { return true })
 }
 
-// forControlPlane goes by the Clusters' references, since the control plane may have no owner or label yet.
+// forControlPlane maps a control plane to the configs that may wait for it. It finds the Cluster by its
+// controlPlaneRef, since the control plane may have no owner or label yet.
 func (r *reconciler) forControlPlane(ctx context.Context, controlPlane *controlplanev1.RKE2ControlPlane) []ctrl.Request {
 	var clusters clusterv1.ClusterList
 	r.list(ctx, &clusters, controlPlane.Namespace, client.MatchingFields{byControlPlane: controlPlane.Name})
 	var requests []ctrl.Request
 	for i := range clusters.Items {
-		requests = append(requests, r.configs(ctx, controlPlane.Namespace, clusters.Items[i].Name, func(o owner) bool { return o.pool || !o.hasData() })...)
+		requests = append(requests, r.configs(ctx, controlPlane.Namespace, clusters.Items[i].Name,
+			func(o owner) bool { return o.pool || !o.hasData() })...)
 	}
 	return requests
 }
@@ -137,7 +148,7 @@ func (r *reconciler) configs(ctx context.Context, namespace, cluster string, wan
 	return requests
 }
 
-// list fills a list that must only be read.
+// list fills a list from the cache without copying, so the caller must not change its items.
 func (r *reconciler) list(ctx context.Context, list client.ObjectList, namespace string, matching client.MatchingFields) {
 	if err := r.cached.List(ctx, list, client.InNamespace(namespace), matching, client.UnsafeDisableDeepCopy); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Cannot find the configs that an event concerns")

@@ -17,7 +17,7 @@ import (
 // maxMessage leaves room in the Machine's conditions, which quote ours.
 const maxMessage = 4096
 
-// waitError says what must change before there can be bootstrap data. An event ends it, as a rule.
+// waitError says what must change before there can be bootstrap data. Usually a watch event ends the wait.
 type waitError struct {
 	reason  string
 	message string
@@ -53,7 +53,8 @@ func waitForFaults(faults render.Faults) *waitError {
 
 func setPaused(config *bootstrapv1.RKE2Config, paused bool) {
 	if paused {
-		set(config, clusterv1.PausedCondition, metav1.ConditionTrue, clusterv1.PausedReason, "The Cluster or this RKE2Config is paused")
+		set(config, clusterv1.PausedCondition, metav1.ConditionTrue, clusterv1.PausedReason,
+			"The Cluster or this RKE2Config is paused")
 	} else {
 		set(config, clusterv1.PausedCondition, metav1.ConditionFalse, clusterv1.NotPausedReason, "")
 	}
@@ -68,7 +69,8 @@ func setAvailability(config *bootstrapv1.RKE2Config, err error) {
 		return
 	}
 	// Another program's error text, such as a webhook's, might quote the data that it refused.
-	reason, message := bootstrapv1.InternalErrorReason, "A request to the API server failed and will be tried again: see the bootstrap manager's log"
+	reason, message := bootstrapv1.InternalErrorReason,
+		"A request to the API server failed and will be tried again: see the bootstrap manager's log"
 	if wait, ok := errors.AsType[*waitError](err); ok {
 		reason, message = wait.reason, wait.message
 	}
@@ -80,7 +82,8 @@ func setAvailability(config *bootstrapv1.RKE2Config, err error) {
 	}
 }
 
-// setReady sums up the other conditions by the first that shows trouble, until the node has joined.
+// setReady sets Ready from the first of the other conditions that shows a problem. Problems with joining count only
+// until the node has joined.
 func setReady(s *subject) {
 	config := s.config
 	notReady := func(reason, like string) {
@@ -98,10 +101,12 @@ func setReady(s *subject) {
 	}
 }
 
-// setMisconfigured leaves the condition out where there is nothing to say, so that it costs stored configs no write.
+// setMisconfigured reports harmful settings. Without any, the condition is absent, so that existing configs need no
+// write.
 func setMisconfigured(config *bootstrapv1.RKE2Config) {
 	if harms := nodespec.Harms(&config.Spec, nil); len(harms) > 0 {
-		set(config, bootstrapv1.MisconfiguredCondition, metav1.ConditionTrue, bootstrapv1.HarmfulSettingsReason, strings.Join(harms, "; "))
+		set(config, bootstrapv1.MisconfiguredCondition, metav1.ConditionTrue, bootstrapv1.HarmfulSettingsReason,
+			strings.Join(harms, "; "))
 	} else {
 		conditions.Delete(config, bootstrapv1.MisconfiguredCondition)
 	}

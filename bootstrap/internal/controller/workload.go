@@ -14,7 +14,7 @@ import (
 const (
 	// workloadTimeout is short, so that clusters that do not answer leave workers for the others.
 	workloadTimeout = 5 * time.Second
-	// askAgainAfter is the pause after a workload cluster has not answered. No event says when it does.
+	// askAgainAfter is the pause after a workload cluster has not answered. No event tells us when it is back.
 	askAgainAfter = 10 * time.Second
 )
 
@@ -31,7 +31,8 @@ func (r *reconciler) workload(ctx context.Context, s *subject) (kubernetes.Inter
 		return nil, fmt.Errorf("the Secret %s-kubeconfig holds no usable kubeconfig", s.cluster.Name)
 	}
 	// Whoever writes that Secret must not make the manager run a program, or send out its own credentials.
-	if config.ExecProvider != nil || config.AuthProvider != nil || config.BearerTokenFile+config.CertFile+config.KeyFile != "" {
+	if config.ExecProvider != nil || config.AuthProvider != nil ||
+		config.BearerTokenFile+config.CertFile+config.KeyFile != "" {
 		return nil, fmt.Errorf("the kubeconfig in Secret %s-kubeconfig would run a plugin or read a file", s.cluster.Name)
 	}
 	config.Timeout, config.UserAgent = workloadTimeout, "drover-bootstrap"

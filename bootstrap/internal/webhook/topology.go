@@ -15,18 +15,21 @@ import (
 	"github.com/drover-capi/drover/pkg/nodespec"
 )
 
-// keepStoredSpec makes an edit that means nothing store nothing new, in a template that a Cluster's topology owns.
+// keepStoredSpec keeps the stored spec of a topology-owned template if an edit does not change its meaning.
 //
-// The topology controller replaces every worker if a dry run of its intent changes such a template's spec. What is
-// stored may be in CAPRKE2's form, which lacks zero values and lays out additionalUserData.data anew. Other templates
-// are stored as written: a class's patches may need their empty objects, and GitOps tools read them back.
+// The topology controller replaces every worker if its dry run changes such a template's spec. The stored spec may be
+// in CAPRKE2's form, which lacks zero values and reformats additionalUserData.data. Other templates are stored as
+// written, because a ClusterClass's patches may need their empty objects, and GitOps tools read them back.
 func keepStoredSpec(next admission.Handler) admission.HandlerFunc {
 	return func(ctx context.Context, request admission.Request) admission.Response {
 		if !meansTheSame(request.OldObject.Raw, request.Object.Raw) {
 			return next.Handle(ctx, request)
 		}
 		var stored, edited unstructured.Unstructured
-		if err := errors.Join(stored.UnmarshalJSON(request.OldObject.Raw), edited.UnmarshalJSON(request.Object.Raw)); err != nil {
+		if err := errors.Join(
+			stored.UnmarshalJSON(request.OldObject.Raw),
+			edited.UnmarshalJSON(request.Object.Raw),
+		); err != nil {
 			return admission.Errored(http.StatusBadRequest, err)
 		}
 		edited.Object["spec"] = stored.Object["spec"]
@@ -38,12 +41,16 @@ func keepStoredSpec(next admission.Handler) admission.HandlerFunc {
 	}
 }
 
-// meansTheSame is false for a creation, which has no stored object, and for a template that no topology owns.
+// meansTheSame reports whether an edit leaves the meaning of a topology-owned template's spec unchanged. It is false
+// for a creation and for any other template.
 func meansTheSame(storedJSON, editedJSON []byte) bool {
 	var stored, edited bootstrapv1.RKE2ConfigTemplate
 	if json.Unmarshal(storedJSON, &stored) != nil || json.Unmarshal(editedJSON, &edited) != nil {
 		return false
 	}
 	return labels.IsTopologyOwned(&stored) &&
-		equality.Semantic.DeepEqual(nodespec.Normalize(stored.Spec.Template.Spec), nodespec.Normalize(edited.Spec.Template.Spec))
+		equality.Semantic.DeepEqual(
+			nodespec.Normalize(stored.Spec.Template.Spec),
+			nodespec.Normalize(edited.Spec.Template.Spec),
+		)
 }

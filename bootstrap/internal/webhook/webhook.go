@@ -78,7 +78,7 @@ func (h Hook[T]) ValidateCreate(_ context.Context, obj T) (admission.Warnings, e
 	return warnings, h.refuse(obj, errs)
 }
 
-// ValidateUpdate judges only a changed spec, so that controllers' edits of the metadata pass in silence.
+// ValidateUpdate validates only a changed spec, so that controllers' edits of the metadata pass without warnings.
 func (h Hook[T]) ValidateUpdate(_ context.Context, old, obj T) (admission.Warnings, error) {
 	if equality.Semantic.DeepEqual(h.spec(old), h.spec(obj)) {
 		return nil, nil
@@ -96,8 +96,10 @@ func (Hook[T]) ValidateDelete(context.Context, T) (admission.Warnings, error) {
 func (h Hook[T]) check(obj T) ([]string, field.ErrorList) {
 	spec := h.spec(obj)
 	warnings, errs := nodespec.Validate(spec, obj.GetNamespace(), h.at)
-	if _, server := obj.GetLabels()[clusterv1.MachineControlPlaneLabel]; !server && len(spec.AgentConfig.NodeAnnotations) > 0 {
-		warnings = append(warnings, h.at.Child("agentConfig", "nodeAnnotations").String()+": has no effect: only the Nodes of servers are annotated")
+	if _, server := obj.GetLabels()[clusterv1.MachineControlPlaneLabel]; !server &&
+		len(spec.AgentConfig.NodeAnnotations) > 0 {
+		warnings = append(warnings, h.at.Child("agentConfig", "nodeAnnotations").String()+
+			": has no effect: only the Nodes of servers are annotated")
 	}
 	return warnings, errs
 }

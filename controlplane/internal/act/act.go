@@ -27,7 +27,7 @@ import (
 // Actor acts on one observation of a control plane, and keeps its inventory current with what it writes.
 type Actor struct {
 	Client client.Client
-	// Live reads what is not worth a cache.
+	// Live reads from the API server, for objects that are not worth caching.
 	Live   client.Reader
 	Shared *Shared
 	Jobs   *Jobs
@@ -109,14 +109,16 @@ func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
 	return outcomeOf(err)
 }
 
-// edit writes what a change does to an object, if anything.
+// edit calls change and patches the object with the difference, if there is one.
 func (a *Actor) edit(ctx context.Context, object client.Object, change func()) error {
 	return write(object, change, func(patch client.Patch) error { return a.Client.Patch(ctx, object, patch) })
 }
 
-// EditStatus writes what a change does to an object's status, if anything.
+// EditStatus calls change and patches the object's status with the difference, if there is one.
 func (a *Actor) EditStatus(ctx context.Context, object client.Object, change func()) Outcome {
-	return outcomeOf(write(object, change, func(patch client.Patch) error { return a.Client.Status().Patch(ctx, object, patch) }))
+	return outcomeOf(write(object, change, func(patch client.Patch) error {
+		return a.Client.Status().Patch(ctx, object, patch)
+	}))
 }
 
 func write(object client.Object, change func(), send func(client.Patch) error) error {
@@ -129,11 +131,11 @@ func write(object client.Object, change func(), send func(client.Patch) error) e
 	return markConflict(send(client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})))
 }
 
-// record writes down an intent on the control plane.
+// record stores an intent in an annotation of the control plane.
 func record[T any](ctx context.Context, a *Actor, where objects.Record[T], intent *T) error {
 	var encodeErr error
 	err := a.edit(ctx, a.ControlPlane, func() {
-		// No Machine may get our hook before the control plane is sure to stay and release it.
+		// The finalizer comes first: a Machine may get our hook only if the control plane will stay to remove it.
 		controllerutil.AddFinalizer(a.ControlPlane, controlplanev1.Finalizer)
 		encodeErr = where.Write(a.ControlPlane, intent)
 	})

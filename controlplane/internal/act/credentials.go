@@ -19,14 +19,17 @@ func (a *Actor) generateCAs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := a.Client.Create(ctx, ca.Secret(a.ClusterKey(), purpose, a.ControllerReference())); client.IgnoreAlreadyExists(err) != nil {
+		if err := a.Client.Create(
+			ctx, ca.Secret(a.ClusterKey(), purpose, a.ControllerReference()),
+		); client.IgnoreAlreadyExists(err) != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// issueKubeconfig renews in place: a Secret's type cannot change, and its readers must never find it missing.
+// issueKubeconfig creates or renews the kubeconfig Secret. It renews in place, because a Secret's type cannot change
+// and its readers must never find it missing.
 func (a *Actor) issueKubeconfig(ctx context.Context) error {
 	serverCA, _ := a.CA(pki.ServerCA)
 	clientCA, _ := a.CA(pki.ClientCA)
@@ -40,5 +43,7 @@ func (a *Actor) issueKubeconfig(ctx context.Context) error {
 		return a.edit(ctx, a.Kubeconfig, func() { a.Kubeconfig.Data = data })
 	}
 	name := secret.Name(a.Cluster.Name, secret.Kubeconfig)
-	return client.IgnoreAlreadyExists(a.Client.Create(ctx, pki.ClusterSecret(a.ClusterKey(), name, a.ControllerReference(), data)))
+	return client.IgnoreAlreadyExists(a.Client.Create(
+		ctx, pki.ClusterSecret(a.ClusterKey(), name, a.ControllerReference(), data),
+	))
 }

@@ -22,30 +22,34 @@ import (
 func (a *Actor) excludeNode(ctx context.Context, server *objects.Server) error {
 	machine := server.Machine
 	if node := machine.Status.NodeRef.Name; node != "" && a.State.Initialized && a.State.Spec.ExcludeFromLoadBalancers {
-		if err := a.patchNode(ctx, node, nodeMetadata{Labels: map[string]string{corev1.LabelNodeExcludeBalancers: "true"}}); err != nil {
+		if err := a.patchNode(ctx, node, nodeMetadata{
+			Labels: map[string]string{corev1.LabelNodeExcludeBalancers: "true"},
+		}); err != nil {
 			return fmt.Errorf("labelling Node %s: %w", node, err)
 		}
 	}
-	// Cluster API writes a Machine's status just after its deletion, so the version that we saw is nearly always out of
-	// date. No write can take the deletion back, and the UID is condition enough.
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:null}}}`, machine.UID, controlplanev1.LoadBalancerHookAnnotation)
+	// The patch is conditional on the UID alone, since nothing can undo the deletion. Cluster API writes a Machine's
+	// status just after its deletion, so the resourceVersion that we saw is nearly always out of date.
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:null}}}`,
+		machine.UID, controlplanev1.LoadBalancerHookAnnotation)
 	return markConflict(a.Client.Patch(ctx, machine, client.RawPatch(types.MergePatchType, patch)))
 }
 
-// release lets Cluster API power a machine off. The plan that asks for it has seen a linearizable member list without
-// the machine's member.
+// release removes our hooks, so that Cluster API can power the host off. The planner asks for it only after it has seen
+// a linearizable member list without the Machine's member.
 func (a *Actor) release(ctx context.Context, step plan.Step) error {
 	server := a.Server(step.Machine)
 	if node := server.Node; node != nil {
 		if err := a.retireNode(ctx, node, step.DeleteNode); err != nil {
-			// The host is about to be powered off, which must not wait for this courtesy.
+			// Telling RKE2 is best effort: it must not keep the host from being powered off.
 			ctrl.LoggerFrom(ctx).Info("Could not tell RKE2 that its server has left", "Node", node.Name, "err", err)
 		}
 	}
 	return a.edit(ctx, server.Machine, func() { unhook(server.Machine) })
 }
 
-// retireNode makes RKE2 stop the host's control-plane pods. Sooner, it could stop etcd before the removal committed.
+// retireNode makes RKE2 stop the host's control-plane pods. It follows the member's removal, because RKE2 could
+// otherwise stop etcd before the removal has committed.
 func (a *Actor) retireNode(ctx context.Context, node *corev1.Node, deleteNode bool) error {
 	if deleteNode {
 		return a.Workload.DeleteNode(ctx, node.Name, node.UID)

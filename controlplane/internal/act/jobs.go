@@ -33,7 +33,7 @@ type Jobs struct {
 	latest map[jobKey]*job
 }
 
-// jobKey has a Machine only for a defragmentation.
+// jobKey identifies a job. The machine is set only for a defragmentation.
 type jobKey struct {
 	action  plan.Action
 	machine string
@@ -56,7 +56,7 @@ type job struct {
 	// earlier is why the previous attempt failed. It is reported until this one ends.
 	earlier error
 
-	// The fields below done may be read once it is closed.
+	// done is closed when the job ends. The fields below it may be read only then.
 	done   chan struct{}
 	result string
 	err    error
@@ -73,8 +73,8 @@ func (j *job) ended() bool {
 	}
 }
 
-// expired reports whether the job's result no longer counts. A failure after minutes of streaming counts for as long
-// again, so that it is not repeated at once.
+// expired reports whether the job's result is too old to use. A failure is kept for as long as the job ran, so that a
+// long transfer is not repeated at once.
 func (j *job) expired() bool {
 	switch {
 	case !j.ended():
@@ -129,7 +129,8 @@ func (j *Jobs) start(ctx context.Context, t task) *job {
 		started.took, started.end = time.Since(began), time.Now()
 		if started.err != nil {
 			// The planner may never ask for this step again, and then no pass would report the failure.
-			ctrl.LoggerFrom(ctx).Error(started.err, "A step failed in the background", "action", t.action, "Machine", t.machine)
+			ctrl.LoggerFrom(ctx).Error(started.err, "A step failed in the background",
+				"action", t.action, "Machine", t.machine)
 		}
 	}()
 	return started

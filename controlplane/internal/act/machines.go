@@ -21,7 +21,8 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-// createMachine records a name, then creates the two parts, then the Machine. Nothing boots before the last write.
+// createMachine records a name, then creates the infrastructure object, the RKE2Config and last the Machine. Nothing
+// boots before that last write.
 func (a *Actor) createMachine(ctx context.Context, step plan.Step) error {
 	cp := a.ControlPlane
 	ref := cp.Spec.MachineTemplate.Spec.InfrastructureRef
@@ -64,10 +65,14 @@ func (a *Actor) createMachine(ctx context.Context, step plan.Step) error {
 	return nil
 }
 
-// sweep deletes the parts of a Machine that was never created, and then the record that names them.
+// sweep deletes the infrastructure object and RKE2Config of a Machine that was never created, and then the record that
+// names them.
 func (a *Actor) sweep(ctx context.Context) error {
 	creation := objects.NextMachine.Lookup(a.ControlPlane)
-	kinds := []schema.GroupKind{schema.GroupKind(creation.Infrastructure), {Group: bootstrapv1.GroupVersion.Group, Kind: objects.ConfigKind}}
+	kinds := []schema.GroupKind{
+		schema.GroupKind(creation.Infrastructure),
+		{Group: bootstrapv1.GroupVersion.Group, Kind: objects.ConfigKind},
+	}
 	for _, kind := range kinds {
 		if err := a.deletePart(ctx, kind, creation.Name); err != nil {
 			return fmt.Errorf("deleting %s %s: %w", kind.Kind, creation.Name, err)
@@ -97,8 +102,9 @@ func (a *Actor) deletePart(ctx context.Context, kind schema.GroupKind, name stri
 
 func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 	machine := a.Server(step.Machine).Machine
-	// Without our hook, nothing would keep the host running until its member is gone. And if the spec's settings are
-	// refused on this Machine, they would be on its replacement: only a repair goes ahead all the same.
+	// The Machine is synced first, so that it has the hook that keeps its host running until its member is gone. If the
+	// API refuses the spec's settings here, it would refuse them on the replacement too, so the deletion stops. A
+	// remediation must go ahead all the same, so it only claims the Machine.
 	prepare := objects.SyncMachine
 	if step.Remediation != nil {
 		prepare = objects.Claim
@@ -109,7 +115,8 @@ func (a *Actor) deleteMachine(ctx context.Context, step plan.Step) error {
 	if err := a.edit(ctx, machine, func() { prepare(a.Inventory, machine) }); err != nil {
 		return err
 	}
-	return markConflict(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}))
+	return markConflict(a.Client.Delete(ctx, machine,
+		client.Preconditions{UID: &machine.UID, ResourceVersion: &machine.ResourceVersion}))
 }
 
 func (a *Actor) claim(ctx context.Context, machine *clusterv1.Machine) error {
@@ -117,14 +124,17 @@ func (a *Actor) claim(ctx context.Context, machine *clusterv1.Machine) error {
 }
 
 func (a *Actor) markInitialized(ctx context.Context) error {
-	return a.edit(ctx, a.ControlPlane, func() { objects.Annotate(a.ControlPlane, controlplanev1.InitializedAnnotation, "true") })
+	return a.edit(ctx, a.ControlPlane, func() {
+		objects.Annotate(a.ControlPlane, controlplanev1.InitializedAnnotation, "true")
+	})
 }
 
 func (a *Actor) deleteMachines(ctx context.Context) error {
 	var errs []error
 	for _, server := range a.Servers {
 		if machine := server.Machine; a.ControlPlane.Controls(machine) && machine.DeletionTimestamp.IsZero() {
-			errs = append(errs, client.IgnoreNotFound(a.Client.Delete(ctx, machine, client.Preconditions{UID: &machine.UID})))
+			errs = append(errs, client.IgnoreNotFound(a.Client.Delete(ctx, machine,
+				client.Preconditions{UID: &machine.UID})))
 		}
 	}
 	return errors.Join(errs...)

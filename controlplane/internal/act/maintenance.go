@@ -35,8 +35,11 @@ func (a *Actor) takeSlot(ctx context.Context) Outcome {
 	}))
 }
 
-// withBucket returns a job that has the cluster's bucket and token. It shares no object with the pass that starts it.
-func (a *Actor) withBucket(work func(context.Context, *backup.Bucket, string) (string, error)) func(context.Context) (string, error) {
+// withBucket wraps work in a job that opens the cluster's bucket and reads its token. The job outlives the pass that
+// starts it, so the two share no object.
+func (a *Actor) withBucket(
+	work func(context.Context, *backup.Bucket, string) (string, error),
+) func(context.Context) (string, error) {
 	cp, cluster := a.ControlPlane.DeepCopy(), a.Cluster.Name
 	return func(ctx context.Context) (string, error) {
 		store, err := backup.Open(ctx, cp, cluster, a.Shared.AnyNamespace, render.FromAPI(a.Live))
@@ -45,7 +48,9 @@ func (a *Actor) withBucket(work func(context.Context, *backup.Bucket, string) (s
 		}
 		defer store.Close()
 		var token corev1.Secret
-		if err := a.Live.Get(ctx, client.ObjectKey{Namespace: cp.Namespace, Name: render.TokenSecretName(cluster)}, &token); err != nil {
+		if err := a.Live.Get(ctx, client.ObjectKey{
+			Namespace: cp.Namespace, Name: render.TokenSecretName(cluster),
+		}, &token); err != nil {
 			return "", fmt.Errorf("reading the cluster's token: %w", err)
 		}
 		return work(ctx, store, string(token.Data[render.ServerTokenKey]))
@@ -53,7 +58,10 @@ func (a *Actor) withBucket(work func(context.Context, *backup.Bucket, string) (s
 }
 
 func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) Outcome {
-	saved := &controlplanev1.SnapshotStatus{Version: a.State.Spec.Version, Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation]}
+	saved := &controlplanev1.SnapshotStatus{
+		Version: a.State.Spec.Version,
+		Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation],
+	}
 	node, keep := a.State.Machine(step.Via[0]).Node.Name, int(a.ControlPlane.Spec.Maintenance.Snapshots.Retention)
 	save := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		name := store.NameAt(time.Now())
@@ -75,7 +83,8 @@ func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) Outcome {
 
 	key := jobKey{action: plan.SaveSnapshot}
 	name, outcome := a.Jobs.run(ctx, task{
-		jobKey: key, subject: saved.Version + " " + saved.Request, timeout: transferTimeout, limit: a.Shared.Saves, work: save,
+		jobKey: key, subject: saved.Version + " " + saved.Request,
+		timeout: transferTimeout, limit: a.Shared.Saves, work: save,
 	})
 	if outcome.Result != Done {
 		return outcome
@@ -94,8 +103,13 @@ func (a *Actor) defragment(ctx context.Context, step plan.Step) Outcome {
 	if last := a.Jobs.latest[key]; last != nil && last.ended() && last.err == nil {
 		a.Jobs.drop(key)
 	}
-	_, outcome := a.Jobs.run(ctx, task{jobKey: key, timeout: defragmentationTimeout, work: func(ctx context.Context) (string, error) {
-		return "", a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error { return member.Defragment(ctx) })
-	}})
+	_, outcome := a.Jobs.run(ctx, task{
+		jobKey: key, timeout: defragmentationTimeout,
+		work: func(ctx context.Context) (string, error) {
+			return "", a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
+				return member.Defragment(ctx)
+			})
+		},
+	})
 	return outcome
 }

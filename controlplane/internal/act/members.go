@@ -16,13 +16,14 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// moveLeader offers leadership to each successor in turn.
+// moveLeader tries to move etcd leadership to each successor in turn, until one attempt succeeds.
 func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 	var errs []error
 	for _, successor := range step.Via {
-		err := a.Workload.WithEtcd(ctx, a.State.Machine(step.Machine).Node.Name, func(ctx context.Context, leader *etcd.Client) error {
-			return leader.MoveLeader(ctx, uint64(a.State.Machine(successor).Etcd.Member))
-		})
+		err := a.Workload.WithEtcd(ctx, a.State.Machine(step.Machine).Node.Name,
+			func(ctx context.Context, leader *etcd.Client) error {
+				return leader.MoveLeader(ctx, uint64(a.State.Machine(successor).Etcd.Member))
+			})
 		if err == nil {
 			return nil
 		}
@@ -31,7 +32,8 @@ func (a *Actor) moveLeader(ctx context.Context, step plan.Step) error {
 	return errors.Join(errs...)
 }
 
-// removeMember asks only the best survivor. If that fails, the next attempt starts from new probes.
+// removeMember removes an etcd member through the first server in step.Via. It tries no other, so that the next attempt
+// starts from new probes.
 func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
 	if a.State.Spec.Datastore == state.EtcdWithoutCredentials {
 		return a.requestRemoval(ctx, a.Server(step.Machine).Node)
@@ -42,29 +44,35 @@ func (a *Actor) removeMember(ctx context.Context, step plan.Step) error {
 	if step.StopServer {
 		if err := a.requestRemoval(ctx, a.Server(step.Machine).Node); err != nil {
 			// The host then listens until it is powered off, which is no reason to keep its member.
-			ctrl.LoggerFrom(ctx).Info("Could not tell a host that its server is leaving", "Machine", step.Machine, "err", err)
+			ctrl.LoggerFrom(ctx).Info("Could not tell a host that its server is leaving",
+				"Machine", step.Machine, "err", err)
 		}
 	}
-	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name, func(ctx context.Context, survivor *etcd.Client) error {
-		return survivor.Remove(ctx, uint64(step.Member))
-	})
+	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name,
+		func(ctx context.Context, survivor *etcd.Client) error {
+			return survivor.Remove(ctx, uint64(step.Member))
+		})
 }
 
 func (a *Actor) addPlaceholder(ctx context.Context, step plan.Step) error {
 	// Nothing listens on port 1, so the learner never catches up and can never be promoted.
 	const peerURL = "https://" + state.PlaceholderHost + ":1"
-	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name, func(ctx context.Context, voter *etcd.Client) error {
-		return voter.AddLearner(ctx, peerURL)
-	})
+	return a.Workload.WithEtcd(ctx, a.State.Machine(step.Via[0]).Node.Name,
+		func(ctx context.Context, voter *etcd.Client) error {
+			return voter.AddLearner(ctx, peerURL)
+		})
 }
 
-// requestRemoval sets the annotation on which RKE2 removes a Node's member, and the host stops its control-plane pods.
-// On a new Node of the same name, it would stop a server that has just joined.
+// requestRemoval sets the annotation that makes RKE2 remove a Node's member and stop the host's control-plane pods. The
+// patch names the UID, because on a new Node of the same name it would stop a server that has just joined.
 func (a *Actor) requestRemoval(ctx context.Context, node *corev1.Node) error {
 	if node == nil {
 		return errors.New("its Node could not be read")
 	}
-	return a.patchNode(ctx, node.Name, nodeMetadata{UID: node.UID, Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"}})
+	return a.patchNode(ctx, node.Name, nodeMetadata{
+		UID:         node.UID,
+		Annotations: map[string]string{rke2.RemoveMemberAnnotation: "true"},
+	})
 }
 
 func (a *Actor) disarm(ctx context.Context, alarm state.Alarm) error {

@@ -21,7 +21,8 @@ type Result int
 const (
 	// Done means that the work is finished, or that there was none.
 	Done Result = iota
-	// Conflict means that an object has changed or gone since it was read. That is no fault: the next pass sees how.
+	// Conflict means that an object has changed or gone since it was read. It is not a failure: the next pass plans
+	// from the new state.
 	Conflict
 	// Running means that the step goes on in the background. Executing it again tells how it has ended.
 	Running
@@ -34,7 +35,8 @@ const (
 // conflictError marks the API's answer to a conditional write whose condition no longer held.
 type conflictError struct{ error }
 
-// markConflict is for the errors of conditional writes. Elsewhere, NotFound is a failure.
+// markConflict wraps the error of a conditional write whose object has changed or gone. Use it for no other call, where
+// NotFound is a failure.
 func markConflict(err error) error {
 	// A patch with the UID of an earlier object of that name is refused as an edit of the UID.
 	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)

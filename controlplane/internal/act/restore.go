@@ -17,25 +17,30 @@ import (
 func (a *Actor) restoreStatus(phase controlplanev1.RestorePhase, message string) *controlplanev1.RestoreStatus {
 	request := a.ControlPlane.Spec.Restore
 	return &controlplanev1.RestoreStatus{
-		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt, Phase: phase, Since: metav1.NewTime(a.State.Now), Message: message,
+		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt,
+		Phase: phase, Since: metav1.NewTime(a.State.Now), Message: message,
 	}
 }
 
-// refuseRestore has a record of its own, so that a restore which is under way goes on.
+// refuseRestore records why a restore request is refused. The refusal has its own annotation, so that it does not
+// disturb a restore that is under way.
 func (a *Actor) refuseRestore(ctx context.Context, why string) error {
 	return record(ctx, a, objects.RestoreRefused, a.restoreStatus(controlplanev1.RestoreRefused, why))
 }
 
-// beginRestore makes the one write after which servers are deleted, and only once the snapshot has been read through.
+// beginRestore verifies the whole snapshot, and then records that the restore has begun. After that one write, servers
+// are deleted.
 func (a *Actor) beginRestore(ctx context.Context, step plan.Step) Outcome {
 	verify := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		return store.Prepare(ctx, step.Snapshot, token)
 	})
-	// A save that ended later would prune, and might take the snapshot with it.
+	// Cancel any save: it prunes old snapshots when it ends, and might delete this one.
 	a.Jobs.drop(jobKey{action: plan.SaveSnapshot})
 	// The generation covers a change of bucket, too.
 	subject := fmt.Sprint(a.ControlPlane.UID, a.ControlPlane.Generation)
-	name, outcome := a.Jobs.run(ctx, task{jobKey: jobKey{action: step.Action}, subject: subject, timeout: transferTimeout, work: verify})
+	name, outcome := a.Jobs.run(ctx, task{
+		jobKey: jobKey{action: step.Action}, subject: subject, timeout: transferTimeout, work: verify,
+	})
 	if unusable, ok := errors.AsType[backup.UnusableError](outcome.Err); ok {
 		return outcomeOf(errors.Join(outcome.Err, a.refuseRestore(ctx, string(unusable))))
 	} else if outcome.Result != Done {

@@ -20,8 +20,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=delete
 // +kubebuilder:rbac:groups="",resources=configmaps,verbs=patch;delete
 
-// adoptSecrets sees to it that `clusterctl move` takes the cluster's credentials along. Those that a provider made are
-// owned, and go with the cluster. The user's own are only labelled, and outlive it.
+// adoptSecrets makes sure that `clusterctl move` takes the cluster's credentials along. Secrets that a provider
+// generated get an owner, and are deleted with the cluster. The user's own only get a label, and outlive it.
 func (a *Actor) adoptSecrets(ctx context.Context) error {
 	cluster := metav1.OwnerReference{
 		APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind,
@@ -39,13 +39,14 @@ func (a *Actor) adoptSecrets(ctx context.Context) error {
 	for secret, owner := range owners {
 		switch {
 		case a.generated(secret, owner):
-			restored = restored || !slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == owner.UID })
+			restored = restored || !slices.ContainsFunc(secret.OwnerReferences,
+				func(o metav1.OwnerReference) bool { return o.UID == owner.UID })
 			changes[secret] = func() { own(secret, owner, a.Cluster.Name) }
 		case len(secret.OwnerReferences) == 0:
 			changes[secret] = func() { metav1.SetMetaDataLabel(&secret.ObjectMeta, clusterctlv1.ClusterctlMoveLabel, "") }
 		}
 	}
-	// The lock is not cached, so only a Secret that has lost its owner tells that the lock may have too.
+	// The lock ConfigMap is not cached, so it is checked only when a Secret has lost its owner.
 	if restored {
 		if err := a.ownLock(ctx, cluster); err != nil {
 			return err
@@ -77,7 +78,7 @@ func own(secret *corev1.Secret, owner metav1.OwnerReference, cluster string) {
 	metav1.SetMetaDataLabel(&secret.ObjectMeta, controlplanev1.GeneratedLabel, "")
 }
 
-// ownLock gives the ConfigMap that names the cluster's founder back to the Cluster.
+// ownLock makes the Cluster an owner of the lock ConfigMap, which names the cluster's first server.
 func (a *Actor) ownLock(ctx context.Context, cluster metav1.OwnerReference) error {
 	lock := &corev1.ConfigMap{}
 	err := a.Live.Get(ctx, client.ObjectKey{Namespace: a.Cluster.Namespace, Name: a.Cluster.Name + "-lock"}, lock)

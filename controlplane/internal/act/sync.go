@@ -13,7 +13,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
-// syncObjects brings owners, hooks, metadata and timeouts in line with the spec, and reports each task to do.
+// syncObjects brings owners, hooks, metadata and timeouts in line with the spec. It passes each task's result to do.
 func (a *Actor) syncObjects(ctx context.Context, do func(task string, err error)) {
 	do("adopt the cluster's Secrets", a.adoptSecrets(ctx))
 	do("give the infrastructure template its owner", a.ownTemplate(ctx))
@@ -31,7 +31,8 @@ func (a *Actor) ownTemplate(ctx context.Context) error {
 	}
 	return a.edit(ctx, a.Template, func() {
 		a.Template.OwnerReferences = util.EnsureOwnerRef(a.Template.OwnerReferences, metav1.OwnerReference{
-			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: a.Cluster.Name, UID: a.Cluster.UID,
+			APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind,
+			Name: a.Cluster.Name, UID: a.Cluster.UID,
 		})
 	})
 }
@@ -55,7 +56,8 @@ func (a *Actor) syncServer(ctx context.Context, server *objects.Server) error {
 			objects.SyncMetadata(a.Inventory, config)
 			if expiry := server.CertificatesExpire; !expiry.IsZero() {
 				// Cluster API copies it to the Machine's status.
-				objects.Annotate(config, clusterv1.MachineCertificatesExpiryDateAnnotation, expiry.UTC().Format(time.RFC3339))
+				objects.Annotate(config, clusterv1.MachineCertificatesExpiryDateAnnotation,
+					expiry.UTC().Format(time.RFC3339))
 			}
 		}))
 	}

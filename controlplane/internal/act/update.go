@@ -21,7 +21,8 @@ type declinedError string
 
 func (e declinedError) Error() string { return string(e) }
 
-// askExtension records the verdict with its target, so that no later edit of the spec can slip into the update.
+// askExtension asks the runtime extension whether it can update a Machine in place, and records the verdict. The record
+// includes the target, so that a later edit of the spec cannot slip into the update.
 func (a *Actor) askExtension(ctx context.Context, server *objects.Server) error {
 	verdict := &objects.Verdict{ControlPlane: a.ControlPlane.UID, Generation: a.ControlPlane.Generation}
 	target, err := a.offer(ctx, server)
@@ -33,7 +34,7 @@ func (a *Actor) askExtension(ctx context.Context, server *objects.Server) error 
 	return a.edit(ctx, server.Config, func() {
 		if objects.InPlaceUpdate.Write(server.Config, verdict) != nil {
 			verdict.Target, verdict.Declined = nil, "the change is too large to record"
-			// It is small now.
+			// Without the target, the record cannot be too large.
 			_ = objects.InPlaceUpdate.Write(server.Config, verdict)
 		}
 	})
@@ -46,18 +47,22 @@ func (a *Actor) offer(ctx context.Context, server *objects.Server) (*objects.Tar
 	}
 	target := objects.NewTarget(a.ControlPlane, server)
 	if !objects.SameTemplate(a.ControlPlane, server) {
-		if err := a.aimAtTemplate(ctx, infrastructure, target); err != nil {
+		if err := a.targetTemplate(ctx, infrastructure, target); err != nil {
 			return nil, err
 		}
 	}
 
 	current := inplace.Objects{Machine: server.Machine, Infrastructure: infrastructure, Config: server.Config}
-	wanted := inplace.Objects{Machine: server.Machine.DeepCopy(), Infrastructure: infrastructure.DeepCopy(), Config: server.Config.DeepCopy()}
+	wanted := inplace.Objects{
+		Machine: server.Machine.DeepCopy(), Infrastructure: infrastructure.DeepCopy(), Config: server.Config.DeepCopy(),
+	}
 	wanted.Machine.Spec.Version = target.Version
 	// A dry run fills in defaults, and shows what the owners of these kinds would refuse.
-	rehearsal := Actor{Client: client.NewDryRunClient(a.Client)}
-	if err := rehearsal.updateParts(ctx, wanted, target); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
-		return nil, declinedError("the API refuses the change to its " + infrastructure.GetKind() + " or its " + objects.ConfigKind)
+	dryRun := Actor{Client: client.NewDryRunClient(a.Client)}
+	if err := dryRun.updateParts(ctx, wanted, target); apierrors.IsInvalid(err) || apierrors.IsForbidden(err) {
+		return nil, declinedError(
+			"the API refuses the change to its " + infrastructure.GetKind() + " or its " + objects.ConfigKind,
+		)
 	} else if err != nil {
 		return nil, err
 	}
@@ -68,7 +73,9 @@ func (a *Actor) offer(ctx context.Context, server *objects.Server) (*objects.Tar
 	return target, err
 }
 
-func (a *Actor) aimAtTemplate(ctx context.Context, infrastructure *unstructured.Unstructured, target *objects.Target) error {
+func (a *Actor) targetTemplate(
+	ctx context.Context, infrastructure *unstructured.Unstructured, target *objects.Target,
+) error {
 	ref := a.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef
 	if infrastructure.GetAnnotations()[clusterv1.TemplateClonedFromGroupKindAnnotation] != ref.GroupKind().String() {
 		return declinedError("its infrastructure is of another kind")
@@ -89,7 +96,9 @@ func (a *Actor) aimAtTemplate(ctx context.Context, infrastructure *unstructured.
 	return err
 }
 
-func (a *Actor) readInfrastructure(ctx context.Context, ref clusterv1.ContractVersionedObjectReference) (*unstructured.Unstructured, error) {
+func (a *Actor) readInfrastructure(
+	ctx context.Context, ref clusterv1.ContractVersionedObjectReference,
+) (*unstructured.Unstructured, error) {
 	object, err := external.GetObjectFromContractVersionedRef(ctx, a.Live, ref, a.ControlPlane.Namespace)
 	if err != nil {
 		return nil, fmt.Errorf("reading %s %s: %w", ref.Kind, ref.Name, err)
@@ -97,7 +106,8 @@ func (a *Actor) readInfrastructure(ctx context.Context, ref clusterv1.ContractVe
 	return object, nil
 }
 
-// updateMachine marks the Machine first and hands it over last. In between it counts as outdated, whatever its parts say.
+// updateMachine starts an in-place update: it marks the Machine, updates its infrastructure object and RKE2Config, and
+// last sets the hook that hands it to Cluster API. In between, the Machine counts as outdated.
 func (a *Actor) updateMachine(ctx context.Context, server *objects.Server) error {
 	machine, target := server.Machine, objects.InPlaceUpdate.Lookup(server.Config).Target
 	infrastructure, err := a.readInfrastructure(ctx, machine.Spec.InfrastructureRef)
@@ -107,24 +117,28 @@ func (a *Actor) updateMachine(ctx context.Context, server *objects.Server) error
 	if err := a.edit(ctx, machine, func() { objects.MarkUpdating(machine) }); err != nil {
 		return err
 	}
-	if err := a.updateParts(ctx, inplace.Objects{Infrastructure: infrastructure, Config: server.Config}, target); err != nil {
+	if err := a.updateParts(ctx, inplace.Objects{
+		Infrastructure: infrastructure, Config: server.Config,
+	}, target); err != nil {
 		return err
 	}
-	// Cluster API writes the Machine's status as soon as it is marked, so a lock would fail nearly every time. The hook
-	// does nothing to a Machine that has been deleted since.
+	// This patch has no optimistic lock, which would nearly always fail: Cluster API writes the Machine's status as
+	// soon as it is marked. The hook does nothing to a Machine that has been deleted since.
 	before := machine.DeepCopy()
 	objects.UpdateMachine(machine, target)
 	if err := a.Client.Patch(ctx, machine, client.MergeFrom(before)); err != nil {
 		return markConflict(err)
 	}
-	// A verdict that stays is harmless: it is for a generation that the Machine now matches.
+	// A failure is harmless: the verdict is for a generation that the Machine now matches.
 	_ = a.edit(ctx, server.Config, func() { delete(server.Config.Annotations, controlplanev1.InPlaceUpdateAnnotation) })
 	return nil
 }
 
 func (a *Actor) updateParts(ctx context.Context, parts inplace.Objects, target *objects.Target) error {
 	var patchErr error
-	err := a.edit(ctx, parts.Infrastructure, func() { patchErr = objects.UpdateInfrastructure(parts.Infrastructure, target) })
+	err := a.edit(ctx, parts.Infrastructure, func() {
+		patchErr = objects.UpdateInfrastructure(parts.Infrastructure, target)
+	})
 	if err := errors.Join(patchErr, err); err != nil {
 		return err
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-// ApplyUpkeep does a decision's upkeep, and returns the outcome of each task that was not done. None holds up another.
+// ApplyUpkeep does a decision's upkeep, and returns the outcome of each task that was not done. A task that fails does
+// not stop the others.
 func (a *Actor) ApplyUpkeep(ctx context.Context, upkeep plan.Upkeep) []Outcome {
 	var outcomes []Outcome
 	do := func(task string, err error) {

@@ -22,10 +22,11 @@ import (
 
 const (
 	s3Field = "spec.serverConfig.etcd.backupConfig.s3"
-	// attempts is low because the controller tries again, and says why meanwhile.
+	// attempts is how often the client tries a request. It is low, because the controller retries too and reports the
+	// error meanwhile.
 	attempts = 3
-	// mostListed bounds the memory that a listing takes.
-	mostListed = 100_000
+	// maxListed bounds the memory that a listing takes.
+	maxListed = 100_000
 )
 
 // Bucket is the folder of one cluster's snapshots.
@@ -54,14 +55,16 @@ func Check(spec *controlplanev1.SharedSpec) error {
 	case s3.Bucket == "":
 		return errors.New(s3Field + ".bucket is not set")
 	case s3.S3CredentialSecret == nil || s3.S3CredentialSecret.Name == "":
-		// The manager's own identity would let every tenant into whatever it may reach.
+		// Using the manager's own cloud identity would give every tenant access to whatever that identity may reach.
 		return errors.New(s3Field + ".s3CredentialSecret is not set, and Drover cannot use the servers' own identity")
 	}
 	return nil
 }
 
 // Open reads the Secrets of a control plane's store. It does not contact the store.
-func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster string, anyNamespace bool, lookup render.Lookup) (*Bucket, error) {
+func Open(
+	ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster string, anyNamespace bool, lookup render.Lookup,
+) (*Bucket, error) {
 	s3 := nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations).Etcd.BackupConfig.S3
 	if err := Check(&cp.Spec.SharedSpec); err != nil {
 		return nil, err
@@ -76,12 +79,14 @@ func Open(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, cluster stri
 	}
 	option := func(name string) string { return strings.Trim(string(cp.Spec.ServerConfig.ExtraConfig[name].Raw), `"`) }
 	b.client, err = minio.New(cmp.Or(s3.Endpoint, "s3.amazonaws.com"), &minio.Options{
-		Creds:        credentials.NewStaticV4(access.AccessKey, access.SecretKey, option("etcd-s3-session-token")),
-		Secure:       option("etcd-s3-insecure") != "true",
-		Region:       cmp.Or(s3.Region, "us-east-1"),
-		BucketLookup: map[string]minio.BucketLookupType{"dns": minio.BucketLookupDNS, "path": minio.BucketLookupPath}[option("etcd-s3-bucket-lookup-type")],
-		Transport:    b.transport,
-		MaxRetries:   attempts,
+		Creds:  credentials.NewStaticV4(access.AccessKey, access.SecretKey, option("etcd-s3-session-token")),
+		Secure: option("etcd-s3-insecure") != "true",
+		Region: cmp.Or(s3.Region, "us-east-1"),
+		BucketLookup: map[string]minio.BucketLookupType{
+			"dns": minio.BucketLookupDNS, "path": minio.BucketLookupPath,
+		}[option("etcd-s3-bucket-lookup-type")],
+		Transport:  b.transport,
+		MaxRetries: attempts,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s.endpoint: %w", s3Field, err)
@@ -103,7 +108,7 @@ type Snapshot struct {
 	Name  string
 	Size  int64
 	Saved time.Time
-	// ByDrover goes by the name alone.
+	// ByDrover is true if the name has the form that Drover gives this cluster's snapshots.
 	ByDrover bool
 }
 
@@ -115,12 +120,16 @@ func (b *Bucket) List(ctx context.Context) ([]Snapshot, error) {
 		switch name := strings.TrimPrefix(object.Key, prefix); {
 		case object.Err != nil:
 			return nil, fmt.Errorf("listing bucket %s: %w", b.name, storeError(object.Err))
-		case len(snapshots) == mostListed:
-			return nil, fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, mostListed)
+		case len(snapshots) == maxListed:
+			return nil, fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, maxListed)
 		case name != "" && !strings.Contains(name, "/"):
-			snapshots = append(snapshots, Snapshot{Name: name, Size: object.Size, Saved: object.LastModified, ByDrover: b.hasOurName(name)})
+			snapshots = append(snapshots, Snapshot{
+				Name: name, Size: object.Size, Saved: object.LastModified, ByDrover: b.hasOurName(name),
+			})
 		}
 	}
-	slices.SortFunc(snapshots, func(a, b Snapshot) int { return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(snapshots, func(a, b Snapshot) int {
+		return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Name, b.Name))
+	})
 	return snapshots, ctx.Err()
 }

@@ -24,7 +24,7 @@ const (
 	tokenHashMetadata = "Rke2-Token-Hash" //nolint:gosec // It is the name of a header.
 )
 
-// NameAt follows RKE2's own names, whose last part is a Unix time.
+// NameAt returns the name for a snapshot taken now. Like RKE2's own names, it ends in a Unix time.
 func (b *Bucket) NameAt(now time.Time) string {
 	return b.namePrefix() + strconv.FormatInt(now.Unix(), 10)
 }
@@ -43,9 +43,9 @@ func (b *Bucket) owner() string {
 	return b.namespace + "/" + b.cluster
 }
 
-// Save uploads what etcd streams, and reads it back. A snapshot that could not be restored is not left there.
+// Save uploads a snapshot, and reads it back to verify it. One that fails verification is removed.
 func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token string) error {
-	content := &source{Reader: newJudge(stream, token)}
+	content := &source{Reader: newVerifyingReader(stream, token)}
 	_, err := b.client.PutObject(ctx, b.name, b.key(name), content, -1, minio.PutObjectOptions{
 		PartSize: partSize, ContentType: "application/octet-stream",
 		UserMetadata: map[string]string{clusterMetadata: b.owner(), tokenHashMetadata: rke2.TokenHash(token)},
@@ -59,7 +59,8 @@ func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token 
 	return nil
 }
 
-// Prune removes all but the newest snapshots of those whose name and metadata both say that we saved them.
+// Prune removes our snapshots except for the newest keep. A snapshot is ours only if both its name and its metadata say
+// so.
 func (b *Bucket) Prune(ctx context.Context, keep int) error {
 	snapshots, err := b.List(ctx)
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// Whoever can edit a control plane chooses the endpoint, and reads the conditions. So the manager keeps away from the
-// metadata service of its own host, and repeats nothing that an endpoint has sent.
+// Whoever can edit a control plane chooses the endpoint, and can read the conditions. So the manager refuses to connect
+// to its host's metadata service, and never quotes what an endpoint has sent.
 
 var (
 	errLinkLocal = errors.New("the manager does not connect to link-local or metadata addresses")
@@ -28,7 +28,8 @@ var (
 	awsMetadata = netip.MustParseAddr("fd00:ec2::254")
 )
 
-// checkAddress takes a host with or without a port. A name passes: it is judged by its addresses when it is dialled.
+// checkAddress refuses link-local and metadata addresses, with or without a port. A host name passes here, and its
+// addresses are checked when it is dialled.
 func checkAddress(endpoint string) error {
 	if host, _, err := net.SplitHostPort(endpoint); err == nil {
 		endpoint = host
@@ -40,7 +41,8 @@ func checkAddress(endpoint string) error {
 	return nil
 }
 
-// newTransport asks check about each address, after its name is resolved and before it is dialled.
+// newTransport returns a transport that calls check for each address, after the name is resolved and before it is
+// dialled.
 func newTransport(verify bool, ca []byte, check func(address string) error) (*http.Transport, error) {
 	transport, err := minio.DefaultTransport(false)
 	if err != nil {
@@ -67,7 +69,7 @@ var knownCodes = strings.Fields(`AccessDenied AuthorizationHeaderMalformed Entit
 	InvalidAccessKeyId InvalidBucketName InvalidToken NoSuchBucket NoSuchKey NotImplemented PermanentRedirect
 	QuotaExceeded RequestTimeTooSkewed ServiceUnavailable SignatureDoesNotMatch SlowDown`)
 
-// storeError restates an error of the S3 client in words that the endpoint cannot choose.
+// storeError replaces an error of the S3 client with one that quotes no text from the endpoint.
 func storeError(err error) error {
 	if response, ok := errors.AsType[minio.ErrorResponse](err); ok {
 		status := fmt.Sprintf("the store answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
@@ -94,7 +96,7 @@ func storeError(err error) error {
 	return errors.New("the endpoint does not answer as an S3 store does")
 }
 
-// source keeps the failures of what is uploaded apart from the store's.
+// source remembers an error of the reader that is uploaded, so that it is not mistaken for the store's.
 type source struct {
 	io.Reader
 

@@ -16,7 +16,7 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// UnusableError says why a snapshot can never be restored. Any other error may pass.
+// UnusableError says why a snapshot can never be restored. Any other error may be temporary.
 type UnusableError string
 
 func (e UnusableError) Error() string { return string(e) }
@@ -35,14 +35,15 @@ func (b *Bucket) Prepare(ctx context.Context, name, token string) (string, error
 // verify reads a snapshot through, and checks that RKE2 could restore it with the cluster's token.
 func (b *Bucket) verify(ctx context.Context, name, token string) error {
 	return b.read(ctx, name, func(content io.Reader) error {
-		if _, err := io.Copy(io.Discard, newJudge(content, token)); err != nil {
+		if _, err := io.Copy(io.Discard, newVerifyingReader(content, token)); err != nil {
 			return UnusableError(err.Error())
 		}
 		return nil
 	})
 }
 
-// read passes on a snapshot's content, unpacked. A failure of the store comes before whatever it has caused.
+// read calls use with a snapshot's unpacked content. If the store fails, it returns that error and not the one that it
+// caused in use.
 func (b *Bucket) read(ctx context.Context, name string, use func(io.Reader) error) error {
 	info, err := b.client.StatObject(ctx, b.name, b.key(name), minio.StatObjectOptions{})
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
@@ -125,48 +126,48 @@ func (c *chunks) fetch(start int64) error {
 	return err
 }
 
-// mostBytes is far beyond any etcd, and keeps an archive that unpacks without end from running for ever.
-const mostBytes = 128 << 30
+// maxBytes is far beyond any etcd, and keeps an archive that unpacks without end from running for ever.
+const maxBytes = 128 << 30
 
-// verifyingReader passes a snapshot on, and ends with an error in place of io.EOF unless it was whole and is this cluster's.
-// A snapshot is a database followed by its SHA-256.
+// verifyingReader reads a snapshot, and ends with an error in place of io.EOF unless the snapshot is complete and is
+// this cluster's. A snapshot is a database followed by its SHA-256.
 type verifyingReader struct {
 	source io.Reader
 	size   int64
 	sum    hash.Hash
-	// unhashed is the end of what has passed, which may turn out to be the checksum.
+	// unhashed holds the last bytes read, which may turn out to be the checksum.
 	unhashed []byte
-	// key is that of the data which only the cluster's token decrypts. It is shorter than a checksum, so it cannot hide
-	// between two reads.
+	// key is the etcd key of the bootstrap data that only the cluster's token decrypts. It is shorter than unhashed, so
+	// it is found even if it spans two reads.
 	key   []byte
 	found bool
 }
 
-func newJudge(source io.Reader, token string) *verifyingReader {
+func newVerifyingReader(source io.Reader, token string) *verifyingReader {
 	return &verifyingReader{source: source, sum: sha256.New(), key: []byte("/bootstrap/" + rke2.TokenHash(token))}
 }
 
-func (j *verifyingReader) Read(into []byte) (int, error) {
-	const mostAtOnce = 1 << 20
-	n, err := j.source.Read(into[:min(len(into), mostAtOnce)])
-	j.size += int64(n)
-	j.unhashed = append(j.unhashed, into[:n]...)
-	j.found = j.found || bytes.Contains(j.unhashed, j.key)
-	if surplus := len(j.unhashed) - sha256.Size; surplus > 0 {
-		j.sum.Write(j.unhashed[:surplus])
-		j.unhashed = j.unhashed[:copy(j.unhashed, j.unhashed[surplus:])]
+func (r *verifyingReader) Read(into []byte) (int, error) {
+	const maxAtOnce = 1 << 20
+	n, err := r.source.Read(into[:min(len(into), maxAtOnce)])
+	r.size += int64(n)
+	r.unhashed = append(r.unhashed, into[:n]...)
+	r.found = r.found || bytes.Contains(r.unhashed, r.key)
+	if surplus := len(r.unhashed) - sha256.Size; surplus > 0 {
+		r.sum.Write(r.unhashed[:surplus])
+		r.unhashed = r.unhashed[:copy(r.unhashed, r.unhashed[surplus:])]
 	}
 	switch {
-	case j.size > mostBytes:
-		return n, fmt.Errorf("the snapshot is larger than %d GiB", mostBytes>>30)
+	case r.size > maxBytes:
+		return n, fmt.Errorf("the snapshot is larger than %d GiB", maxBytes>>30)
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		// An uploader would take that for the end.
+		// The uploader would mistake ErrUnexpectedEOF for the normal end.
 		return n, errors.New("the snapshot is cut short")
 	case err != io.EOF: // A wrapped one is a failure.
 		return n, err
-	case !bytes.Equal(j.sum.Sum(nil), j.unhashed):
+	case !bytes.Equal(r.sum.Sum(nil), r.unhashed):
 		return n, errors.New("the snapshot is corrupt: it does not end with its own SHA-256")
-	case !j.found:
+	case !r.found:
 		return n, errors.New("the snapshot was not made with the token in the cluster's Secret")
 	}
 	return n, io.EOF

@@ -43,7 +43,7 @@ func TestJudge(t *testing.T) {
 		} {
 			t.Run(c.name+" "+reads, func(t *testing.T) {
 				g := NewWithT(t)
-				passed, err := io.ReadAll(newJudge(wrap(io.MultiReader(bytes.NewReader(c.content), iotest.ErrReader(c.end))), c.token))
+				passed, err := io.ReadAll(newVerifyingReader(wrap(io.MultiReader(bytes.NewReader(c.content), iotest.ErrReader(c.end))), c.token))
 				g.Expect(bytes.Equal(passed, c.content)).To(BeTrue(), "the content was changed on its way")
 				if c.want == "" {
 					g.Expect(err).NotTo(HaveOccurred())

@@ -30,7 +30,9 @@ type ClusterCacheOptions struct {
 
 // ConnectThroughClusterCache keeps a connection to each of our workload clusters, and wakes the controller when one
 // comes or goes, or when a server's Node or static pod changes.
-func (r *Reconciler) ConnectThroughClusterCache(ctx context.Context, mgr ctrl.Manager, woken controller.Controller, opts ClusterCacheOptions) error {
+func (r *Reconciler) ConnectThroughClusterCache(
+	ctx context.Context, mgr ctrl.Manager, woken controller.Controller, opts ClusterCacheOptions,
+) error {
 	clusters, err := clustercache.SetupWithManager(ctx, mgr, clustercache.Options{
 		SecretClient:     mgr.GetClient(),
 		WatchFilterValue: opts.WatchFilter,
@@ -68,7 +70,9 @@ func linkTo(ctx context.Context, clusters clustercache.ClusterCache, cluster typ
 
 // watchServers wakes the controller for a cluster's server Nodes and static pods. ClusterCache starts each watch once
 // for each connection.
-func (r *Reconciler) watchServers(ctx context.Context, clusters clustercache.ClusterCache, cluster types.NamespacedName, woken controller.Controller) error {
+func (r *Reconciler) watchServers(
+	ctx context.Context, clusters clustercache.ClusterCache, cluster types.NamespacedName, woken controller.Controller,
+) error {
 	watch := func(name string, kind client.Object, filters ...predicate.Predicate) error {
 		return clusters.Watch(ctx, cluster, clustercache.NewWatcher(clustercache.WatcherOptions{
 			Name: name, Watcher: woken, Kind: kind, Predicates: filters,
@@ -80,7 +84,8 @@ func (r *Reconciler) watchServers(ctx context.Context, clusters clustercache.Clu
 	return cmp.Or(watch("nodes", &corev1.Node{}, isServer, contentChanged), watch("pods", &corev1.Pod{}, contentChanged))
 }
 
-// isServer passes the Nodes of servers. Until a Node has its label, its Machine's changes and polling wake us.
+// isServer passes events for server Nodes only. Until a Node has the label, Machine events and polling wake the
+// controller.
 var isServer = predicate.NewPredicateFuncs(func(node client.Object) bool {
 	_, server := node.GetLabels()[workload.ServerNodeLabel]
 	return server

@@ -10,9 +10,10 @@ import (
 
 // ReadLimiter lets only a few control planes read the management cluster live at once, in the order in which they ask.
 //
-// Each step begins with such a read and sets off many writes by Cluster API. A live list is slow just when the API
-// server's own cache lags behind those, so a fleet takes steps no faster than the API server digests them. Unbounded,
-// the lag passes three seconds, every list falls back to scanning etcd, and most writes conflict.
+// Each step begins with such a read and causes many writes by Cluster API. A live list is slow exactly when the API
+// server's watch cache lags behind those writes, so the limit keeps a fleet from taking steps faster than the API
+// server can handle them. Without it, the lag passes three seconds, every list falls back to scanning etcd, and most
+// writes conflict.
 type ReadLimiter struct {
 	size    int64
 	timeout time.Duration

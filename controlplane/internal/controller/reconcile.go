@@ -30,10 +30,11 @@ type Reconciler struct {
 	Recorder events.EventRecorder
 	Metrics  *metrics.Recorder
 	Shared   act.Shared
-	// RemoteConditionsGracePeriod is how long conditions about Nodes and pods outlast the connection to them.
+	// RemoteConditionsGracePeriod is how long conditions about Nodes and pods keep their values after the connection to
+	// the workload cluster is lost.
 	RemoteConditionsGracePeriod time.Duration
-	// ReportEvery paces status in mid-change, where most reasons for waiting last less than a second. Cluster API
-	// answers each of our writes with some of its own.
+	// ReportEvery is the least time between writes of status during a change. Most waits then last less than a second,
+	// and each of our writes causes several by Cluster API.
 	ReportEvery time.Duration
 
 	// sessions maps the name of a control plane to its *session.
@@ -46,7 +47,8 @@ type pass struct {
 	*act.Actor
 }
 
-// Reconcile plans from the cache and does the upkeep. It takes at most one step, and only if live reads lead to the same.
+// Reconcile plans from the cache and does the upkeep. It takes at most one step, and only if planning again from live
+// reads gives the same step.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	result, err := r.reconcile(ctx, r.session(req.NamespacedName))
 	if apierrors.IsNotFound(err) {
@@ -95,7 +97,8 @@ func (r *Reconciler) reconcile(ctx context.Context, s *session) (ctrl.Result, er
 	return ctrl.Result{RequeueAfter: requeueAfter(p.Decision, o)}, nil
 }
 
-// observeAndPlan returns no pass if the limiter had no room for a live read.
+// observeAndPlan observes the control plane and decides what to do. It returns a nil pass if the limiter had no room
+// for a live read.
 func (r *Reconciler) observeAndPlan(ctx context.Context, s *session, freshness observe.Freshness) (*pass, error) {
 	var inv *objects.Inventory
 	var err error
@@ -138,7 +141,7 @@ func (r *Reconciler) observeAndPlan(ctx context.Context, s *session, freshness o
 	}}, nil
 }
 
-// execute takes the pass's step, and tells of it in the log, an Event, the metrics or a blocker.
+// execute takes the pass's step, and reports it in the log, an Event, the metrics or a blocker.
 func (r *Reconciler) execute(ctx context.Context, s *session, p *pass) act.Result {
 	began := time.Now()
 	ended := p.Execute(ctx, p.Step)
@@ -149,7 +152,7 @@ func (r *Reconciler) execute(ctx context.Context, s *session, p *pass) act.Resul
 	if ended.Result == act.Done || ended.Result == act.Failed {
 		r.Metrics.Step(p.Step.Action, time.Since(began), ended.Err)
 	}
-	// The planner stops asking for a defragmentation once it has begun, so that is the only time to tell of it.
+	// A defragmentation is announced when it begins, because the planner does not ask for it again.
 	if ended.Result == act.Done || ended.Result == act.Running && p.Step.Action == plan.Defragment {
 		r.announce(ctx, p)
 	}
@@ -166,7 +169,8 @@ func (r *Reconciler) announce(ctx context.Context, p *pass) {
 	if server := p.Server(p.Step.Machine); server != nil {
 		related = server.Machine
 	}
-	r.Recorder.Eventf(p.ControlPlane, related, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action), "%s", p.Step)
+	r.Recorder.Eventf(p.ControlPlane, related, corev1.EventTypeNormal, string(p.Step.Action), string(p.Step.Action),
+		"%s", p.Step)
 }
 
 // explain turns work that was not done into a blocker, so that a control plane never waits without a reason.

@@ -58,9 +58,12 @@ func (r *Reconciler) report(ctx context.Context, s *session, p *pass, o *outcome
 // awaited reports whether the report has news that users or other controllers wait for.
 func awaited(cp *controlplanev1.RKE2ControlPlane, report *status.Report) bool {
 	news := func(cp *controlplanev1.RKE2ControlPlane) []any {
-		// Unlike the status as a whole, this condition answers a spec even while a step fails.
+		// Unlike status.observedGeneration, this condition's follows the spec even while a step fails.
 		answered := ptr.Deref(conditions.Get(cp, controlplanev1.WaitingCondition), metav1.Condition{}).ObservedGeneration
-		return []any{answered, conditions.IsTrue(cp, clusterv1.PausedCondition), cp.Status.Initialization, cp.Status.AvailableServerIPs}
+		return []any{
+			answered, conditions.IsTrue(cp, clusterv1.PausedCondition),
+			cp.Status.Initialization, cp.Status.AvailableServerIPs,
+		}
 	}
 	next := cp.DeepCopy()
 	report.ControlPlane(next)

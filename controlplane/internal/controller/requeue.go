@@ -11,11 +11,13 @@ import (
 const (
 	// afterStep leaves the cache a moment to see a write.
 	afterStep = 50 * time.Millisecond
-	// afterRemoval is as good as no pause, because members are never read from a cache.
+	// afterRemoval is almost no pause. None is needed, because members are never read from a cache.
 	afterRemoval = time.Millisecond
-	// retryDelay is short because etcd refuses changes for only five seconds after a peer connects.
+	// retryDelay is the first pause after a failure. It is short, because etcd refuses membership changes for only five
+	// seconds after a peer connects.
 	retryDelay = 500 * time.Millisecond
-	// maxRetryDelay is no longer than the poll at rest, because a pass also reports health.
+	// maxRetryDelay is the longest pause after a failure. It does not exceed the poll at rest, because a pass also
+	// reports health.
 	maxRetryDelay = 10 * time.Second
 	// maxReportInterval bounds how far a backlog of steps slows status down.
 	maxReportInterval = 30 * time.Second
@@ -57,7 +59,7 @@ func requeueAfter(d plan.Decision, o outcome) time.Duration {
 	case o.progressed() && slices.Contains(etcdOnly, d.Step.Action):
 		return afterRemoval
 	case o.progressed(), o.step == act.Conflict:
-		// The write that got in first may have been of status, for which no watch wakes us at once.
+		// The conflicting write may have been to status, for which no watch wakes us at once.
 		return afterStep
 	case o.step == act.Queued:
 		// Each attempt costs a live read, and hundreds of control planes may be waiting.
@@ -68,7 +70,8 @@ func requeueAfter(d plan.Decision, o outcome) time.Duration {
 	if o.reportDueIn > 0 {
 		delay = min(delay, o.reportDueIn)
 	}
-	// Only a second pass reports a member as failed, and one that hangs has made this pass long enough already.
+	// A member is reported as failed only by a second pass. One that hangs has already made this pass long, so that
+	// time is taken off the delay.
 	justFailed := func(s *plan.Server) bool { return !s.Etcd.FailingSince.Before(d.View.Now) }
 	if slices.ContainsFunc(d.View.Servers, justFailed) {
 		return max(delay-o.took, afterStep)
@@ -77,7 +80,7 @@ func requeueAfter(d plan.Decision, o outcome) time.Duration {
 }
 
 // reportInterval is the least time between two writes of status during a wait. It grows with the backlog of steps,
-// because while the API server is the bottleneck, a step is worth more than a fleeting reason.
+// because while the API server is the bottleneck, steps matter more than reports of short waits.
 func reportInterval(base time.Duration, backlog int) time.Duration {
 	return min(base*time.Duration(1+backlog), max(base, maxReportInterval))
 }

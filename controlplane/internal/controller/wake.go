@@ -17,20 +17,26 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
-// Most updates in a management cluster are of status that no step depends on, and each pass costs a probe of etcd.
+// This file decides which events wake the controller at once. Most updates in a management cluster are to status that
+// no step depends on, and each pass costs a probe of etcd.
 
-// debounce is how long such updates are gathered into one pass. In mid-change, the next poll comes first.
+// debounce is how long other updates are collected into one pass. During a change, the next poll comes first.
 const debounce = plan.PollDuringChange
 
-// facts is what a step may be waiting for in an object.
+// facts returns the fields of an object that a step may be waiting for.
 func facts(object client.Object) []any {
-	common := []any{object.GetDeletionTimestamp(), object.GetLabels(), object.GetAnnotations(), object.GetOwnerReferences(), object.GetFinalizers()}
+	common := []any{
+		object.GetDeletionTimestamp(), object.GetLabels(), object.GetAnnotations(),
+		object.GetOwnerReferences(), object.GetFinalizers(),
+	}
 	switch o := object.(type) {
 	case *clusterv1.Cluster:
 		return append(common, o.Generation, o.Status.Initialization, o.Status.FailureDomains)
 	case *clusterv1.Machine:
-		// Cluster API fills the spec in while the host starts, and the next step needs the Node.
-		return append(common, o.Status.NodeRef, observe.Deletion(o).Phase, conditions.IsFalse(o, clusterv1.MachineOwnerRemediatedCondition))
+		// The generation is left out: Cluster API fills in the spec while the host starts, but the next step needs the
+		// Node.
+		return append(common, o.Status.NodeRef, observe.Deletion(o).Phase,
+			conditions.IsFalse(o, clusterv1.MachineOwnerRemediatedCondition))
 	}
 	return append(common, object.GetGeneration())
 }
@@ -41,14 +47,14 @@ func factsDiffer(update event.UpdateEvent) bool {
 
 var factsChanged = predicate.Funcs{UpdateFunc: factsDiffer}
 
-// gathering delays the updates that change no facts.
-type gathering struct {
+// debouncedUpdates is an event handler that delays the updates that change no facts.
+type debouncedUpdates struct {
 	handler.EventHandler
 }
 
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
-func (g gathering) Update(ctx context.Context, update event.UpdateEvent, q queue) {
+func (g debouncedUpdates) Update(ctx context.Context, update event.UpdateEvent, q queue) {
 	switch {
 	case update.ObjectOld.GetResourceVersion() == update.ObjectNew.GetResourceVersion():
 		// A resync adds nothing to polling.
@@ -59,8 +65,9 @@ func (g gathering) Update(ctx context.Context, update event.UpdateEvent, q queue
 	}
 }
 
-// eventually delays every change. Nearly all of a cluster's Secrets that come and go are its Machines' bootstrap data.
-func eventually(requests handler.MapFunc) handler.EventHandler {
+// debounceAll returns an event handler that delays every event. It is for Secrets, where nearly every event is about a
+// Machine's bootstrap data.
+func debounceAll(requests handler.MapFunc) handler.EventHandler {
 	enqueue := handler.EnqueueRequestsFromMapFunc(requests)
 	return handler.Funcs{
 		CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { enqueue.Create(ctx, e, delayed{q}) },

@@ -59,7 +59,7 @@ func TestWhenAMachineWakesUs(t *testing.T) {
 				defer q.ShutDown()
 
 				began := time.Now()
-				gathering{&handler.EnqueueRequestForObject{}}.Update(t.Context(), event.UpdateEvent{ObjectOld: before, ObjectNew: after}, q)
+				debouncedUpdates{&handler.EnqueueRequestForObject{}}.Update(t.Context(), event.UpdateEvent{ObjectOld: before, ObjectNew: after}, q)
 				q.Get()
 				NewWithT(t).Expect(time.Since(began)).To(Equal(tc.after))
 			})
@@ -69,7 +69,7 @@ func TestWhenAMachineWakesUs(t *testing.T) {
 
 func TestWhenASecretWakesUs(t *testing.T) {
 	secret := &corev1.Secret{}
-	secrets := eventually(func(context.Context, client.Object) []ctrl.Request { return make([]ctrl.Request, 1) })
+	secrets := debounceAll(func(context.Context, client.Object) []ctrl.Request { return make([]ctrl.Request, 1) })
 	for name, send := range map[string]func(context.Context, queue){
 		"it is created": func(ctx context.Context, q queue) { secrets.Create(ctx, event.CreateEvent{Object: secret}, q) },
 		"it is changed": func(ctx context.Context, q queue) { secrets.Update(ctx, event.UpdateEvent{ObjectNew: secret}, q) },

@@ -42,14 +42,20 @@ const (
 // With a watch filter it serves only the control planes that have that label.
 func (r *Reconciler) Register(mgr ctrl.Manager, concurrency int, watchFilter string) (controller.Controller, error) {
 	ofItsCluster := func(ctx context.Context, object client.Object) []ctrl.Request {
-		return r.ofClusterNamed(ctx, types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetLabels()[clusterv1.ClusterNameLabel]})
+		return r.ofClusterNamed(ctx, types.NamespacedName{
+			Namespace: object.GetNamespace(),
+			Name:      object.GetLabels()[clusterv1.ClusterNameLabel],
+		})
 	}
-	ofItsController := handler.EnqueueRequestForOwner(mgr.GetScheme(), mgr.GetRESTMapper(), &controlplanev1.RKE2ControlPlane{}, handler.OnlyControllerOwner())
+	ofItsController := handler.EnqueueRequestForOwner(
+		mgr.GetScheme(), mgr.GetRESTMapper(), &controlplanev1.RKE2ControlPlane{}, handler.OnlyControllerOwner(),
+	)
 	registered, err := ctrl.NewControllerManagedBy(mgr).
 		For(&controlplanev1.RKE2ControlPlane{}, builder.WithPredicates(factsChanged)).
-		Watches(&clusterv1.Machine{}, gathering{ofItsController}).
+		Watches(&clusterv1.Machine{}, debouncedUpdates{ofItsController}).
 		Watches(&clusterv1.Cluster{}, handler.EnqueueRequestsFromMapFunc(ofCluster), builder.WithPredicates(factsChanged)).
-		Watches(&corev1.Secret{}, eventually(ofItsCluster), builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
+		Watches(&corev1.Secret{}, debounceAll(ofItsCluster),
+			builder.WithPredicates(predicate.ResourceVersionChangedPredicate{})).
 		WithOptions(controller.Options{MaxConcurrentReconciles: concurrency, ReconciliationTimeout: passTimeout}).
 		Build(r.shard(watchFilter))
 	if err != nil {
@@ -58,7 +64,8 @@ func (r *Reconciler) Register(mgr ctrl.Manager, concurrency int, watchFilter str
 	return registered, nil
 }
 
-// shard filters requests, not events, because requests also come from objects that do not carry the label.
+// shard returns a reconciler that serves only the control planes with the watch label. It filters requests and not
+// events, because requests also come from objects without the label.
 func (r *Reconciler) shard(watchFilter string) reconcile.Reconciler {
 	if watchFilter == "" {
 		return r
@@ -75,10 +82,13 @@ func (r *Reconciler) shard(watchFilter string) reconcile.Reconciler {
 
 func ofCluster(_ context.Context, object client.Object) []ctrl.Request {
 	cluster, ok := object.(*clusterv1.Cluster)
-	if !ok || cluster.Spec.ControlPlaneRef.GroupKind() != controlplanev1.GroupVersion.WithKind("RKE2ControlPlane").GroupKind() {
+	if !ok ||
+		cluster.Spec.ControlPlaneRef.GroupKind() != controlplanev1.GroupVersion.WithKind("RKE2ControlPlane").GroupKind() {
 		return nil
 	}
-	return []ctrl.Request{{NamespacedName: types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Spec.ControlPlaneRef.Name}}}
+	return []ctrl.Request{{NamespacedName: types.NamespacedName{
+		Namespace: cluster.Namespace, Name: cluster.Spec.ControlPlaneRef.Name,
+	}}}
 }
 
 func (r *Reconciler) ofClusterNamed(ctx context.Context, key types.NamespacedName) []ctrl.Request {

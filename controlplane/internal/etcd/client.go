@@ -99,7 +99,8 @@ func handshake(ctx context.Context, conn net.Conn, ca pki.KeyPair) (net.Conn, er
 	return secured, nil
 }
 
-// Close ends the connection. The socket goes first, so that gRPC does not wait to say goodbye to a dead member.
+// Close ends the connection. The socket is closed first, so that gRPC does not wait on a dead member while it shuts
+// down.
 func (c *Client) Close() {
 	_ = c.conn.Close()
 	_ = c.channel.Close()

@@ -26,8 +26,8 @@ const (
 
 // Traffic is how many bytes a member has received from each of its active peers, by their IDs.
 //
-// A dead peer may be among them for good. A member that happens to send to a peer while it restores a snapshot counts
-// that peer twice, and takes only one of the two counts back.
+// A dead peer may stay in the map for good: a member that sends to a peer while it restores a snapshot counts that peer
+// as active twice, and subtracts it only once.
 type Traffic map[uint64]float64
 
 // ActivePeers asks a member's metrics port about the members to which it is connected, and closes the connection.

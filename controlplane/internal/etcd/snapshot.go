@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// idleTimeout bounds each wait for the member, which tells one that hangs from a database that is merely large.
+// idleTimeout bounds each wait for the member. Unlike an overall deadline, it tells a member that hangs from a large
+// database.
 const idleTimeout = time.Minute
 
 var errIdle = errors.New("the member has sent nothing for a minute")

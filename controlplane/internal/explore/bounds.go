@@ -55,7 +55,8 @@ type Bounds struct {
 }
 
 func (b Bounds) String() string {
-	words := []string{fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d", b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)}
+	words := []string{fmt.Sprintf("start=%s replicas=%d surge=%d faults=%d actions=%d",
+		b.Start, b.Replicas, b.Surge, b.Faults, b.Actions)}
 	if b.Hosts > 0 {
 		words = append(words, fmt.Sprintf("hosts=%d", b.Hosts))
 	}
@@ -77,7 +78,7 @@ func (b *Bounds) Switches() map[string]*bool {
 	}
 }
 
-// origins are the first worlds: one for each server that could lead.
+// origins returns the initial worlds: one for each server that could lead.
 func (b Bounds) origins() []world {
 	w := world{replicas: b.Replicas, surge: b.Surge, hosts: b.Hosts, faults: b.Faults, actions: b.Actions}
 	if b.Start == Empty {

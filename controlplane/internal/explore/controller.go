@@ -33,8 +33,9 @@ func (m *model) decide(w *world) decision {
 	}
 	d := decision{
 		subject: -1, via: -1, blocked: len(live.Blockers) > 0,
-		forgetCreation: first.Upkeep.ForgetNextMachine, forgetRepair: first.Upkeep.ForgetRemediation, releaseSlot: first.Upkeep.ReleaseSlot,
-		waiveDrain: w.positions(first.Upkeep.WaiveDrain), unhook: w.positions(first.Upkeep.Unhook),
+		forgetCreation: first.Upkeep.ForgetNextMachine, forgetRepair: first.Upkeep.ForgetRemediation,
+		releaseSlot: first.Upkeep.ReleaseSlot,
+		waiveDrain:  w.positions(first.Upkeep.WaiveDrain), unhook: w.positions(first.Upkeep.Unhook),
 	}
 	if step := live.Step; step.Same(first.Step) {
 		d.action, d.repairs, d.stops = step.Action, step.Remediation != nil, step.StopServer
@@ -65,7 +66,7 @@ func (m *model) controller(w *world) {
 	}
 	m.step(w, d)
 	if len(m.moves) > 0 && m.moves[0].breach == "" {
-		m.moves[0].breach = cmp.Or(w.judge(d), m.judgeBeginning(w, d))
+		m.moves[0].breach = cmp.Or(w.check(d), m.checkBeginning(w, d))
 	}
 }
 
@@ -104,7 +105,8 @@ func (m *model) step(w *world, d decision) {
 	case plan.RemoveMember:
 		m.removeMember(w, d)
 	case plan.MoveLeader:
-		next := &m.next(w, due, "Drover moves leadership from %s to %s", w.servers[d.subject].name, w.servers[d.via].name).world
+		next := &m.next(w, due, "Drover moves leadership from %s to %s",
+			w.servers[d.subject].name, w.servers[d.via].name).world
 		next.servers[d.subject].leads, next.servers[d.via].leads = false, true
 	case plan.ExcludeNode:
 		m.write(w, d, "Drover takes %s out of load balancers").balancerHook = false
@@ -134,8 +136,8 @@ func (m *model) write(w *world, d decision, text string) *server {
 	return &m.next(w, due, text, w.servers[d.subject].name).world.servers[d.subject]
 }
 
-// The controller remembers nothing between passes. So a crash after a write, a write that fails, and a write that
-// succeeds but reports an error all leave the same thing: a pass cut short.
+// cutShort describes a pass that ends early. The controller remembers nothing between passes, so this covers a crash
+// after a write, a write that fails, and a write that succeeds but reports an error.
 const cutShort = ", but is cut short "
 
 func (m *model) create(w *world, d decision) {
@@ -163,8 +165,8 @@ func (m *model) delete(w *world, d decision) {
 		next.mishap = mishap
 		if d.repairs {
 			next.world.repairRecorded = true
-			next.world.each(func(s *server) { s.patient, s.sinceRepair = false, false })
-			next.world.servers[d.subject].patient = true
+			next.world.each(func(s *server) { s.remediated, s.sinceRepair = false, false })
+			next.world.servers[d.subject].remediated = true
 		}
 		return &next.world, &next.world.servers[d.subject]
 	}
@@ -181,7 +183,8 @@ func (m *model) delete(w *world, d decision) {
 	}
 }
 
-// removeMember does not count on etcd to refuse a harmful request: every request that can commit does.
+// removeMember models a removal. It does not count on etcd to refuse a harmful request: every request that can commit
+// does.
 func (m *model) removeMember(w *world, d decision) {
 	if d.via < 0 {
 		return

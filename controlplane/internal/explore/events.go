@@ -14,10 +14,10 @@ const (
 	action
 )
 
-// event is something that happens to one server, other than by the controller's hand.
+// event is something that happens to one server and is not the controller's doing.
 type event struct {
 	cause cause
-	// text has a verb for the server's name.
+	// text is a format string that takes the server's name.
 	text string
 	when func(*model, *world, *server) bool
 	then func(*world, *server)
@@ -26,7 +26,8 @@ type event struct {
 // arrival is how a Machine becomes a server.
 var arrival = []event{
 	{due, "%s gets bootstrap data that founds a cluster", func(_ *model, w *world, s *server) bool {
-		return s.staying() && s.bootstrap == noData && !w.initialized && !w.has(func(o *server) bool { return o.bootstrap != noData })
+		return s.staying() && s.bootstrap == noData && !w.initialized &&
+			!w.has(func(o *server) bool { return o.bootstrap != noData })
 	}, func(_ *world, s *server) { s.bootstrap = founds }},
 
 	{due, "%s gets bootstrap data that joins the cluster", func(_ *model, w *world, s *server) bool {
@@ -41,13 +42,15 @@ var arrival = []event{
 		return w.asksToJoin(s) && w.count((*server).liveVoter) == w.count((*server).votes)
 	}, func(_ *world, s *server) { s.member = learner }},
 
-	{possible, "%s adds itself as a learner though a voter is down, as etcd 3.6 allows", func(_ *model, w *world, s *server) bool {
-		live, voters := w.count((*server).liveVoter), w.count((*server).votes)
-		return w.asksToJoin(s) && live < voters && 2*live > voters+1
-	}, func(_ *world, s *server) { s.member = learner }},
+	{possible, "%s adds itself as a learner though a voter is down, as etcd 3.6 allows",
+		func(_ *model, w *world, s *server) bool {
+			live, voters := w.count((*server).liveVoter), w.count((*server).votes)
+			return w.asksToJoin(s) && live < voters && 2*live > voters+1
+		}, func(_ *world, s *server) { s.member = learner }},
 
 	{due, "RKE2 promotes %s", func(_ *model, w *world, s *server) bool {
-		return s.learns() && s.runs() && w.commits() && (!s.released() || w.count((*server).liveVoter) == w.count((*server).votes))
+		return s.learns() && s.runs() && w.commits() &&
+			(!s.released() || w.count((*server).liveVoter) == w.count((*server).votes))
 	}, func(_ *world, s *server) { s.member = voter }},
 
 	{possible, "RKE2 evicts the stalled learner %s", func(_ *model, w *world, s *server) bool {
@@ -68,7 +71,8 @@ var arrival = []event{
 }
 
 func (w *world) asksToJoin(s *server) bool {
-	return s.member == notYet && s.bootstrap == joins && s.runs() && w.commits() && !w.has((*server).learns) && !w.placeholder
+	return s.member == notYet && s.bootstrap == joins && s.runs() && w.commits() &&
+		!w.has((*server).learns) && !w.placeholder
 }
 
 // departure is Cluster API's deletion of a Machine.
@@ -127,13 +131,13 @@ var health = []event{
 
 	{due, "%s fails its health check", func(_ *model, _ *world, s *server) bool {
 		return s.staying() && !s.unhealthy && s.node >= unreachable
-	}, condemn},
+	}, markUnhealthy},
 
 	{overdue, "%s fails its health check for not starting in time", func(_ *model, w *world, s *server) bool {
 		// A health check that timed out on these would only make the same Machine again, for ever.
 		hopeless := s.doomed || !s.hasHost() && w.poolFull()
 		return s.staying() && !s.unhealthy && (!s.hasNodeRef() || !w.initialized) && !hopeless
-	}, condemn},
+	}, markUnhealthy},
 
 	{possible, "%s passes its health check again", func(_ *model, _ *world, s *server) bool {
 		return s.staying() && s.unhealthy && s.node == ready && !s.silenced()
@@ -163,7 +167,7 @@ var health = []event{
 // silenced is whether the kubelet stays away for long enough to be missed.
 func (s *server) silenced() bool { return s.ailment >= kubeletDead || s.member == removed }
 
-func condemn(_ *world, s *server) { s.unhealthy = true }
+func markUnhealthy(_ *world, s *server) { s.unhealthy = true }
 
 func heal(_ *world, s *server) {
 	s.ailment = well
@@ -172,7 +176,7 @@ func heal(_ *world, s *server) {
 	}
 }
 
-// mishaps are the faults that strike a server. Those of the controller are with its writes.
+// mishaps are the faults of a server. The controller's faults are modelled with its writes.
 var mishaps = []event{
 	{fault, "%s dies, or its etcd does", func(_ *model, _ *world, s *server) bool {
 		return s.member != removed && (s.runs() || s.isReset())
@@ -196,7 +200,7 @@ var mishaps = []event{
 
 	{fault, "a health check fires on %s", func(_ *model, _ *world, s *server) bool {
 		return s.staying() && !s.unhealthy
-	}, condemn},
+	}, markUnhealthy},
 
 	{fault, "the Node of %s is deleted, and RKE2 removes its member", func(_ *model, w *world, s *server) bool {
 		return s.hasNodeRef() && s.votes() && w.commits() && w.count((*server).liveVoter) > 2

@@ -2,9 +2,10 @@ package explore
 
 import "github.com/drover-capi/drover/controlplane/internal/plan"
 
-// Each function here returns the invariant that is broken, or nothing. All of them look at the truth alone.
+// Each function here returns the invariant that is broken, or "". They look only at the world, never at what the
+// planner observed.
 
-// quorumKept holds across everything but a fault.
+// quorumKept checks that quorum survives a move. It applies to every move but a fault.
 func quorumKept(before, after *world) string {
 	if before.initialized && !after.dismantled() && before.hasQuorum() && !after.hasQuorum() {
 		return "quorum: etcd lost its quorum without a fault"
@@ -25,27 +26,29 @@ func upkeepHarmless(before, after *world) string {
 	return ""
 }
 
-// judge holds a step against the world in which it is taken.
-func (w *world) judge(d decision) string {
+// check returns the invariant that a step breaks in this world, if any.
+func (w *world) check(d decision) string {
 	switch d.action {
 	case plan.CreateMachine:
-		return w.judgeCreation()
+		return w.checkCreation()
 	case plan.DeleteMachine:
-		return w.judgeDeletion(&w.servers[d.subject])
+		return w.checkDeletion(&w.servers[d.subject])
 	case plan.RemoveMember:
 		s := &w.servers[d.subject]
 		if d.stops && !w.majority(func(o *server) bool { return o != s && o.liveVoter() }) {
 			return "quorum: a host was told to stop though its removal needs its vote"
 		}
-		return w.judgeRemoval(s)
+		return w.checkRemoval(s)
 	case plan.AddPlaceholder:
-		return unless(!w.has((*server).learns) || w.has((*server).isReset), "one at a time: a placeholder was added beside a learner")
+		return unless(!w.has((*server).learns) || w.has((*server).isReset),
+			"one at a time: a placeholder was added beside a learner")
 	case plan.ReleaseMachine:
-		return w.judgeRelease(&w.servers[d.subject])
+		return w.checkRelease(&w.servers[d.subject])
 	case plan.ExcludeNode:
 		s := &w.servers[d.subject]
 		balanced := w.has(func(o *server) bool { return o != s && o.liveVoter() && (o.staying() || o.balancerHook) })
-		return unless(balanced || !w.initialized || !s.reports() || !s.hasNodeRef() || w.has((*server).isReset) || !w.commits(),
+		return unless(balanced || !w.initialized || !s.reports() || !s.hasNodeRef() ||
+			w.has((*server).isReset) || !w.commits(),
 			"data: the last working server was taken out of load balancers")
 	case plan.MoveLeader:
 		return unless(w.servers[d.via].liveVoter(), "leader: leadership went to a server that is no live voter")
@@ -53,7 +56,7 @@ func (w *world) judge(d decision) string {
 		lasting := w.has(func(s *server) bool { return s.staying() && s.votes() })
 		return unless(lasting, "one brain: the cluster counts as started by a server that is going")
 	default:
-		return w.judgeMaintenance(d)
+		return w.checkMaintenance(d)
 	}
 }
 
@@ -64,7 +67,7 @@ func unless(holds bool, breach string) string {
 	return breach
 }
 
-func (w *world) judgeCreation() string {
+func (w *world) checkCreation() string {
 	machines := w.count((*server).exists)
 	lastVoterHeld := w.count((*server).votes) == 1 && machines == 1 && w.has((*server).deleted)
 	switch {
@@ -84,7 +87,7 @@ func (w *world) judgeCreation() string {
 	return ""
 }
 
-func (w *world) judgeDeletion(s *server) string {
+func (w *world) checkDeletion(s *server) string {
 	staying := w.count((*server).staying)
 	working := w.count(func(o *server) bool { return o != s && o.staying() && o.liveVoter() })
 	switch {
@@ -106,7 +109,7 @@ func (w *world) judgeDeletion(s *server) string {
 	return ""
 }
 
-func (w *world) judgeRemoval(s *server) string {
+func (w *world) checkRemoval(s *server) string {
 	// A restart of etcd is no reason to cut a drain short, unless a health check has given up on the server.
 	needsDrain := s.liveVoter() || s.ailment == restarting && s.node == ready && !s.unhealthy
 	switch {
@@ -126,8 +129,9 @@ func (w *world) judgeRemoval(s *server) string {
 	return ""
 }
 
-func (w *world) judgeRelease(s *server) string {
-	// Once the cluster has lost its quorum, the one that a reset made is all that there is.
+func (w *world) checkRelease(s *server) string {
+	// Once the real cluster has lost its quorum, only the one that a reset made is left.
 	superseded := w.has((*server).isReset) && !w.hasQuorum()
-	return unless(!w.initialized || !s.listed() || superseded, "leave first: a Machine was released while etcd lists its member")
+	return unless(!w.initialized || !s.listed() || superseded,
+		"leave first: a Machine was released while etcd lists its member")
 }

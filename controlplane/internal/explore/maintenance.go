@@ -19,7 +19,9 @@ const (
 	updating
 )
 
-var updateStages = [...]state.UpdateStage{unasked: state.UpdateUnasked, approved: state.UpdateApproved, updating: state.UpdateRunning}
+var updateStages = [...]state.UpdateStage{
+	unasked: state.UpdateUnasked, approved: state.UpdateApproved, updating: state.UpdateRunning,
+}
 
 // request is a request to restore that has had no answer.
 type request uint8
@@ -47,7 +49,7 @@ var restorePhases = [...]controlplanev1.RestorePhase{
 	littered: controlplanev1.RestoreTidying, tidied: controlplanev1.RestoreTidying,
 }
 
-// started is what the control plane's records say, which a restore does not take back.
+// started reports whether the control plane records that the cluster has started. A restore does not undo that.
 func (w *world) started() bool { return w.initialized || w.restore != notRestoring }
 
 // dismantled reports whether every server is going, so that nothing but their departure matters.
@@ -55,7 +57,9 @@ func (w *world) dismantled() bool { return w.tornDown || w.restore == clearing }
 
 func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 	if b.Gated {
-		observed.Spec.Maintenance = state.Maintenance{Closed: w.closed, Opens: now.Add(time.Hour), SnapshotBeforeUpgrade: true}
+		observed.Spec.Maintenance = state.Maintenance{
+			Closed: w.closed, Opens: now.Add(time.Hour), SnapshotBeforeUpgrade: true,
+		}
 		observed.Fleet = state.Fleet{Slots: 1, Holding: w.slot}
 	}
 	if b.Bloated {
@@ -68,7 +72,9 @@ func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 		observed.Intent.LastSnapshot = state.SavedSnapshot{Time: now, Version: version}
 	}
 	if w.request != noRequest {
-		observed.Spec.Restore = state.RestoreRequest{RequestedAt: now.Add(-time.Minute), Force: w.request == forcibly, AllowUnreachable: true}
+		observed.Spec.Restore = state.RestoreRequest{
+			RequestedAt: now.Add(-time.Minute), Force: w.request == forcibly, AllowUnreachable: true,
+		}
 	}
 	observed.Intent.Restore.Phase = restorePhases[w.restore]
 	if observed.Workload.Connected && w.restore >= littered {
@@ -79,7 +85,7 @@ func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 	}
 }
 
-// calendar adds what time and the rest of the fleet do, as often as they like.
+// calendar adds the moves of maintenance windows and of other control planes, which may happen any number of times.
 func (m *model) calendar(w *world) {
 	if !m.Gated || w.tornDown {
 		return
@@ -130,7 +136,7 @@ func (w *world) beginRestore() {
 	w.each(func(s *server) { s.member = notYet })
 }
 
-func (w *world) judgeMaintenance(d decision) string {
+func (w *world) checkMaintenance(d decision) string {
 	switch d.action {
 	case plan.TakeSlot:
 		return unless(!w.fleetFull, "budget: more control planes roll than the manager allows")
@@ -144,30 +150,32 @@ func (w *world) judgeMaintenance(d decision) string {
 		if w.edit == unbuildable {
 			return "futile change: the servers are given up though none can replace them"
 		}
-		return unless(w.request == forcibly || !w.commits() || !w.has((*server).answers), "data: a cluster with quorum is restored without force")
+		return unless(w.request == forcibly || !w.commits() || !w.has((*server).answers),
+			"data: a cluster with quorum is restored without force")
 	case plan.DeleteMachines:
 		return unless(w.dismantled(), "stability: every Machine was deleted without a cause")
 	case plan.AdvanceRestore:
-		return w.judgeAdvance()
+		return w.checkAdvance()
 	default:
 		return ""
 	}
 }
 
-func (w *world) judgeAdvance() string {
+func (w *world) checkAdvance() string {
 	switch w.restore {
 	case clearing:
 		return unless(w.size() == 0, "one brain: a server may start from the snapshot while an old one runs")
 	case founding:
-		return w.judge(decision{action: plan.MarkInitialized})
+		return w.check(decision{action: plan.MarkInitialized})
 	default:
 		return unless(w.restore == tidied, "no ghosts: a restore ended with the snapshot's Nodes in place")
 	}
 }
 
-// judgeBeginning holds the first step of each replacement against the window, the slot and the snapshot.
-func (m *model) judgeBeginning(w *world, d decision) string {
-	disturbs := d.action == plan.CreateMachine || d.action == plan.DeleteMachine && !d.repairs && w.servers[d.subject].hasNodeRef()
+// checkBeginning checks that the first step of each replacement has its window, its slot and its snapshot.
+func (m *model) checkBeginning(w *world, d decision) string {
+	disturbs := d.action == plan.CreateMachine ||
+		d.action == plan.DeleteMachine && !d.repairs && w.servers[d.subject].hasNodeRef()
 	begins := d.action == plan.UpdateMachine || disturbs && w.count((*server).staying) == int(w.replicas)
 	switch {
 	case !m.Gated || !begins:

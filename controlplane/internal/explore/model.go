@@ -23,7 +23,8 @@ type model struct {
 // move is one thing that can happen, and the world that it leaves.
 type move struct {
 	cause cause
-	// text has a verb for each of the first arity names. mishap is what befalls the controller meanwhile.
+	// text is a format string that takes the first arity names. mishap is the controller's fault during the move, if
+	// any.
 	text, mishap string
 	names        [2]uint8
 	arity        int
@@ -32,7 +33,7 @@ type move struct {
 	breach string
 }
 
-// successors is valid until it is called again.
+// successors returns every move from a world. The slice is valid until the next call.
 func (m *model) successors(w *world) []move {
 	m.moves = m.moves[:0]
 	if w.gone {
@@ -57,8 +58,9 @@ func (m *model) successors(w *world) []move {
 	return m.moves
 }
 
-// mayFail leaves out a fault that comes too late for any controller: after the probe on which a request in flight was
-// based, or between the promotion of a released server and the pass that removes it again.
+// mayFail reports whether a fault may happen now. It excludes faults that come too late for any controller: after the
+// probe on which a request in flight was based, or between the promotion of a released server and the pass that removes
+// it again.
 func (w *world) mayFail() bool {
 	inTransit := func(s *server) bool { return s.removalInFlight || s.defragmenting || s.released() && s.votes() }
 	return w.faults > 0 && !w.has(inTransit)

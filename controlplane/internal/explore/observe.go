@@ -84,7 +84,7 @@ func (b Bounds) observe(w *world) *state.ControlPlane {
 	return observed
 }
 
-// appearance is the same for worlds that differ only in what observe cannot tell.
+// appearance returns a fingerprint that is equal for worlds that observe cannot tell apart.
 func (w *world) appearance() fingerprint {
 	seen := *w
 	seen.faults, seen.actions = 0, 0
@@ -112,7 +112,7 @@ func (w *world) intent() state.Intent {
 	if w.repairRecorded {
 		intent.Remediation = &state.Remediation{Machine: absent, Timestamp: now}
 		for i := w.size() - 1; i >= 0; i-- {
-			if w.servers[i].patient {
+			if w.servers[i].remediated {
 				intent.Remediation.Machine = identities[w.servers[i].name].machine
 			}
 			if w.servers[i].sinceRepair {
@@ -224,7 +224,7 @@ func (w *world) probe(s *server, members []state.Member) state.MemberStatus {
 	return status
 }
 
-// cached lets a snapshot's Machines lag as the controller's cache does. Probes are always live.
+// cached returns the observed state with its Machines lagging as the controller's cache does. Probes are always live.
 func (w *world) cached(live *state.ControlPlane) *state.ControlPlane {
 	stale := *live
 	stale.Machines = nil

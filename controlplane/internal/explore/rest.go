@@ -11,7 +11,7 @@ import (
 type impasse struct {
 	name  string
 	holds func(*world) bool
-	// namedBy are the reasons of which a blocker must give one.
+	// namedBy lists the reasons that describe it. Some blocker must give one of them.
 	namedBy []controlplanev1.WaitReason
 }
 
@@ -70,7 +70,8 @@ var impasses = []impasse{
 		"only-balanced-server",
 		func(w *world) bool {
 			balanced := func(s *server) bool { return s.staying() || s.balancerHook }
-			return w.has(balanced) && !w.has(func(s *server) bool { return balanced(s) && (s.staying() || s.ailment != kubeletDead) })
+			return w.has(balanced) &&
+				!w.has(func(s *server) bool { return balanced(s) && (s.staying() || s.ailment != kubeletDead) })
 		},
 		[]controlplanev1.WaitReason{controlplanev1.WaitOnlyServer},
 	},
@@ -84,8 +85,8 @@ func (w *world) atSpec() bool {
 	return w.initialized && w.size() == int(w.replicas) && w.count(good) == w.size()
 }
 
-// judgeRest names the end at which a world has come to rest, or else the breach.
-func (m *model) judgeRest(w *world) (end, breach string) {
+// checkRest returns the end state that a world has come to rest in, or the invariant that it breaks.
+func (m *model) checkRest(w *world) (end, breach string) {
 	if w.gone {
 		return "deleted", unless(w.size() == 0, "progress: Machines outlive their control plane")
 	}
@@ -111,8 +112,8 @@ func (m *model) judgeRest(w *world) (end, breach string) {
 	return "", breach
 }
 
-// judgeWait demands a blocker whenever the controller does nothing about Machines that differ from the spec.
-func (m *model) judgeWait(w *world) string {
+// checkWait requires a blocker whenever the controller does nothing about Machines that differ from the spec.
+func (m *model) checkWait(w *world) string {
 	if w.gone || w.has(func(s *server) bool { return s.cacheLags || s.removalInFlight }) {
 		return ""
 	}
@@ -122,5 +123,6 @@ func (m *model) judgeWait(w *world) string {
 	done := func(s *server) bool {
 		return s.staying() && !s.outdated && !s.unhealthy && s.hasNodeRef() && s.liveVoter()
 	}
-	return unless(w.size() == int(w.replicas) && w.count(done) == w.size(), "progress: Drover waits and does not say for what")
+	return unless(w.size() == int(w.replicas) && w.count(done) == w.size(),
+		"progress: Drover waits and does not say for what")
 }

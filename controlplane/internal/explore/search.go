@@ -88,10 +88,10 @@ func (s *search) expand(at int32, w *world) {
 	if s.Bounds.SafetyOnly {
 		return
 	}
-	breach := s.model.judgeWait(w)
+	breach := s.model.checkWait(w)
 	if breach == "" && !anyDue(moves) {
 		var end string
-		end, breach = s.model.judgeRest(w)
+		end, breach = s.model.checkRest(w)
 		s.Rests[end]++
 	}
 	if breach != "" {

@@ -72,7 +72,9 @@ func (s *server) String() string {
 	words := []string{
 		[...]string{notYet: "no member", learner: "learner", voter: "voter", removed: "member removed"}[s.member],
 		[...]string{noMachine: "no Machine", preDrain: "deleted", draining: "draining", preTerminate: "drained"}[s.machine],
-		[...]string{muted: "muted", restarting: "restarting", kubeletDead: "kubelet dead", down: "down", reset: "reset"}[s.ailment],
+		[...]string{
+			muted: "muted", restarting: "restarting", kubeletDead: "kubelet dead", down: "down", reset: "reset",
+		}[s.ailment],
 		[...]string{unreachable: "Node unreachable", nodeDeleted: "Node deleted"}[s.node],
 		unless(!s.exists() || s.hasNodeRef(), "no NodeRef"),
 		unless(!s.doomed, "never starts"),

@@ -1,13 +1,14 @@
-// Package explore drives a planner through every interleaving of a small model of Cluster API, RKE2 and etcd.
-// Only tests use it.
+// Package explore drives a planner through every interleaving of a small model of Cluster API, RKE2 and etcd. Only
+// tests use it.
 //
-// A world is the truth. The planner sees what observe makes of it, and its steps are judged against the truth with
-// arithmetic that shares nothing with its own.
+// A world is the true state. The planner sees only what observe makes of it, and its steps are checked against the
+// world by code that shares nothing with the planner.
 package explore
 
 import "hash/maphash"
 
-// room holds five replicas, a surge, a stray member and the Machine too many that a broken planner creates.
+// room is the most servers in a world: five replicas, a surge, a stray member, and the extra Machine that a broken
+// planner creates.
 const room = 8
 
 // world is one state. It is made of single bytes, which makes it quick to copy and to hash.
@@ -42,7 +43,8 @@ type world struct {
 
 // server is a Machine, its host, its Node and its etcd member. The member may outlast the rest.
 type server struct {
-	// name tells servers apart in a trace. The search renumbers them, so that equal histories are not needed to meet.
+	// name tells servers apart in a trace. The search renumbers them, so that different histories can reach the same
+	// world.
 	name uint8
 
 	machine      phase
@@ -67,8 +69,9 @@ type server struct {
 	// defragmenting is true from the request to defragment until the member stops for it.
 	defragmenting bool
 
-	// patient is true if the remediation record names the Machine, and sinceRepair if the Machine is newer than it.
-	patient, sinceRepair bool
+	// remediated is true if the remediation record names the Machine, and sinceRepair if the Machine is newer than the
+	// record.
+	remediated, sinceRepair bool
 	// cacheLags is true while the controller's cache lacks the Machine's deletion or, if there is none, its creation.
 	cacheLags bool
 	// removalInFlight is true while the controller's request to remove the member has yet to reach etcd.
@@ -97,7 +100,7 @@ type ailment uint8
 
 const (
 	well ailment = iota
-	// muted and restarting always pass. The others may last for ever.
+	// muted and restarting always end. The others may last for ever.
 	muted
 	restarting
 	kubeletDead
@@ -163,7 +166,8 @@ func (s *server) stray() bool      { return s.listed() && !s.exists() }
 
 // runs reports whether the host is on and would run etcd as part of the cluster.
 func (s *server) runs() bool {
-	return s.exists() && s.bootstrap != noData && !s.doomed && (s.ailment == well || s.ailment == muted || s.ailment == kubeletDead)
+	return s.exists() && s.bootstrap != noData && !s.doomed &&
+		(s.ailment == well || s.ailment == muted || s.ailment == kubeletDead)
 }
 
 func (s *server) liveVoter() bool { return s.votes() && s.runs() }
@@ -260,7 +264,7 @@ func (w *world) settle() {
 			}
 		}
 		if !w.repairRecorded {
-			s.patient, s.sinceRepair = false, false
+			s.remediated, s.sinceRepair = false, false
 		}
 		kept[n] = s
 		n++

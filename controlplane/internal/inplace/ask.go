@@ -26,7 +26,9 @@ type Objects struct {
 }
 
 // Ask returns why a change cannot be made in place, or nothing if the extension covers all of it.
-func Ask(ctx context.Context, reader client.Reader, identity Identity, current, wanted Objects) (declined string, err error) {
+func Ask(
+	ctx context.Context, reader client.Reader, identity Identity, current, wanted Objects,
+) (declined string, err error) {
 	e, err := findExtension(ctx, reader, current.Machine.Namespace)
 	if err != nil || e == nil {
 		return "no runtime extension serves " + hookName, err
@@ -39,7 +41,8 @@ func Ask(ctx context.Context, reader client.Reader, identity Identity, current, 
 	from, to := &request.Current, &request.Desired
 	for _, err := range []error{
 		covers[clusterv1.MachineSpec](&from.Machine, &to.Machine, response.MachinePatch),
-		covers[bootstrapv1.RKE2ConfigSpec](from.BootstrapConfig.Object, to.BootstrapConfig.Object, response.BootstrapConfigPatch),
+		covers[bootstrapv1.RKE2ConfigSpec](from.BootstrapConfig.Object, to.BootstrapConfig.Object,
+			response.BootstrapConfigPatch),
 		covers[any](from.InfrastructureMachine.Object, to.InfrastructureMachine.Object, response.InfrastructureMachinePatch),
 	} {
 		if kind, ok := errors.AsType[uncoveredError](err); ok {
@@ -51,7 +54,7 @@ func Ask(ctx context.Context, reader client.Reader, identity Identity, current, 
 	return "", nil
 }
 
-// request leaves out status and what only the API server cares about.
+// request converts the objects for the hook's request, without status and managedFields.
 func (o Objects) request() hooksv1.CanUpdateMachineRequestObjects {
 	machine, infrastructure, config := o.Machine.DeepCopy(), o.Infrastructure.DeepCopy(), o.Config.DeepCopy()
 	machine.SetGroupVersionKind(clusterv1.GroupVersion.WithKind("Machine"))
@@ -62,7 +65,9 @@ func (o Objects) request() hooksv1.CanUpdateMachineRequestObjects {
 		object.SetManagedFields(nil)
 	}
 	return hooksv1.CanUpdateMachineRequestObjects{
-		Machine: *machine, InfrastructureMachine: runtime.RawExtension{Object: infrastructure}, BootstrapConfig: runtime.RawExtension{Object: config},
+		Machine:               *machine,
+		InfrastructureMachine: runtime.RawExtension{Object: infrastructure},
+		BootstrapConfig:       runtime.RawExtension{Object: config},
 	}
 }
 

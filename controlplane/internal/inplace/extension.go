@@ -47,7 +47,8 @@ type extension struct {
 	handler runtimev1.ExtensionHandler
 }
 
-// findExtension goes by what Cluster API has discovered. It returns nil if no extension serves the namespace.
+// findExtension returns the one extension that serves the hook in a namespace, or nil. It relies on what Cluster API
+// has discovered.
 func findExtension(ctx context.Context, reader client.Reader, namespace string) (*extension, error) {
 	configs, err := configsFor(ctx, reader, namespace)
 	if err != nil {
@@ -60,7 +61,9 @@ func findExtension(ctx context.Context, reader client.Reader, namespace string) 
 			undiscovered = append(undiscovered, config.Name)
 		}
 		for _, handler := range config.Status.Handlers {
-			if handler.RequestHook == (runtimev1.GroupVersionHook{APIVersion: hooksv1.GroupVersion.String(), Hook: hookName}) {
+			if handler.RequestHook == (runtimev1.GroupVersionHook{
+				APIVersion: hooksv1.GroupVersion.String(), Hook: hookName,
+			}) {
 				found, names = append(found, extension{config, handler}), append(names, handler.Name)
 			}
 		}
@@ -71,7 +74,8 @@ func findExtension(ctx context.Context, reader client.Reader, namespace string) 
 	case len(found) > 1:
 		return nil, fmt.Errorf("only one extension may serve %s, and these do: %s", hookName, strings.Join(names, ", "))
 	case len(undiscovered) > 0:
-		return nil, fmt.Errorf("the ExtensionConfig %s may serve %s, but Cluster API has not reached it", strings.Join(undiscovered, ", "), hookName)
+		return nil, fmt.Errorf("the ExtensionConfig %s may serve %s, but Cluster API has not reached it",
+			strings.Join(undiscovered, ", "), hookName)
 	}
 	return nil, nil
 }
@@ -105,13 +109,19 @@ func (e *extension) url() (string, error) {
 		host := net.JoinHostPort(service.Name+"."+service.Namespace+".svc", strconv.Itoa(int(ptr.Deref(service.Port, 443))))
 		base = (&url.URL{Scheme: "https", Host: host, Path: service.Path}).String()
 	}
-	hook := runtimecatalog.GroupVersionHook{Group: hooksv1.GroupVersion.Group, Version: hooksv1.GroupVersion.Version, Hook: hookName}
+	hook := runtimecatalog.GroupVersionHook{
+		Group: hooksv1.GroupVersion.Group, Version: hooksv1.GroupVersion.Version, Hook: hookName,
+	}
 	return url.JoinPath(base, runtimecatalog.GVHToPath(hook, strings.TrimSuffix(e.handler.Name, "."+e.config.Name)))
 }
 
-// call takes no failure for a refusal, whatever the handler's failurePolicy: a replacement cannot be taken back.
-func (e *extension) call(ctx context.Context, identity Identity, request *hooksv1.CanUpdateMachineRequest) (*hooksv1.CanUpdateMachineResponse, error) {
-	request.APIVersion, request.Kind, request.Settings = hooksv1.GroupVersion.String(), hookName+"Request", e.config.Spec.Settings
+// call sends the request to the extension. A failure is an error and never a refusal, whatever the handler's
+// failurePolicy, because a refusal leads to a replacement that cannot be undone.
+func (e *extension) call(
+	ctx context.Context, identity Identity, request *hooksv1.CanUpdateMachineRequest,
+) (*hooksv1.CanUpdateMachineResponse, error) {
+	request.APIVersion, request.Kind, request.Settings =
+		hooksv1.GroupVersion.String(), hookName+"Request", e.config.Spec.Settings
 	body, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
@@ -126,14 +136,17 @@ func (e *extension) call(ctx context.Context, identity Identity, request *hooksv
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(cmp.Or(e.handler.TimeoutSeconds, defaultTimeoutSeconds))*time.Second)
+	ctx, cancel := context.WithTimeout(ctx,
+		time.Duration(cmp.Or(e.handler.TimeoutSeconds, defaultTimeoutSeconds))*time.Second)
 	defer cancel()
 	post, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
 	post.Header.Set("Content-Type", "application/json")
-	reply, err := (&http.Transport{TLSClientConfig: tlsConfig, Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}).RoundTrip(post)
+	reply, err := (&http.Transport{
+		TLSClientConfig: tlsConfig, Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true,
+	}).RoundTrip(post)
 	if err != nil {
 		return nil, err
 	}

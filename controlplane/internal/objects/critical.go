@@ -11,10 +11,12 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// impliedSetting is the difference of a server whose config.yaml would mean something else to the spec's version.
+// impliedSetting is the difference reported for a server whose config.yaml would mean something else under the spec's
+// version.
 const impliedSetting = "disable-cloud-controller, which that version no longer implies"
 
-// RunningVersion prefers the kubelet's word: an air-gapped server runs what its image holds, whatever it was asked for.
+// RunningVersion returns the version that the kubelet reports, or else the Machine's. They can differ, because an
+// air-gapped server runs whatever its image holds.
 func RunningVersion(machine *clusterv1.Machine) string {
 	if node := machine.Status.NodeInfo; node != nil {
 		if _, err := rke2.ParseVersion(node.KubeletVersion); err == nil {
@@ -25,10 +27,12 @@ func RunningVersion(machine *clusterv1.Machine) string {
 }
 
 func specOf(cp *controlplanev1.RKE2ControlPlane, network clusterv1.ClusterNetwork) rke2.ServerSpec {
-	return rke2.ServerSpec{Version: cp.Spec.Version, Node: &cp.Spec.RKE2ConfigSpec, Server: &cp.Spec.ServerConfig, Network: network}
+	return rke2.ServerSpec{
+		Version: cp.Spec.Version, Node: &cp.Spec.RKE2ConfigSpec, Server: &cp.Spec.ServerConfig, Network: network,
+	}
 }
 
-// madeFrom returns what a server was made from. What it does not record is taken to be as the spec would make it.
+// madeFrom returns what a server was made from. Whatever it does not record is assumed to match the spec.
 func madeFrom(spec rke2.ServerSpec, server *Server) rke2.ServerSpec {
 	if recorded := ServerConfig.Lookup(server.Machine); recorded != nil {
 		spec.Server = recorded
@@ -57,7 +61,9 @@ func WantedSettings(cp *controlplanev1.RKE2ControlPlane, network clusterv1.Clust
 }
 
 // RunningSettings returns the critical settings of each of a control plane's servers.
-func RunningSettings(cp *controlplanev1.RKE2ControlPlane, network clusterv1.ClusterNetwork, servers ...*Server) []rke2.CriticalSettings {
+func RunningSettings(
+	cp *controlplanev1.RKE2ControlPlane, network clusterv1.ClusterNetwork, servers ...*Server,
+) []rke2.CriticalSettings {
 	settings := make([]rke2.CriticalSettings, len(servers))
 	for i, server := range servers {
 		settings[i] = inEffect(cp, madeFrom(specOf(cp, network), server))
@@ -67,7 +73,9 @@ func RunningSettings(cp *controlplanev1.RKE2ControlPlane, network clusterv1.Clus
 
 // clusterSettings returns the settings of the servers that have joined, or of all if none is known to have.
 func clusterSettings(inv *Inventory) []rke2.CriticalSettings {
-	joined := slices.DeleteFunc(slices.Clone(inv.Servers), func(s *Server) bool { return !s.Machine.Status.NodeRef.IsDefined() })
+	joined := slices.DeleteFunc(slices.Clone(inv.Servers), func(s *Server) bool {
+		return !s.Machine.Status.NodeRef.IsDefined()
+	})
 	if len(joined) == 0 {
 		joined = inv.Servers
 	}
@@ -97,9 +105,10 @@ func newServerConfig(inv *Inventory) *controlplanev1.ServerConfig {
 func unpinned(config *controlplanev1.ServerConfig) *controlplanev1.ServerConfig {
 	config = config.DeepCopy()
 	disabled := &config.DisableComponents
-	disabled.KubernetesComponents = slices.DeleteFunc(disabled.KubernetesComponents, func(c controlplanev1.KubernetesComponent) bool {
-		return c == controlplanev1.CloudController
-	})
+	disabled.KubernetesComponents = slices.DeleteFunc(disabled.KubernetesComponents,
+		func(c controlplanev1.KubernetesComponent) bool {
+			return c == controlplanev1.CloudController
+		})
 	return config
 }
 

@@ -86,14 +86,15 @@ func configDifferences(cp *controlplanev1.RKE2ControlPlane, config *bootstrapv1.
 	}
 	wanted := &cp.Spec.RKE2ConfigSpec
 	fields := Fields("spec", nodespec.Normalize(WithoutTurtles(config)), nodespec.Normalize(*wanted))
-	// A webhook that edits every new RKE2Config would otherwise make each one outdated at birth.
+	// An equal digest means no difference. Otherwise a webhook that edits every new RKE2Config would make each one
+	// outdated at once.
 	if len(fields) > 0 && config.Annotations[controlplanev1.ConfigDigestAnnotation] == digest(wanted) {
 		return nil
 	}
 	return fields
 }
 
-// digest is a stored format: a spec must give the same one in every release.
+// digest hashes a normalized spec. The result is stored, so a spec must give the same one in every release.
 func digest(spec *bootstrapv1.RKE2ConfigSpec) string {
 	// The spec was decoded from JSON, so it encodes.
 	text, _ := json.Marshal(nodespec.Normalize(*spec))
@@ -110,7 +111,9 @@ func WithoutTurtles(config *bootstrapv1.RKE2Config) bootstrapv1.RKE2ConfigSpec {
 	paths := []string{"/etc/rancher/agent/connect-info-config.json", "/etc/rancher/agent/config.yaml", installer}
 	spec := *config.Spec.DeepCopy()
 	spec.Files = slices.DeleteFunc(spec.Files, func(f bootstrapv1.File) bool { return slices.Contains(paths, f.Path) })
-	spec.PostRKE2Commands = slices.DeleteFunc(spec.PostRKE2Commands, func(command string) bool { return command == "sh "+installer })
+	spec.PostRKE2Commands = slices.DeleteFunc(spec.PostRKE2Commands, func(command string) bool {
+		return command == "sh "+installer
+	})
 	return spec
 }
 
@@ -124,7 +127,8 @@ func differingFields(path string, a, b reflect.Value) []string {
 		return nil
 	}
 	a, b = reflect.Indirect(a), reflect.Indirect(b)
-	if a.Kind() != reflect.Struct || b.Kind() != reflect.Struct || reflect.PointerTo(a.Type()).Implements(reflect.TypeFor[json.Marshaler]()) {
+	if a.Kind() != reflect.Struct || b.Kind() != reflect.Struct ||
+		reflect.PointerTo(a.Type()).Implements(reflect.TypeFor[json.Marshaler]()) {
 		return []string{path}
 	}
 	var fields []string

@@ -9,7 +9,8 @@ import (
 	"github.com/drover-capi/drover/pkg/manager"
 )
 
-// dropInherited takes off what CAPRKE2 copied from the template. It kept no list of that but its field ownership.
+// dropInherited removes the labels and annotations that CAPRKE2 copied from the template. It finds them in
+// managedFields, since CAPRKE2 kept no other list.
 func dropInherited(object metav1.Object, labels, annotations map[string]string) {
 	for _, entry := range object.GetManagedFields() {
 		var owned struct {
@@ -25,7 +26,7 @@ func dropInherited(object metav1.Object, labels, annotations map[string]string) 
 			delete(labels, strings.TrimPrefix(field, "f:"))
 		}
 		for field := range owned.Metadata.Annotations {
-			// It applied its records and hooks in the same way, and those must stay.
+			// CAPRKE2 applied its records and hooks in the same way, and those must stay.
 			if !strings.Contains(field, "cluster.x-k8s.io/") {
 				delete(annotations, strings.TrimPrefix(field, "f:"))
 			}

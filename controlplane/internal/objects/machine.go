@@ -24,12 +24,15 @@ func Version(cp *controlplanev1.RKE2ControlPlane) string {
 }
 
 // NewInfrastructure clones the infrastructure template for a new Machine.
-func NewInfrastructure(inv *Inventory, template *unstructured.Unstructured, name string) (*unstructured.Unstructured, error) {
+func NewInfrastructure(
+	inv *Inventory, template *unstructured.Unstructured, name string,
+) (*unstructured.Unstructured, error) {
 	owner := provisionalOwner(inv)
 	clone, err := external.GenerateTemplate(&external.GenerateTemplateInput{
 		Template: template,
 		TemplateRef: &corev1.ObjectReference{
-			APIVersion: template.GetAPIVersion(), Kind: template.GetKind(), Namespace: template.GetNamespace(), Name: template.GetName(),
+			APIVersion: template.GetAPIVersion(), Kind: template.GetKind(),
+			Namespace: template.GetNamespace(), Name: template.GetName(),
 		},
 		Namespace:   inv.ControlPlane.Namespace,
 		Name:        name,
@@ -59,22 +62,27 @@ func NewConfig(inv *Inventory, name string) *bootstrapv1.RKE2Config {
 	return config
 }
 
-// provisionalOwner lets garbage collection find a part whose Machine never came. The Machine becomes the controller.
+// provisionalOwner returns the owner reference for a new RKE2Config or infrastructure object. It lets the garbage
+// collector delete one whose Machine was never created. It is not a controller reference, because the Machine becomes
+// the controller.
 func provisionalOwner(inv *Inventory) metav1.OwnerReference {
 	owner := inv.ControllerReference()
 	owner.Controller, owner.BlockOwnerDeletion = nil, nil
 	return owner
 }
 
-// NewMachine is a new Machine whose two parts have the same name.
-func NewMachine(inv *Inventory, creation *Creation, failureDomain string, replaces *state.Remediation) (*clusterv1.Machine, error) {
+// NewMachine builds a new Machine. Its RKE2Config and infrastructure object have the same name as it does.
+func NewMachine(
+	inv *Inventory, creation *Creation, failureDomain string, replaces *state.Remediation,
+) (*clusterv1.Machine, error) {
 	cp := inv.ControlPlane
 	machine := &clusterv1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   cp.Namespace,
 			Name:        creation.Name,
 			Annotations: map[string]string{controlplanev1.ManifestsAnnotation: manifests(cp)},
-			// Without it, a Machine deleted before Cluster API has seen it would vanish and leave its parts behind.
+			// Without it, a Machine deleted before Cluster API has seen it would vanish and leave its RKE2Config and
+			// infrastructure object behind.
 			Finalizers: []string{clusterv1.MachineFinalizer},
 		},
 		Spec: clusterv1.MachineSpec{
@@ -121,8 +129,8 @@ func SyncMachine(inv *Inventory, machine *clusterv1.Machine) {
 	Claim(inv, machine)
 }
 
-// Claim sets what safety needs of a Machine: its owner and our hooks. Unlike the user's settings, no admission rule
-// objects to these.
+// Claim sets a Machine's owner and our hooks, which is all that safety needs. Unlike the user's settings, these cannot
+// be refused by admission.
 func Claim(inv *Inventory, machine *clusterv1.Machine) {
 	machine.OwnerReferences = util.EnsureOwnerRef(machine.OwnerReferences, inv.ControllerReference())
 	if !machine.DeletionTimestamp.IsZero() {
@@ -143,7 +151,9 @@ func ExcludesFromLoadBalancers(cp *controlplanev1.RKE2ControlPlane) bool {
 }
 
 // readinessGates puts our health conditions before the user's gates.
-func readinessGates(inv *Inventory, machine *clusterv1.Machine, users []clusterv1.MachineReadinessGate) []clusterv1.MachineReadinessGate {
+func readinessGates(
+	inv *Inventory, machine *clusterv1.Machine, users []clusterv1.MachineReadinessGate,
+) []clusterv1.MachineReadinessGate {
 	var ours []string
 	components := Components(inv.ControlPlane, machine)
 	for _, component := range components {
@@ -157,7 +167,8 @@ func readinessGates(inv *Inventory, machine *clusterv1.Machine, users []clusterv
 	for _, condition := range ours {
 		gate := clusterv1.MachineReadinessGate{ConditionType: condition}
 		// A gate without its condition would make a Machine that we take over unready for a moment.
-		if machine.CreationTimestamp.IsZero() || conditions.Has(machine, condition) || slices.Contains(machine.Spec.ReadinessGates, gate) {
+		if machine.CreationTimestamp.IsZero() || conditions.Has(machine, condition) ||
+			slices.Contains(machine.Spec.ReadinessGates, gate) {
 			gates = append(gates, gate)
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// SyncMetadata gives a Machine or one of its parts the template's labels and annotations, takes off those that the
-// template no longer has, and leaves everybody else's alone.
+// SyncMetadata gives a Machine, its RKE2Config or its infrastructure object the template's labels and annotations,
+// takes off those that the template no longer has, and leaves everybody else's alone.
 func SyncMetadata(inv *Inventory, object metav1.Object) {
 	cp := inv.ControlPlane
 	template := cp.Spec.MachineTemplate.ObjectMeta
@@ -28,7 +28,7 @@ func SyncMetadata(inv *Inventory, object metav1.Object) {
 	labels[clusterv1.ClusterNameLabel] = inv.Cluster.Name
 	labels[clusterv1.MachineControlPlaneLabel] = ""
 	labels[clusterv1.MachineControlPlaneNameLabel] = format.MustFormatValue(cp.Name)
-	// A manager that filters by this label must see the parts of the control planes that it runs.
+	// A manager that filters by this label must see the objects of the control planes that it runs.
 	if shard, ok := cp.Labels[clusterv1.WatchLabel]; ok {
 		labels[clusterv1.WatchLabel] = shard
 	}

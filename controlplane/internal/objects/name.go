@@ -18,7 +18,8 @@ const (
 	maxNameLength = validation.DNS1123LabelMaxLength
 )
 
-// MachineName draws a name from spec.machineNaming.template. A long one is cut, and still ends in its random part.
+// MachineName generates a name from spec.machineNaming.template. A long one is shortened, and still ends in its random
+// part.
 func MachineName(text, cluster, controlPlane string) (string, error) {
 	parsed, err := template.New("name").Option("missingkey=error").Parse(cmp.Or(text, defaultNameTemplate))
 	if err != nil {
@@ -27,7 +28,9 @@ func MachineName(text, cluster, controlPlane string) (string, error) {
 	type named = map[string]string
 	random := rand.String(randomLength)
 	var out strings.Builder
-	values := map[string]any{"cluster": named{"name": cluster}, "controlPlane": named{"name": controlPlane}, "random": random}
+	values := map[string]any{
+		"cluster": named{"name": cluster}, "controlPlane": named{"name": controlPlane}, "random": random,
+	}
 	if err := parsed.Execute(&out, values); err != nil {
 		return "", err
 	}

@@ -29,10 +29,11 @@ const (
 	InPlaceUpdate         Record[Verdict]                       = controlplanev1.InPlaceUpdateAnnotation
 )
 
-// maxRecord leaves a quarter of the room for annotations to others.
+// maxRecord is the largest size of a record. It leaves a quarter of the space for annotations to others.
 const maxRecord = 192 << 10
 
-// Creation is a Machine about to be created, with enough to find its parts if the spec changes first.
+// Creation records a Machine that is about to be created, with enough to find its RKE2Config and infrastructure object
+// if the spec changes first.
 type Creation struct {
 	Name string `json:"name"`
 	// Generation is the control plane's at the time.
@@ -69,7 +70,7 @@ func RestoreAnswer(cp *controlplanev1.RKE2ControlPlane) *controlplanev1.RestoreS
 	return latest
 }
 
-// Read returns nil if the object has no such record.
+// Read decodes the record, or returns nil if the object has none.
 func (r Record[T]) Read(object metav1.Object) (*T, error) {
 	text, ok := object.GetAnnotations()[string(r)]
 	if !ok {

@@ -17,12 +17,13 @@ import (
 
 const (
 	updateHook = "UpdateMachine"
-	// unfinishedUpdate is the difference of a Machine whose objects may say more than its host has.
+	// unfinishedUpdate is the difference reported for a Machine whose objects may have been updated while its host was
+	// not.
 	unfinishedUpdate = "an unfinished update in place"
 )
 
 // Coverable reports whether a runtime extension can be shown every difference. It sees only the specs of a server's
-// objects, and these are in none.
+// three objects, which hold neither serverConfig nor the manifests.
 func Coverable(differences []string) bool {
 	return !slices.ContainsFunc(differences, func(field string) bool {
 		return strings.HasPrefix(field, serverConfigField) || field == manifestsField || field == impliedSetting

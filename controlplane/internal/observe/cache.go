@@ -13,9 +13,10 @@ const byCluster = "clusterLabel"
 
 // IndexedCache returns a manager's client, in which a list of one cluster's Machines does not visit the whole fleet's.
 func IndexedCache(ctx context.Context, mgr ctrl.Manager) (client.Reader, error) {
-	return indexed{mgr.GetClient()}, mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.Machine{}, byCluster, func(machine client.Object) []string {
-		return []string{machine.GetLabels()[clusterv1.ClusterNameLabel]}
-	})
+	return indexed{mgr.GetClient()}, mgr.GetFieldIndexer().IndexField(ctx, &clusterv1.Machine{}, byCluster,
+		func(machine client.Object) []string {
+			return []string{machine.GetLabels()[clusterv1.ClusterNameLabel]}
+		})
 }
 
 type indexed struct {
@@ -32,7 +33,8 @@ func (i indexed) List(ctx context.Context, list client.ObjectList, opts ...clien
 	return i.Reader.List(ctx, list, options)
 }
 
-// Trim keeps Cluster API's deprecated status out of the cache, and the spare room that decoding leaves in a list.
+// Trim shrinks an object before it is cached. It drops Cluster API's deprecated status, and the spare capacity that
+// decoding leaves in the conditions.
 func Trim(item any) {
 	switch object := item.(type) {
 	case *clusterv1.Cluster:

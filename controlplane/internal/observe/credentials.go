@@ -26,7 +26,9 @@ func (o *Observer) readCredentials(ctx context.Context, inv *objects.Inventory, 
 		case token == nil:
 			observed.Secrets.Token = &state.SecretFault{Name: name}
 		case len(token.Data[render.ServerTokenKey]) == 0:
-			observed.Secrets.Token = &state.SecretFault{Name: name, Cause: fmt.Sprintf("the Secret %s has no key %s", name, render.ServerTokenKey)}
+			observed.Secrets.Token = &state.SecretFault{
+				Name: name, Cause: fmt.Sprintf("the Secret %s has no key %s", name, render.ServerTokenKey),
+			}
 		}
 	}
 
@@ -48,8 +50,9 @@ func (o *Observer) readCAs(ctx context.Context, inv *objects.Inventory, observed
 	secrets.Kubeconfig.Signable = true
 	inv.CAs = map[pki.Purpose]*corev1.Secret{}
 
-	// A legacy cluster that has not started yet is as any other: its first server gets all four.
-	withEtcd := observed.Spec.Datastore == state.ManagedEtcd || observed.Spec.Datastore != state.External && !observed.Initialized
+	// A legacy cluster that has not started yet needs etcd's CAs too: its first server gets all four.
+	withEtcd := observed.Spec.Datastore == state.ManagedEtcd ||
+		observed.Spec.Datastore != state.External && !observed.Initialized
 	for _, purpose := range pki.Purposes(withEtcd) {
 		fault := state.SecretFault{Name: purpose.SecretName(inv.Cluster.Name)}
 		found, err := o.findSecret(ctx, inv, fault.Name)
@@ -74,7 +77,8 @@ func (o *Observer) readCAs(ctx context.Context, inv *objects.Inventory, observed
 	return nil
 }
 
-// findSecret returns nil for a Secret that does not exist. It never takes the cache's word that a Secret is missing: the user may have made it without our label.
+// findSecret returns a Secret, or nil if it does not exist. A miss in the cache is confirmed by a live read, because
+// the user may have created the Secret without our label.
 func (o *Observer) findSecret(ctx context.Context, inv *objects.Inventory, name string) (*corev1.Secret, error) {
 	found, err := find(ctx, o.Cached, inv.Cluster.Namespace, name, &corev1.Secret{})
 	if found != nil || err != nil {

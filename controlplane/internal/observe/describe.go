@@ -31,7 +31,8 @@ func Describe(inv *objects.Inventory, now time.Time) *state.ControlPlane {
 	}
 	if observed.Deleting {
 		observed.Orphaning = slices.Contains(cp.Finalizers, metav1.FinalizerOrphanDependents)
-		observed.Finalized = !slices.Contains(cp.Finalizers, controlplanev1.Finalizer) && !slices.Contains(cp.Finalizers, controlplanev1.LegacyFinalizer)
+		observed.Finalized = !slices.Contains(cp.Finalizers, controlplanev1.Finalizer) &&
+			!slices.Contains(cp.Finalizers, controlplanev1.LegacyFinalizer)
 	}
 	describeMaintenance(inv, observed)
 	bootstrapped := 0
@@ -42,7 +43,8 @@ func Describe(inv *objects.Inventory, now time.Time) *state.ControlPlane {
 			bootstrapped++
 		}
 	}
-	// Only a cluster that has started gives a second server its data, so that tells even if a move took all records.
+	// A second server gets bootstrap data only once the cluster has started. That shows the start even if a move has
+	// dropped every record of it.
 	observed.Initialized = cp.HasStarted(inv.Cluster) || bootstrapped > 1
 
 	if cluster := inv.Cluster; cluster != nil {
@@ -81,7 +83,8 @@ func describeSpec(inv *objects.Inventory) state.Spec {
 	return spec
 }
 
-// datastore says where the cluster keeps its data. It goes by the servers, because a spec that got past admission may name another.
+// datastore says where the cluster keeps its data. It goes by the servers, because a spec that got past admission may
+// name another datastore.
 func datastore(inv *objects.Inventory) state.Datastore {
 	cp := inv.ControlPlane
 	external := cp.Spec.ServerConfig.ExternalDatastoreSecret != nil

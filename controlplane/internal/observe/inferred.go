@@ -12,8 +12,8 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// inferMembers stands in for the probes where we hold no etcd credentials: it gives each server the answer that its
-// Node suggests. The IDs are made up, no leader is known, and a member without a Node cannot be seen.
+// inferMembers derives each server's etcd status from its Node, for clusters whose etcd credentials we lack. The IDs
+// are made up, no leader is known, and a member without a Node cannot be seen.
 func inferMembers(servers []*objects.Server, machines []state.Machine) {
 	var members []state.Member
 	var down []state.ID
@@ -34,7 +34,9 @@ func inferMembers(servers []*objects.Server, machines []state.Machine) {
 		}
 		status.Member = madeUpID(server.Node.Name)
 		learner := report == "MemberIsLearner"
-		members = append(members, state.Member{ID: status.Member, Name: server.Node.Annotations[rke2.MemberNameAnnotation], Learner: learner})
+		members = append(members, state.Member{
+			ID: status.Member, Name: server.Node.Annotations[rke2.MemberNameAnnotation], Learner: learner,
+		})
 
 		podReady := slices.Contains(machine.Node.Pods, state.Pod{Component: state.Etcd, Ready: state.Yes})
 		if podReady && !learner && report != "Unhealthy" {

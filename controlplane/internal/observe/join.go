@@ -17,7 +17,7 @@ import (
 	"github.com/drover-capi/drover/pkg/render"
 )
 
-// At rest, an unchanged joiner is tried again after a pause that grows from the first of these to the second.
+// These bound the pause before a failed join check is repeated at rest. It grows while the joiner is unchanged.
 const minJoinCheckPause, maxJoinCheckPause = 15 * time.Second, 10 * time.Minute
 
 // joinCheck is the servers' latest answer about one joiner.
@@ -27,19 +27,22 @@ type joinCheck struct {
 	first, next time.Time
 }
 
-// readEndpoint asks whether a cluster already runs where one is about to be founded.
+// readEndpoint checks whether a cluster already answers at the endpoint, before a first server is created.
 func readEndpoint(ctx context.Context, seen *Observation) {
 	observed := seen.State
 	founding := !observed.Initialized || observed.Intent.Restore.Phase == controlplanev1.RestoreFounding
 	if founding && len(observed.Machines) == 0 && observed.Cluster.HasEndpoint && observed.Cluster.InfrastructureReady {
-		if endpoint := seen.Inventory.Cluster.Spec.ControlPlaneEndpoint.String(); seen.Workload.EndpointServes(ctx, endpoint) {
+		if endpoint := seen.Inventory.Cluster.Spec.ControlPlaneEndpoint.String(); seen.Workload.EndpointServes(
+			ctx, endpoint,
+		) {
 			observed.Workload.ServingEndpoint = endpoint
 		}
 	}
 }
 
-// readMismatches asks the running servers whether they would accept a new one: before a step, after any change of what
-// it relies on, and now and then. If none can be asked, their last answer about the same joiner stands.
+// readMismatches asks the running servers whether they would accept a new one. It asks before a step, after a change to
+// the token, CAs or endpoint, and periodically. If no server can be asked, the last answer about the same joiner
+// stands.
 func (o *Observer) readMismatches(ctx context.Context, seen *Observation, freshness Freshness) {
 	observed, check := seen.State, &seen.memory.join
 	if !observed.Initialized || observed.Secrets.Token != nil || observed.Intent.Restore.UnderWay() {
@@ -55,7 +58,8 @@ func (o *Observer) readMismatches(ctx context.Context, seen *Observation, freshn
 	}
 	// The steps of a deletion do not depend on the answer, and must not wait for it.
 	deleting := slices.ContainsFunc(observed.Machines, func(m state.Machine) bool { return m.Deleting() })
-	if nodes := answeringNodes(observed); len(nodes) > 0 && (freshness == Live && !deleting || !observed.Now.Before(check.next)) {
+	if nodes := answeringNodes(observed); len(nodes) > 0 &&
+		(freshness == Live && !deleting || !observed.Now.Before(check.next)) {
 		pause := min(max(observed.Now.Sub(check.first), minJoinCheckPause), maxJoinCheckPause)
 		if check.ask(ctx, seen.Workload, nodes) {
 			pause = maxJoinCheckPause
@@ -64,13 +68,14 @@ func (o *Observer) readMismatches(ctx context.Context, seen *Observation, freshn
 	}
 
 	observed.Workload.Mismatches = check.mismatches
-	if cas := check.mismatches.CAs; slices.Contains(cas, string(pki.ServerCA)) || slices.Contains(cas, string(pki.ClientCA)) {
+	if cas := check.mismatches.CAs; slices.Contains(cas, string(pki.ServerCA)) ||
+		slices.Contains(cas, string(pki.ClientCA)) {
 		// A kubeconfig made from them would lock us out.
 		observed.Secrets.Kubeconfig.Signable = false
 	}
 }
 
-// ask reports whether any server accepts the joiner, which like RKE2 tries one after another.
+// ask reports whether any server accepts the joiner. Like RKE2, it tries one server after another.
 func (c *joinCheck) ask(ctx context.Context, cluster *workload.Cluster, nodes []string) bool {
 	for _, node := range nodes {
 		mismatches, err := cluster.TryJoin(ctx, node, c.joiner)
@@ -90,7 +95,8 @@ func answeringNodes(observed *state.ControlPlane) []string {
 	var nodes []string
 	for i := range observed.Machines {
 		m := &observed.Machines[i]
-		if slices.Contains(m.Node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes}) && m.Etcd.FailingSince.IsZero() {
+		if slices.Contains(m.Node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes}) &&
+			m.Etcd.FailingSince.IsZero() {
 			nodes = append(nodes, m.Node.Name)
 		}
 	}

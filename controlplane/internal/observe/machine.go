@@ -32,7 +32,8 @@ func describeMachine(inv *objects.Inventory, server *objects.Server) state.Machi
 		Foreign:            foreign(inv, m),
 		Differences:        objects.Differences(cp, server),
 		CertificatesExpire: m.Status.CertificatesExpiryDate.Time,
-		Bootstrapped:       m.Spec.Bootstrap.DataSecretName != nil || server.Config != nil && server.Config.Status.DataSecretName != "",
+		Bootstrapped: m.Spec.Bootstrap.DataSecretName != nil ||
+			server.Config != nil && server.Config.Status.DataSecretName != "",
 		// The provider ID survives a move, which drops the status.
 		Provisioned: ptr.Deref(m.Status.Initialization.InfrastructureProvisioned, false) || m.Spec.ProviderID != "",
 		Pending:     pending(m),
@@ -78,7 +79,10 @@ func foreign(inv *objects.Inventory, m *clusterv1.Machine) string {
 
 // pending passes on what the bootstrap or the infrastructure provider says that it waits for.
 func pending(m *clusterv1.Machine) string {
-	for _, kind := range []string{clusterv1.MachineBootstrapConfigReadyCondition, clusterv1.MachineInfrastructureReadyCondition} {
+	for _, kind := range []string{
+		clusterv1.MachineBootstrapConfigReadyCondition,
+		clusterv1.MachineInfrastructureReadyCondition,
+	} {
 		if condition := conditions.Get(m, kind); condition != nil && condition.Status != metav1.ConditionTrue {
 			return oneLine(condition.Message)
 		}
@@ -160,19 +164,22 @@ func Deletion(m *clusterv1.Machine) state.Deletion {
 		DrainWaived: metav1.HasAnnotation(m.ObjectMeta, clusterv1.ExcludeNodeDrainingAnnotation) &&
 			metav1.HasAnnotation(m.ObjectMeta, clusterv1.ExcludeWaitForNodeVolumeDetachAnnotation),
 	}
-	if condition := conditions.Get(m, clusterv1.MachineDeletingCondition); condition != nil && condition.Status == metav1.ConditionTrue {
+	if condition := conditions.Get(m, clusterv1.MachineDeletingCondition); condition != nil &&
+		condition.Status == metav1.ConditionTrue {
 		progress.Phase, progress.Detail = cmp.Or(phases[condition.Reason], state.PreDrain), oneLine(condition.Message)
 	}
 	if times := m.Status.Deletion; times != nil {
-		limits, drained := m.Spec.Deletion, cmp.Or(times.WaitForNodeVolumeDetachStartTime, times.WaitForPreTerminateHookStartTime)
+		limits, drained := m.Spec.Deletion,
+			cmp.Or(times.WaitForNodeVolumeDetachStartTime, times.WaitForPreTerminateHookStartTime)
 		noteTimeout(&progress, "drain", times.NodeDrainStartTime, drained, limits.NodeDrainTimeoutSeconds)
-		noteTimeout(&progress, "wait for volumes", times.WaitForNodeVolumeDetachStartTime, times.WaitForPreTerminateHookStartTime,
+		noteTimeout(&progress, "wait for volumes",
+			times.WaitForNodeVolumeDetachStartTime, times.WaitForPreTerminateHookStartTime,
 			limits.NodeVolumeDetachTimeoutSeconds)
 	}
 	return progress
 }
 
-// noteTimeout records the deadline of a stage that is under way, or that a stage lasted until its deadline.
+// noteTimeout records the deadline of a deletion stage that is under way, or that a finished stage timed out.
 func noteTimeout(progress *state.Deletion, stage string, began, ended metav1.Time, seconds *int32) {
 	if began.IsZero() || ptr.Deref(seconds, 0) <= 0 {
 		return

@@ -27,7 +27,10 @@ func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 	cp, wanted := inv.ControlPlane, &observed.Spec.Maintenance
 	wanted.Closed, wanted.Opens = state.WindowsClosed(cp.Spec.Maintenance.Windows, observed.Now)
 	wanted.Held = metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.RolloutHoldAnnotation)
-	observed.Fleet = state.Fleet{Slots: int(inv.Flags().MaxConcurrentRollouts), Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel)}
+	observed.Fleet = state.Fleet{
+		Slots:   int(inv.Flags().MaxConcurrentRollouts),
+		Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel),
+	}
 
 	last := ptr.Deref(objects.LastSnapshot.Lookup(cp), controlplanev1.SnapshotStatus{})
 	observed.Intent.LastSnapshot = state.SavedSnapshot{Name: last.Name, Time: last.Time.Time, Version: last.Version}
@@ -40,7 +43,8 @@ func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 
 	request := cp.Spec.Restore
 	observed.Spec.Restore = state.RestoreRequest{
-		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time, Force: request.Force, AllowUnreachable: request.AllowUnreachable,
+		Snapshot: request.Snapshot, RequestedAt: request.RequestedAt.Time,
+		Force: request.Force, AllowUnreachable: request.AllowUnreachable,
 	}
 	if begun := cp.BegunRestore(); begun != nil {
 		observed.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
@@ -74,7 +78,7 @@ func describeUpdate(inv *objects.Inventory, server *objects.Server, differences 
 	return state.Update{Stage: state.UpdateUnasked}
 }
 
-// fillInQuotas takes each member's quota from its arguments where etcd does not tell it, as 3.5 does not.
+// fillInQuotas takes a member's quota from its arguments if its status has none, as with etcd 3.5.
 func fillInQuotas(seen *Observation) {
 	const defaultQuota = 2 << 30
 	for i, server := range seen.Inventory.Servers {
@@ -107,7 +111,8 @@ func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
 	}
 	cluster := seen.Inventory.Cluster
 	var machines clusterv1.MachineList
-	if err := o.Live.List(ctx, &machines, client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
+	if err := o.Live.List(ctx, &machines, client.InNamespace(cluster.Namespace),
+		client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
 		return fmt.Errorf("listing Machines: %w", err)
 	}
 

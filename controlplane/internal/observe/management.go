@@ -22,9 +22,12 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
-// ReadInventory reads the control plane, its Cluster and its Machines with the given freshness, and their parts from
-// the cache. If the control plane does not exist, its error is the API's NotFound.
-func (o *Observer) ReadInventory(ctx context.Context, key types.NamespacedName, freshness Freshness) (*objects.Inventory, error) {
+// ReadInventory reads the control plane, its Cluster and its Machines with the given freshness, and the Machines'
+// RKE2Configs and infrastructure objects from the cache. If the control plane does not exist, it returns the API's
+// NotFound.
+func (o *Observer) ReadInventory(
+	ctx context.Context, key types.NamespacedName, freshness Freshness,
+) (*objects.Inventory, error) {
 	reader := o.reader(freshness)
 	inv := &objects.Inventory{ControlPlane: &controlplanev1.RKE2ControlPlane{}, Manager: o.Manager}
 	if err := reader.Get(ctx, key, inv.ControlPlane); err != nil {
@@ -36,7 +39,8 @@ func (o *Observer) ReadInventory(ctx context.Context, key types.NamespacedName, 
 			return nil, err
 		}
 	}
-	if inv.Template, err = o.findMetadata(ctx, key.Namespace, inv.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef); err != nil {
+	if inv.Template, err = o.findMetadata(ctx, key.Namespace,
+		inv.ControlPlane.Spec.MachineTemplate.Spec.InfrastructureRef); err != nil {
 		return nil, err
 	}
 	inv.Servers, err = o.readServers(ctx, freshness, inv)
@@ -45,7 +49,9 @@ func (o *Observer) ReadInventory(ctx context.Context, key types.NamespacedName, 
 
 // readMachines lists the Cluster's control-plane Machines, and those that the control plane owns but whose label has
 // been taken off.
-func (o *Observer) readMachines(ctx context.Context, freshness Freshness, inv *objects.Inventory) ([]*clusterv1.Machine, error) {
+func (o *Observer) readMachines(
+	ctx context.Context, freshness Freshness, inv *objects.Inventory,
+) ([]*clusterv1.Machine, error) {
 	cp, options := inv.ControlPlane, []client.ListOption{client.InNamespace(inv.ControlPlane.Namespace)}
 	if inv.Cluster != nil {
 		options = append(options, client.MatchingLabels{clusterv1.ClusterNameLabel: inv.Cluster.Name})
@@ -61,7 +67,7 @@ func (o *Observer) readMachines(ctx context.Context, freshness Freshness, inv *o
 		}
 		return err
 	}
-	// Workers can be many, so only the cache is searched through them.
+	// There can be many workers, so only the cached list includes them.
 	if err := list(o.Cached, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing Machines: %w", err)
 	}
@@ -79,7 +85,8 @@ func (o *Observer) readMachines(ctx context.Context, freshness Freshness, inv *o
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(byName), func(a, b *clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) }), nil
+	return slices.SortedFunc(maps.Values(byName),
+		func(a, b *clusterv1.Machine) int { return strings.Compare(a.Name, b.Name) }), nil
 }
 
 func (o *Observer) readServers(ctx context.Context, freshness Freshness, inv *objects.Inventory) ([]*objects.Server, error) {
@@ -91,7 +98,8 @@ func (o *Observer) readServers(ctx context.Context, freshness Freshness, inv *ob
 	for _, machine := range machines {
 		server := &objects.Server{Machine: machine}
 		if config := machine.Spec.Bootstrap.ConfigRef; config.Kind == objects.ConfigKind {
-			if server.Config, err = find(ctx, o.Cached, machine.Namespace, config.Name, &bootstrapv1.RKE2Config{}); err != nil {
+			if server.Config, err = find(ctx, o.Cached, machine.Namespace, config.Name,
+				&bootstrapv1.RKE2Config{}); err != nil {
 				return nil, err
 			}
 		}
@@ -104,7 +112,9 @@ func (o *Observer) readServers(ctx context.Context, freshness Freshness, inv *ob
 }
 
 // findMetadata reads an infrastructure provider's object. Its metadata is all that we need, in any API version.
-func (o *Observer) findMetadata(ctx context.Context, namespace string, ref clusterv1.ContractVersionedObjectReference) (*metav1.PartialObjectMetadata, error) {
+func (o *Observer) findMetadata(
+	ctx context.Context, namespace string, ref clusterv1.ContractVersionedObjectReference,
+) (*metav1.PartialObjectMetadata, error) {
 	if !ref.IsDefined() {
 		return nil, nil
 	}
@@ -124,7 +134,8 @@ type lookedUp struct {
 	at   time.Time
 }
 
-// servedKind finds the version in which a kind is served. It keeps the answer for a minute, because a lookup without a version tries every API group.
+// servedKind finds the version in which a kind is served. It keeps the answer for a minute, because a lookup without a
+// version tries every API group.
 func (o *Observer) servedKind(kind schema.GroupKind) (schema.GroupVersionKind, error) {
 	if known, ok := o.kinds.Load(kind); ok && time.Since(known.(lookedUp).at) < time.Minute {
 		return known.(lookedUp).kind, nil
@@ -151,7 +162,10 @@ func find[T client.Object](ctx context.Context, reader client.Reader, namespace,
 
 func readWorkers(ctx context.Context, reader client.Reader, inv *objects.Inventory) ([]string, error) {
 	cluster := inv.Cluster
-	options := []client.ListOption{client.InNamespace(cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}}
+	options := []client.ListOption{
+		client.InNamespace(cluster.Namespace),
+		client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name},
+	}
 	var machines clusterv1.MachineList
 	if err := reader.List(ctx, &machines, options...); err != nil {
 		return nil, fmt.Errorf("listing Machines: %w", err)

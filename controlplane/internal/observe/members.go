@@ -18,7 +18,8 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// target is a server whose etcd can be asked. The probes share nothing with the reads of Nodes that run beside them.
+// target is a server whose etcd can be probed. It holds copies, because the probes run concurrently with the reads of
+// Nodes.
 type target struct {
 	machine, node string
 	// removed is true of a deleted server whose member this process has removed.
@@ -76,8 +77,8 @@ func consistent(targets []*target) bool {
 	return true
 }
 
-// probe asks the etcd on a Node for its status. Its problems never quote a local error, whose text may change with each
-// attempt, and conditions with it.
+// probe asks the etcd on a Node for its status. The status never quotes a local error, whose text may change with each
+// attempt and would cause a write of conditions each time.
 func probe(ctx context.Context, cluster *workload.Cluster, node string) state.MemberStatus {
 	var status state.MemberStatus
 	var listErr error
@@ -87,8 +88,9 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.Me
 			return err
 		}
 		status = state.MemberStatus{
-			Member: state.ID(reply.Header.GetMemberId()), Cluster: state.ID(reply.Header.GetClusterId()), Leader: state.ID(reply.Leader),
-			Term: reply.RaftTerm, RaftIndex: reply.RaftAppliedIndex,
+			Member: state.ID(reply.Header.GetMemberId()), Cluster: state.ID(reply.Header.GetClusterId()),
+			Leader: state.ID(reply.Leader),
+			Term:   reply.RaftTerm, RaftIndex: reply.RaftAppliedIndex,
 			DBSize: reply.DbSize, DBUnused: reply.DbSize - reply.DbSizeInUse, DBQuota: reply.DbSizeQuota,
 		}
 		switch {
@@ -106,7 +108,10 @@ func probe(ctx context.Context, cluster *workload.Cluster, node string) state.Me
 	})
 	switch forward, forwardFailed := errors.AsType[*workload.PortForwardError](err); {
 	case forwardFailed:
-		status = state.MemberStatus{Problem: "cannot be asked, as its port-forward failed: " + forward.Reason, PortForwardFailed: true}
+		status = state.MemberStatus{
+			Problem:           "cannot be asked, as its port-forward failed: " + forward.Reason,
+			PortForwardFailed: true,
+		}
 	case etcd.Untrusted(err):
 		status.Problem, status.Untrusted = "has a certificate from another CA", true
 	case err != nil:
@@ -154,11 +159,13 @@ func describeMember(listed *etcdserverpb.Member) state.Member {
 	return member
 }
 
-// readLeadersPeers asks the leader which members it hears from, if some voter gave no proof of its own.
+// readLeadersPeers asks the leader which members it hears from. It asks only if some voter did not prove a quorum
+// itself.
 func readLeadersPeers(ctx context.Context, seen *Observation, targets []*target) {
 	i := slices.IndexFunc(targets, func(t *target) bool { return t.status.Quorate() && t.status.Member == t.status.Leader })
 	unproven := func(m state.Member) bool {
-		return !m.Learner && !slices.ContainsFunc(targets, func(t *target) bool { return t.status.Quorate() && t.status.Member == m.ID })
+		return !m.Learner &&
+			!slices.ContainsFunc(targets, func(t *target) bool { return t.status.Quorate() && t.status.Member == m.ID })
 	}
 	if i < 0 || !slices.ContainsFunc(targets[i].status.Members, unproven) {
 		return

@@ -53,7 +53,7 @@ func (m *Memory) track(machines []state.Machine) {
 	m.byMachine = kept
 }
 
-// reading is what a leader had received from each peer at some time between the question and its answer.
+// reading is how many bytes a leader had received from each peer, at some time between asked and answered.
 type reading struct {
 	term            uint64
 	traffic         etcd.Traffic
@@ -69,7 +69,8 @@ func (a *peerActivity) update(latest reading) []state.IdlePeer {
 	next := peerActivity{}
 	for _, id := range slices.Sorted(maps.Keys(latest.traffic)) {
 		first := (*a)[id]
-		// Between two terms the member may have followed, and followers do not talk to each other.
+		// A new term starts the count again: the leader may have been a follower in between, and followers do not talk
+		// to each other.
 		if first == nil || first.term != latest.term || first.traffic[id] != latest.traffic[id] {
 			first = &latest
 		} else {

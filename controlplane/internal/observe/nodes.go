@@ -25,7 +25,7 @@ import (
 // servingSecret is written by RKE2's supervisor once the first server is up.
 const servingSecret = "rke2-serving"
 
-// readWorkload asks every server at once, each under its own deadline.
+// readWorkload reads the workload cluster. It asks all servers concurrently, each under its own deadline.
 func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshness Freshness) {
 	observed, cluster := seen.State, seen.Workload
 	observed.Workload = state.Workload{
@@ -33,8 +33,8 @@ func (o *Observer) readWorkload(ctx context.Context, seen *Observation, freshnes
 		NodeUIDs: map[string]string{},
 	}
 
-	// A cache cannot say that it is stale, so no step rests on it. Without credentials the Nodes are our only word on
-	// etcd, and must always be as fresh as a probe would be.
+	// A step is never based on the cache, which may be stale. Without etcd credentials, the Nodes are all that we know
+	// of etcd, so they are always read live.
 	reader := cluster.Cached
 	if reader == nil || freshness == Live || observed.Spec.Datastore == state.EtcdWithoutCredentials {
 		reader = cluster.Live
@@ -92,7 +92,9 @@ func readClusterWide(ctx context.Context, seen *Observation, reader client.Reade
 	for i := range nodes.Items {
 		node := &nodes.Items[i]
 		name := node.Name
-		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *objects.Server) bool { return s.Machine.Status.NodeRef.Name == name }) {
+		if !slices.ContainsFunc(seen.Inventory.Servers, func(s *objects.Server) bool {
+			return s.Machine.Status.NodeRef.Name == name
+		}) {
 			observed.Workload.UnclaimedNodes = append(observed.Workload.UnclaimedNodes, name)
 			if metav1.HasAnnotation(node.ObjectMeta, rke2.RemoveMemberAnnotation) && node.DeletionTimestamp.IsZero() {
 				observed.Workload.RemovedNodes = append(observed.Workload.RemovedNodes, name)
@@ -107,7 +109,10 @@ func readClusterWide(ctx context.Context, seen *Observation, reader client.Reade
 // podList returns the static pods of all servers, which are listed once a pass.
 type podList func() ([]corev1.Pod, error)
 
-func readServer(ctx context.Context, seen *Observation, reader client.Reader, pods podList, server *objects.Server, machine *state.Machine) {
+func readServer(
+	ctx context.Context, seen *Observation, reader client.Reader, pods podList,
+	server *objects.Server, machine *state.Machine,
+) {
 	cluster, node := seen.Workload, &machine.Node
 	readCtx, cancel := context.WithTimeout(ctx, cluster.Timeouts.Call)
 	defer cancel()
@@ -131,8 +136,8 @@ func readServer(ctx context.Context, seen *Observation, reader client.Reader, po
 	}
 }
 
-// expiryInDoubt is true until the expiry is recorded, and again once RKE2 may have renewed the certificates, which it
-// does at any start within 120 days of their end.
+// expiryInDoubt reports whether a server's certificate expiry must be read. It is true until the expiry is recorded,
+// and again once RKE2 may have renewed the certificates, which it does at any start within 120 days of their end.
 func expiryInDoubt(seen *Observation, server *objects.Server, machine *state.Machine) bool {
 	const renewalWindow = 120 * 24 * time.Hour
 	now := seen.State.Now
@@ -142,7 +147,7 @@ func expiryInDoubt(seen *Observation, server *objects.Server, machine *state.Mac
 	case machine.CertificatesExpire.IsZero() || left > renewalWindow:
 		return false
 	case left < seen.State.Spec.RolloutBeforeExpiry:
-		// It is about to be replaced for that.
+		// The server is about to be replaced because of this expiry.
 		return true
 	}
 	return now.Sub(seen.memory.byMachine[machine.Name].expiryRead) >= time.Hour
@@ -169,7 +174,7 @@ func describePod(list podList, node *state.Node, component state.Component) stat
 	case node.Exists == state.No:
 		return unknown(fmt.Sprintf("its Node %s does not exist", node.Name))
 	case node.Ready == state.Unknown:
-		// What the pods last said is stale.
+		// The pods' status is stale.
 		return unknown(fmt.Sprintf("the kubelet of Node %s has stopped reporting", node.Name))
 	}
 
@@ -204,7 +209,8 @@ func readCertificateExpiry(ctx context.Context, seen *Observation, server *objec
 	}
 	var err error
 	if server.CertificatesExpire, err = seen.Workload.CertificateExpiry(ctx, server.Node.Name, serverCA); err != nil {
-		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the API server's certificate", "Machine", server.Machine.Name, "err", err)
+		ctrl.LoggerFrom(ctx).V(2).Info("Could not read the API server's certificate",
+			"Machine", server.Machine.Name, "err", err)
 		return
 	}
 	// On the Machine, the annotation is the user's override.

@@ -1,4 +1,4 @@
-// Package observe reads the state of a control plane. It never writes, and it judges nothing.
+// Package observe reads the state of a control plane. It never writes, and it holds no policy.
 //
 // A failed read of the management cluster is an error. Whatever the workload cluster does not tell is unknown, and so
 // is whatever a skipped read would have told.
@@ -82,7 +82,9 @@ func (o *Observer) ObserveOnce(ctx context.Context, key types.NamespacedName) (*
 }
 
 // Observe adds the credentials and the workload cluster to an inventory, and describes it all.
-func (o *Observer) Observe(ctx context.Context, inv *objects.Inventory, memory *Memory, freshness Freshness) (*Observation, error) {
+func (o *Observer) Observe(
+	ctx context.Context, inv *objects.Inventory, memory *Memory, freshness Freshness,
+) (*Observation, error) {
 	observed := Describe(inv, o.now())
 	seen := &Observation{Inventory: inv, State: observed, memory: memory}
 	var err error

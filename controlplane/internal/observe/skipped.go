@@ -20,7 +20,7 @@ func (o *Observer) ReadSkipped(ctx context.Context, seen *Observation, reads sta
 			return err
 		}
 	}
-	// Only a manager knows its share of the fleet.
+	// Only a manager knows which control planes share the slots.
 	if reads&state.RolloutSlots != 0 && o.Manager != nil {
 		var err error
 		if observed.Fleet.Taken, err = o.Manager.SlotsTaken(ctx, o.Cached); err != nil {

@@ -28,8 +28,8 @@ func (p planner) converge() result {
 	return wait(p.check(nil, beforeRest)...)
 }
 
-// beginRollout holds the first step of each replacement for the window, the slot and the snapshot. The rest of
-// that replacement follows at any hour.
+// beginRollout holds the first step of each replacement until a window is open, a slot is taken and a snapshot is
+// saved. The later steps of that replacement do not wait for a window.
 func (p planner) beginRollout(first result) result {
 	if held := p.check(p.nextToDelete(), beforeRolloutStep); len(held) > 0 || !first.acts() {
 		return wait(append(first.blockers, held...)...)
@@ -40,7 +40,8 @@ func (p planner) beginRollout(first result) result {
 	return p.afterSnapshot(first)
 }
 
-// afterSnapshot saves a snapshot before a step that may bring a new version into the cluster. A repair does not wait.
+// afterSnapshot saves a snapshot before a step that may bring a new version into the cluster. A remediation does not
+// wait for one.
 func (p planner) afterSnapshot(next result) result {
 	if next.acts() && p.needsSnapshot() && !p.repairing() {
 		return p.saveSnapshot("an upgrade to " + p.Spec.Version + " begins")
@@ -76,36 +77,36 @@ func (p planner) create(why string) result {
 	return take(step)
 }
 
-func (p planner) scaleDown(victim *Server) result {
-	blockers := p.check(victim, beforeDeleteMachine)
-	if p.mayBeServing(victim) {
-		blockers = append(blockers, p.check(victim, beforeLoseVoter)...)
+func (p planner) scaleDown(leaver *Server) result {
+	blockers := p.check(leaver, beforeDeleteMachine)
+	if p.mayBeServing(leaver) {
+		blockers = append(blockers, p.check(leaver, beforeLoseVoter)...)
 	}
 	if len(blockers) > 0 {
 		return wait(blockers...)
 	}
-	if p.needsSlotToFinish(victim) {
+	if p.needsSlotToFinish(leaver) {
 		return take(Step{Action: TakeSlot, Why: "a rollout goes on"})
 	}
-	if p.updatable(victim) {
-		return p.update(victim)
+	if p.updatable(leaver) {
+		return p.update(leaver)
 	}
 	why := fmt.Sprintf("only %d replicas are wanted", p.Spec.Replicas)
-	if isOutdated(victim) {
-		why = withDetail(outdatedBy(victim), victim.Update.Detail)
+	if isOutdated(leaver) {
+		why = withDetail(outdatedBy(leaver), leaver.Update.Detail)
 	}
-	return p.delete(victim, Step{Why: why})
+	return p.delete(leaver, Step{Why: why})
 }
 
 func outdatedBy(s *Server) string {
 	return "it is outdated by " + strings.Join(s.Outdated, ", ")
 }
 
-// delete moves leadership first, so that the drain cannot stall etcd.
-func (p planner) delete(victim *Server, step Step) result {
-	if handover := p.moveLeader(victim, "leave"); !handover.idle() {
+// delete deletes a server's Machine. It moves etcd leadership away first, so that the drain cannot stall etcd.
+func (p planner) delete(leaver *Server, step Step) result {
+	if handover := p.moveLeader(leaver, "leave"); !handover.idle() {
 		return handover
 	}
-	step.Action, step.Machine = DeleteMachine, victim.Name
+	step.Action, step.Machine = DeleteMachine, leaver.Name
 	return take(step)
 }

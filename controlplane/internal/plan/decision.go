@@ -22,23 +22,23 @@ type Decision struct {
 	View *View `json:"-"`
 }
 
-// Upkeep is work that cannot hurt the cluster, and so needs no second look and waits for no blocker.
+// Upkeep is work that cannot hurt the cluster, and so needs no live read and waits for no blocker.
 type Upkeep struct {
 	// SyncObjects brings finalizers, owners, hooks, metadata and timeouts in line with the spec.
 	SyncObjects bool `json:"syncObjects,omitempty"`
 	// IssueKubeconfig creates or renews the administrator's kubeconfig.
 	IssueKubeconfig bool `json:"issueKubeconfig,omitempty"`
-	// RecordInitialized copies an existing record of the cluster's start to where a move keeps it.
+	// RecordInitialized records the cluster's start in an annotation, which survives `clusterctl move`.
 	RecordInitialized bool `json:"recordInitialized,omitempty"`
 	// ForgetRemediation drops a remediation record that has served its purpose.
 	ForgetRemediation bool `json:"forgetRemediation,omitempty"`
 	// ForgetNextMachine drops the record of a creation that has finished.
 	ForgetNextMachine bool `json:"forgetNextMachine,omitempty"`
-	// Unhook names the Machines from which our hooks come off without regard for etcd, because it is being destroyed.
+	// Unhook names the Machines whose hooks are removed with no check of etcd, because etcd is being destroyed.
 	Unhook []string `json:"unhook,omitempty"`
 	// WaiveDrain names the Machines whose kubelets can never confirm a drain.
 	WaiveDrain []string `json:"waiveDrain,omitempty"`
-	// Disarm lists the alarms of members that are gone, and those about a lack of space that has ended.
+	// Disarm lists the alarms to clear: those of members that are gone, and NOSPACE once there is room again.
 	Disarm []state.Alarm `json:"disarm,omitempty"`
 	// ReleaseSlot lets another control plane roll.
 	ReleaseSlot bool `json:"releaseSlot,omitempty"`
@@ -193,7 +193,11 @@ type Blocker struct {
 
 // Running is the blocker for a step that goes on in the background.
 func Running(step Step) Blocker {
-	return Blocker{Reason: controlplanev1.WaitStepRunning, What: "the controller has begun to " + step.What(), Until: "that has ended"}
+	return Blocker{
+		Reason: controlplanev1.WaitStepRunning,
+		What:   "the controller has begun to " + step.What(),
+		Until:  "that has ended",
+	}
 }
 
 // awaitRead blocks a step that depends on a read which was skipped.
@@ -202,7 +206,10 @@ func (v *View) awaitRead(read state.Reads) []Blocker {
 		return nil
 	}
 	return []Blocker{{
-		Reason: controlplanev1.WaitStepQueued, What: "a fact that the step needs is unknown", Until: "it has been read", needs: read,
+		Reason: controlplanev1.WaitStepQueued,
+		What:   "a fact that the step needs is unknown",
+		Until:  "it has been read",
+		needs:  read,
 	}}
 }
 
@@ -242,7 +249,7 @@ func (v result) idle() bool {
 	return !v.acts() && len(v.blockers) == 0
 }
 
-// add keeps the first step and every distinct blocker.
+// add merges a rule's result into the decision. It keeps the first step and every distinct blocker.
 func (d *Decision) add(v result) {
 	if d.Step.Action == "" {
 		d.Step = v.step

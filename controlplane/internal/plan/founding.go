@@ -15,7 +15,7 @@ func (p planner) adopt() result {
 	return result{}
 }
 
-// generateCAs runs only while no server can have been given the old ones.
+// generateCAs creates the missing CAs. It does so only while there is no server, which could hold the old ones.
 func (p planner) generateCAs() result {
 	missing := slices.ContainsFunc(p.Secrets.CAs, func(f state.SecretFault) bool { return f.Cause == "" })
 	if !missing || len(p.Servers) > 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-// The guards in this file ask whether etcd can bear a change.
+// The guards in this file check that etcd can tolerate a change.
 
 func serversAgree(v *View, _ *Server) []Blocker {
 	if v.Split == nil {
@@ -18,8 +18,9 @@ func serversAgree(v *View, _ *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitServersDisagree,
-		What:   fmt.Sprintf("the servers disagree about etcd: %s, but %s", describeStatus(v.Split[0]), describeStatus(v.Split[1])),
-		Until:  "you stop RKE2 on the servers whose view is wrong, and delete their Machines",
+		What: fmt.Sprintf("the servers disagree about etcd: %s, but %s",
+			describeStatus(v.Split[0]), describeStatus(v.Split[1])),
+		Until: "you stop RKE2 on the servers whose view is wrong, and delete their Machines",
 	}}
 }
 
@@ -35,7 +36,8 @@ func describeStatus(s *Server) string {
 	return text + " with members " + strings.Join(members, ", ")
 }
 
-// membersKnown demands a linearizable member list, which only a quorum can give. A cluster that has not started has none.
+// membersKnown requires a linearizable member list, which only a quorum can give. A cluster that has not started is
+// exempt.
 func membersKnown(v *View, _ *Server) []Blocker {
 	if !v.Initialized || v.Workload.Connected && (v.Quorate() || !v.HasMembers() && len(v.Servers) > 0) {
 		return nil
@@ -62,8 +64,10 @@ func (v *View) NoQuorum() []Blocker {
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return []Blocker{{
 			Reason: controlplanev1.WaitEtcdCredentials,
-			What:   fmt.Sprintf("the CA in Secret %s-etcd did not sign the certificates of the running etcd", v.Cluster.Name),
-			Until:  "you put RKE2's etcd server CA in that Secret, or annotate the control plane " + controlplanev1.LegacyAnnotation,
+			What: fmt.Sprintf("the CA in Secret %s-etcd did not sign the certificates of the running etcd",
+				v.Cluster.Name),
+			Until: "you put RKE2's etcd server CA in that Secret, or annotate the control plane " +
+				controlplanev1.LegacyAnnotation,
 		}}
 	}
 	return []Blocker{noMemberConfirms(v)}
@@ -112,14 +116,15 @@ func unreachable(v *View) Blocker {
 	}
 }
 
-// mostServersListed doubts a member list that leaves out most servers. It may come from one that was reset to a
-// cluster of its own while the others are out of reach, and repairing those would destroy the real cluster.
+// mostServersListed blocks while the member list leaves out most servers. Such a list may come from a server that was
+// reset to a cluster of its own while the others are unreachable, and remediating those would destroy the real cluster.
 func mostServersListed(v *View, _ *Server) []Blocker {
 	isUnlisted := func(s *Server) bool { return s.Member == nil }
 	registered := v.servers(func(s *Server) bool {
 		return (active(s) || s.Hooks.Member) && s.Node.Name != "" && s.Node.Exists != state.No
 	})
-	// To stop the others and delete their Machines is how an operator chooses the listed ones.
+	// An operator chooses the listed servers by stopping the others and deleting their Machines. Once no unlisted
+	// server answers, deleted ones therefore no longer count.
 	if !slices.ContainsFunc(registered, func(s *Server) bool { return isUnlisted(s) && s.Etcd.Member != 0 }) {
 		registered = filter(registered, active)
 	}
@@ -138,7 +143,8 @@ func (v *View) unowned() []*Member {
 	return slices.DeleteFunc(slices.Clone(v.Members), func(m *Member) bool { return m.Server != nil })
 }
 
-// noUnownedMember waits for each such member to be claimed or pruned. Until then it may be anybody's.
+// noUnownedMember blocks while an etcd member matches no Machine. Until it is matched or removed, it may belong to any
+// of them.
 func noUnownedMember(v *View, _ *Server) []Blocker {
 	var blockers []Blocker
 	for _, m := range v.unowned() {
@@ -151,8 +157,8 @@ func noUnownedMember(v *View, _ *Server) []Blocker {
 	return blockers
 }
 
-// nobodyCouldOwnIt protects a member while a Machine whose host may be running has none. A deleted one gives up its
-// claim once its own member could be removed.
+// nobodyCouldOwnIt keeps an unmatched member while some Machine whose host may be running has no member. A deleted
+// Machine stops counting once its own member could be removed.
 func nobodyCouldOwnIt(v *View, _ *Server) []Blocker {
 	claimant := func(s *Server) bool {
 		mayGo := s.Deleting() && len(drained(v, s)) == 0 && len(s.Hooks.ForeignPreTerminate) == 0
@@ -171,7 +177,7 @@ func nobodyCouldOwnIt(v *View, _ *Server) []Blocker {
 }
 
 // votersNeededToLeave is the size of the smallest cluster that a server can leave. Where RKE2 must do the removal, the
-// leaver's host may stop its etcd first, and one of two voters cannot commit anything.
+// leaving host may stop its etcd first, and one of two voters alone cannot commit the removal.
 func (v *View) votersNeededToLeave() int {
 	if v.Spec.Datastore == state.EtcdWithoutCredentials {
 		return 3
@@ -180,7 +186,9 @@ func (v *View) votersNeededToLeave() int {
 }
 
 func notTheLastVoter(v *View, leaver *Server) []Blocker {
-	remaining := len(v.servers(func(s *Server) bool { return s != leaver && v.mayBeServing(s) && (active(s) || s.Hooks.Member) }))
+	remaining := len(v.servers(func(s *Server) bool {
+		return s != leaver && v.mayBeServing(s) && (active(s) || s.Hooks.Member)
+	}))
 	if v.HasMembers() {
 		remaining, _ = v.votersWithout(leaver.Member)
 	}
@@ -197,15 +205,21 @@ func notTheLastVoter(v *View, leaver *Server) []Blocker {
 	if len(joiners) > 0 && active(leaver) && v.Spec.Replicas+1 >= v.votersNeededToLeave() {
 		return joiners
 	}
-	blocker := Blocker{Reason: controlplanev1.WaitOnlyServer, Machine: leaver.Name, What: "Machine " + leaver.Name + " is the only server"}
+	blocker := Blocker{
+		Reason: controlplanev1.WaitOnlyServer, Machine: leaver.Name,
+		What: "Machine " + leaver.Name + " is the only server",
+	}
 	switch {
 	case v.Spec.Datastore == state.EtcdWithoutCredentials:
-		blocker.What = "without etcd credentials, RKE2 could stop " + leaver.Name + " before its removal commits, and two voters need both votes"
-		blocker.Until = "three servers are wanted and have joined, or you supply etcd's CA and remove the annotation " + controlplanev1.LegacyAnnotation
+		blocker.What = "without etcd credentials, RKE2 could stop " + leaver.Name + " before its removal commits, " +
+			"and two voters need both votes"
+		blocker.Until = "three servers are wanted and have joined, " +
+			"or you supply etcd's CA and remove the annotation " + controlplanev1.LegacyAnnotation
 	case leaver.Deleting():
 		blocker.Until, blocker.Since = "its successor has joined", leaver.Deletion.Since
 	case leaver.Unhealthy:
-		blocker.Until = "it recovers, or you raise spec.replicas or delete the Machine, which then stays until a successor has joined"
+		blocker.Until = "it recovers, or you raise spec.replicas or delete the Machine, " +
+			"which then stays until a successor has joined"
 	default:
 		blocker.Until = "you set spec.rolloutStrategy.rollingUpdate.maxSurge to 1, or raise spec.replicas"
 	}
@@ -219,7 +233,7 @@ func quorumRemains(v *View, leaver *Server) []Blocker {
 	return v.quorumWithout(leaver.Member)
 }
 
-// quorumWithout demands that members proven healthy form a majority of what would remain.
+// quorumWithout requires that members proven healthy are a majority of the voters that would remain.
 func (v *View) quorumWithout(leaver *Member) []Blocker {
 	voters, healthy := v.votersWithout(leaver)
 	needed := quorum(voters)
@@ -232,7 +246,7 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 	}
 	causes := v.unhealthyVoters(leaver)
 	if !slices.ContainsFunc(causes, func(b Blocker) bool { return b.Reason != controlplanev1.WaitJoining }) {
-		// An ordinary join is no risk to report: it is only not over yet.
+		// The only cause is a join that has not finished, which is not reported as a risk to quorum.
 		return causes
 	}
 	blocker := Blocker{
@@ -246,8 +260,8 @@ func (v *View) quorumWithout(leaver *Member) []Blocker {
 	return append([]Blocker{blocker}, causes...)
 }
 
-// quorumWhilePaused demands a majority of the whole cluster without one server, which stays a member. An alarm does not
-// keep a member from voting.
+// quorumWhilePaused requires that a majority of all voters still works while one server is stopped but stays a member.
+// A member with an alarm counts, since it still votes.
 func quorumWhilePaused(v *View, paused *Server) []Blocker {
 	working, needed := len(v.servers(func(s *Server) bool { return s != paused && v.live(s) && !s.Updating() })), 1
 	if v.HasMembers() {
@@ -259,13 +273,14 @@ func quorumWhilePaused(v *View, paused *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitQuorumAtRisk, Machine: paused.Name,
-		What:  fmt.Sprintf("while %s paused, the cluster would have %d working servers and need %d", paused.Name, working, needed),
+		What: fmt.Sprintf("while %s paused, the cluster would have %d working servers and need %d",
+			paused.Name, working, needed),
 		Until: "more servers are healthy",
 	}}
 }
 
-// nodeConfirmsFailure demands that the Node or a health check agrees that the server is dead. On the leader's word
-// alone, a restart of etcd would cut a drain short.
+// nodeConfirmsFailure requires that the Node or a health check agrees that the server is dead. If the leader's report
+// were enough, a restart of etcd would cut a drain short.
 func nodeConfirmsFailure(v *View, s *Server) []Blocker {
 	nodeFailed := s.Node.Exists == state.No || s.Node.Exists == state.Yes && s.Node.Ready != state.Yes
 	if s.Unhealthy || s.Node.Name == "" || nodeFailed {
@@ -274,7 +289,8 @@ func nodeConfirmsFailure(v *View, s *Server) []Blocker {
 	return []Blocker{v.memberUnhealthy(s.Member)}
 }
 
-// notTheLeader spares etcd an election. It lets a leader go that is out of reach, as only the leader can hand over.
+// notTheLeader blocks while the server leads etcd, to avoid an election. An unreachable leader passes, because only the
+// leader itself can transfer leadership.
 func notTheLeader(v *View, s *Server) []Blocker {
 	if !v.Initialized || s.Member == nil || !s.Member.Leader || s.Member.Liveness != Live {
 		return nil
@@ -304,8 +320,8 @@ func (v *View) unhealthyVoters(except *Member) []Blocker {
 	return blockers
 }
 
-// quorumWithNewcomer counts the newcomer as failed, since it gets its vote before anyone has seen it work.
-// A single voter has no way to grow but that.
+// quorumWithNewcomer requires that quorum would hold if the new server failed, since it gets its vote before anyone has
+// seen it work. It passes if all voters are healthy, or a single voter could never grow.
 func quorumWithNewcomer(v *View, _ *Server) []Blocker {
 	voters, healthy := v.votersWithout(nil)
 	if healthy == voters || healthy >= quorum(voters+1) {
@@ -334,7 +350,7 @@ func (v *View) memberUnhealthy(m *Member) Blocker {
 	return blocker
 }
 
-// Problem says why the member is not healthy, to follow its name.
+// Problem says why the member is not healthy, as a phrase that follows its name.
 func (m *Member) Problem() string {
 	switch {
 	case m.updating():

@@ -6,8 +6,8 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// The guards in this file go by what a running cluster has said. Where it could not be asked they allow the step, or
-// a repair might wait for ever.
+// The guards in this file use what a running cluster has answered. If it could not be asked, they allow the step, since
+// a remediation might otherwise wait for ever.
 
 // endpointUnused keeps a second cluster from starting beside one whose Machines have been lost.
 func endpointUnused(v *View, _ *Server) []Blocker {
@@ -16,14 +16,15 @@ func endpointUnused(v *View, _ *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitEndpointInUse,
-		What:   fmt.Sprintf("a cluster already answers at %s, so a first server would start a second one", v.Workload.ServingEndpoint),
+		What: fmt.Sprintf("a cluster already answers at %s, so a first server would start a second one",
+			v.Workload.ServingEndpoint),
 		Until: "you restore that cluster's Machines, with their configs, infrastructure objects and Secrets, " +
 			"or power its servers off, or give the Cluster another endpoint",
 	}}
 }
 
-// joinAccepted asks whether the servers accept the token, the CAs and the endpoint that a new one would rely on.
-// A server that does not work, or that is one too many, may go all the same.
+// joinAccepted requires that the servers accept the token, the CAs and the endpoint that a new server would use. A
+// failed or surplus server may be deleted all the same.
 func joinAccepted(v *View, leaver *Server) []Blocker {
 	wrong := v.Workload.Mismatches
 	if wrong.None() || leaver != nil && (len(v.servers(active)) > v.Spec.Replicas || leaver.Unhealthy && !v.live(leaver)) {
@@ -42,7 +43,8 @@ func joinAccepted(v *View, leaver *Server) []Blocker {
 			"you put theirs back")
 	}
 	for _, host := range wrong.Hosts {
-		refuse(fmt.Sprintf("the servers' certificates do not cover %s, the Cluster's endpoint or spec.registrationAddress", host),
+		refuse(fmt.Sprintf("the servers' certificates do not cover %s, "+
+			"the Cluster's endpoint or spec.registrationAddress", host),
 			"you change it back, and roll the new name out in spec.serverConfig.tlsSan first")
 	}
 	return blockers

@@ -9,9 +9,10 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-// The guards in this file ask whether the other servers are where a change needs them.
+// The guards in this file check that the other servers are ready for a change.
 
-// founderStays does not count a server on its way out: the cluster would be started with nobody left to join.
+// founderStays blocks if the first server is deleted or unhealthy. The cluster would count as started, with no server
+// left to join.
 func founderStays(_ *View, founder *Server) []Blocker {
 	if founder.Deleting() || founder.Unhealthy {
 		return []Blocker{stillDeleting(founder)}
@@ -30,14 +31,15 @@ func orGivenUp(s *Server, recovery string) string {
 	return recovery + ", fails its health check or is deleted"
 }
 
-// othersHealthy demands that every other server has joined and is healthy. It guards the changes that can wait.
+// othersHealthy requires that every other server has joined and is healthy. It guards the changes that can wait.
 func othersHealthy(v *View, leaver *Server) []Blocker {
 	var blockers []Blocker
 	for _, s := range v.Servers {
 		switch {
 		case s.Deleting():
 		case s.Updating():
-			// The leaver too: a second edit of the spec is no reason to give up a server that is halfway through the first.
+			// This includes the leaver: a second edit of the spec is no reason to delete a server halfway through an
+			// update.
 			blockers = append(blockers, updating(s))
 		case s == leaver:
 		case v.joining(s):
@@ -86,7 +88,7 @@ func (s *Server) PodProblem() string {
 
 func aHealthyServerRemains(v *View, leaver *Server) []Blocker {
 	others := v.servers(func(s *Server) bool { return s != leaver && v.mayBeServing(s) && (active(s) || s.Hooks.Member) })
-	// With no others at all, notTheLastVoter has the better words.
+	// If there is no other server, notTheLastVoter gives the better message.
 	if len(others) == 0 || slices.ContainsFunc(others, v.Healthy) {
 		return nil
 	}
@@ -98,12 +100,12 @@ func aHealthyServerRemains(v *View, leaver *Server) []Blocker {
 	})
 }
 
-// deletionsFinished keeps the number of hosts in bounds. The exception is the last of the voters, which is held for a
-// successor and so must not hold that successor back.
+// deletionsFinished waits for deleted Machines to go, which bounds the number of hosts. It does not wait for the last
+// voter, which is itself waiting for a successor.
 func deletionsFinished(v *View, leaver *Server) []Blocker {
-	carrying := v.servers(v.mayBeServing)
+	serving := v.servers(v.mayBeServing)
 	awaitsSuccessor := func(s *Server) bool {
-		return leaver == nil && s.Hooks.Member && v.mayBeServing(s) && len(carrying) < v.votersNeededToLeave()
+		return leaver == nil && s.Hooks.Member && v.mayBeServing(s) && len(serving) < v.votersNeededToLeave()
 	}
 	return each(v.Servers, func(s *Server) bool { return s.Deleting() && !awaitsSuccessor(s) }, stillDeleting)
 }
@@ -165,12 +167,13 @@ func anotherServerBalanced(v *View, s *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitOnlyServer, Machine: s.Name, Since: s.Deletion.Since,
-		What:  fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
-		Until: "another server is healthy, or you put one back in the load balancers and take this Machine's pre-drain hook off",
+		What: fmt.Sprintf("Machine %s is deleted, but load balancers have no other healthy server", s.Name),
+		Until: "another server is healthy, " +
+			"or you put one back in the load balancers and take this Machine's pre-drain hook off",
 	}}
 }
 
-// drained keeps the member voting through the drain, because the kubelet reports only through its own server.
+// drained keeps the member until the drain has ended, because the kubelet reports only through its own server.
 func drained(_ *View, s *Server) []Blocker {
 	if s.Deletion.Phase == state.PreDrain || s.Deletion.Phase == state.Draining {
 		return []Blocker{stillDeleting(s)}
@@ -178,7 +181,7 @@ func drained(_ *View, s *Server) []Blocker {
 	return nil
 }
 
-// noForeignHook makes our hook the last: the others may need the server.
+// noForeignHook waits for other controllers' deletion hooks, because they may need the server.
 func noForeignHook(v *View, s *Server) []Blocker {
 	if len(s.Hooks.ForeignPreTerminate) > 0 || len(s.Hooks.ForeignPreDrain) > 0 && v.mayBeServing(s) {
 		return []Blocker{stillDeleting(s)}
@@ -186,7 +189,8 @@ func noForeignHook(v *View, s *Server) []Blocker {
 	return nil
 }
 
-// previousLeaverGone also waits for a released server that has joined since, whose vote can vanish at any moment.
+// previousLeaverGone waits until the servers that were released earlier are gone. That includes one that has joined
+// etcd since its release, because its vote can vanish at any moment.
 func previousLeaverGone(v *View, leaver *Server) []Blocker {
 	released := func(s *Server) bool {
 		return s != leaver && s.Deleting() && !s.Hooks.Member && (s.Member == nil || leaver.Hooks.Member)
@@ -194,8 +198,9 @@ func previousLeaverGone(v *View, leaver *Server) []Blocker {
 	return each(v.Servers, released, stillDeleting)
 }
 
-// oneRepairAtATime makes a working server wait until the last one is gone and can be replaced. A silent one waits only for
-// other silent ones: those that work may need it gone before they can leave.
+// oneRepairAtATime holds the remediation of a working server until other deleted Machines are gone and a replacement
+// can be made. A server that does not work waits only for others that do not, because the working ones may need it gone
+// before they can leave.
 func oneRepairAtATime(v *View, unhealthy *Server) []Blocker {
 	working := v.live(unhealthy)
 	blockers := each(v.Servers, func(s *Server) bool { return s.Deleting() && (working || !v.live(s)) }, stillDeleting)
@@ -205,8 +210,8 @@ func oneRepairAtATime(v *View, unhealthy *Server) []Blocker {
 	return slices.Concat(blockers, joinable(v, nil), buildable(v, nil))
 }
 
-// replacementsJoined keeps a server that still works until the control plane is at full strength. A Machine that has
-// not joined is no replacement, so a repair that fails does not take the next server.
+// replacementsJoined keeps an unhealthy server that still works until all replicas have joined. A Machine that has not
+// joined does not count, so a remediation that fails does not go on to the next server.
 func replacementsJoined(v *View, s *Server) []Blocker {
 	joined := v.servers(func(other *Server) bool { return active(other) && v.joined(other) })
 	if !v.live(s) || len(joined) >= v.Spec.Replicas {
@@ -214,7 +219,8 @@ func replacementsJoined(v *View, s *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitReplacement, Machine: s.Name,
-		What:  fmt.Sprintf("Machine %s failed its health check, but still serves a control plane that is short of servers", s.Name),
+		What: fmt.Sprintf("Machine %s failed its health check, "+
+			"but still serves a control plane that is short of servers", s.Name),
 		Until: "the missing servers have joined",
 	}}
 }

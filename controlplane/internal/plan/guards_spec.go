@@ -11,7 +11,7 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// The guards in this file ask whether the management cluster holds what a change needs.
+// The guards in this file check that the management cluster has what a change needs.
 
 func paused() Blocker {
 	return Blocker{
@@ -74,12 +74,13 @@ func topologySettled(v *View, _ *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitTopologyUpgrade,
-		What:   fmt.Sprintf("the Cluster's topology is at %s and the control plane at %s", v.Cluster.PendingVersion, v.Spec.Version),
-		Until:  "Cluster API passes the new version on",
+		What: fmt.Sprintf("the Cluster's topology is at %s and the control plane at %s",
+			v.Cluster.PendingVersion, v.Spec.Version),
+		Until: "Cluster API passes the new version on",
 	}}
 }
 
-// buildable asks whether a new Machine could be made and given its bootstrap data.
+// buildable requires that a new Machine could be created and given its bootstrap data.
 func buildable(v *View, _ *Server) []Blocker {
 	blockers := validSpec(v, nil)
 	if v.Spec.TemplateMissing {
@@ -116,7 +117,7 @@ func secretsUsable(v *View, _ *Server) []Blocker {
 	return blockers
 }
 
-// validSpec repeats rules of admission, which a stored object may never have passed.
+// validSpec repeats some of admission's rules, because a stored object may never have passed them.
 func validSpec(v *View, _ *Server) []Blocker {
 	problem := v.Spec.Invalid
 	if v.Spec.Replicas < 1 || v.Spec.Replicas > controlplanev1.MaxReplicas {
@@ -136,7 +137,7 @@ func replaceable(v *View, _ *Server) []Blocker {
 	return buildable(v, nil)
 }
 
-// joinable asks whether RKE2 would let a server made from the spec join those that run.
+// joinable requires that RKE2 would let a server made from the spec join the running ones.
 func joinable(v *View, leaver *Server) []Blocker {
 	running := v.servers(func(s *Server) bool { return s.Node.Name != "" && (s.Member != nil || !v.Quorate()) })
 	blockers := v.versionJoinable(running)

@@ -15,8 +15,8 @@ import (
 // startupTime is how long after its Node has registered a server's static pods count as starting, not as failing.
 const startupTime = 5 * time.Minute
 
-// replaceUnjoined deletes a Machine that has not joined and was made for what no longer holds. Every other change would
-// wait for it, and it may never join.
+// replaceUnjoined deletes a Machine that became obsolete before it joined. It may never join, and every other change
+// would wait for it.
 func (p planner) replaceUnjoined() result {
 	var all Decision
 	for _, s := range p.servers(neverJoined) {
@@ -46,7 +46,8 @@ func (v *View) whyObsolete(s *Server) string {
 		return ""
 	case len(s.Differences) > 0:
 		return "it has not joined, and " + outdatedBy(s)
-	case v.hostless(s) && len(v.servers(v.mayBeServing)) >= v.votersNeededToLeave() && slices.ContainsFunc(v.Servers, joinTargetLeaves):
+	case v.hostless(s) && len(v.servers(v.mayBeServing)) >= v.votersNeededToLeave() &&
+		slices.ContainsFunc(v.Servers, joinTargetLeaves):
 		return "it has no host yet, and the server that it would join may be one that is deleted"
 	}
 	return ""
@@ -67,8 +68,8 @@ func (v *View) hostless(s *Server) bool {
 	return !s.Provisioned && s.Member == nil && s.Node.Name == ""
 }
 
-// starting reports whether a server is joining, or has only just joined, with nothing known to be wrong. That it does
-// not answer yet is then no news.
+// starting reports whether a server is joining, or has only just joined, with nothing known to be wrong. Such a server
+// is not reported as unhealthy.
 func (v *View) starting(s *Server) bool {
 	switch {
 	case s == nil || !active(s) || s.Unhealthy || s.Member != nil && (s.Member.Liveness == Down || s.Member.Alarm != ""):
@@ -90,8 +91,8 @@ func nobodyJoining(v *View, leaver *Server) []Blocker {
 	return each(v.Servers, func(s *Server) bool { return s != leaver && v.holdsForJoiner(leaver, s) }, v.notJoined)
 }
 
-// holdsForJoiner reports whether a leaver must wait for a Machine. One without a host may need the leaver's, so it is
-// waited for only if its bootstrap data may name the leaver as the server to join.
+// holdsForJoiner reports whether a leaving server must wait for a joining Machine. A Machine without a host may need
+// the leaver's host, so it is waited for only if its bootstrap data may name the leaver as the server to join.
 func (v *View) holdsForJoiner(leaver, joiner *Server) bool {
 	mayBeItsTarget := joiner.Bootstrapped && leaver.JoinAddress != "" && v.mayBeServing(leaver)
 	return v.joining(joiner) && !joiner.Unhealthy && (!v.hostless(joiner) || mayBeItsTarget && leaver.Deleting())
@@ -133,8 +134,8 @@ func beforeBoot(s *Server) string {
 	return ""
 }
 
-// soleFounder allows one first server. It waits for a deleted one too: until that is powered off, another would start
-// a second cluster.
+// soleFounder allows only one first server. It also waits for a deleted one, because until that is powered off another
+// would start a second cluster.
 func soleFounder(v *View, _ *Server) []Blocker {
 	return each(v.Servers, everyone, func(s *Server) Blocker {
 		if s.Deleting() {

@@ -70,8 +70,10 @@ func (p planner) removeMember(s *Server) result {
 		if s.Deletion.TimedOut != "" {
 			step.Why = "its Machine's " + s.Deletion.TimedOut + " ran out of time"
 		}
-		// The host hears of its removal only while it is a member, and stops its etcd when it does.
-		step.StopServer = p.Spec.Datastore == state.ManagedEtcd && s.Node.Exists == state.Yes && p.hasQuorumWhileStopped(s.Member)
+		// RKE2 on the host sees the request only while it is a member, and then stops its etcd. So it is told first,
+		// but only if the others can commit the removal without it.
+		step.StopServer = p.Spec.Datastore == state.ManagedEtcd && s.Node.Exists == state.Yes &&
+			p.hasQuorumWhileStopped(s.Member)
 	}
 	return take(step)
 }
@@ -97,7 +99,10 @@ func (p planner) moveLeader(s *Server, aboutTo string) result {
 		return wait(blockers...)
 	}
 	slices.SortFunc(successors, longestStayFirst)
-	return take(Step{Action: MoveLeader, Machine: s.Name, Member: s.Member.ID, Via: names(successors), Why: "it is about to " + aboutTo})
+	return take(Step{
+		Action: MoveLeader, Machine: s.Name, Member: s.Member.ID, Via: names(successors),
+		Why: "it is about to " + aboutTo,
+	})
 }
 
 func longestStayFirst(a, b *Server) int {
@@ -142,8 +147,8 @@ func (p planner) release(s *Server) result {
 	})
 }
 
-// deleteRemovedNodes deletes the Node of a server that has left, if Cluster API could not. It still asks RKE2 for a
-// removal, and the next server of that name would obey and stop its etcd.
+// deleteRemovedNodes deletes the Node of a server that has left, if Cluster API could not. Such a Node still has the
+// annotation that asks for a removal, which would make the next server of that name stop its etcd.
 func (p planner) deleteRemovedNodes() result {
 	nodes := slices.DeleteFunc(slices.Clone(p.Workload.RemovedNodes), func(node string) bool {
 		// Deleting a Node makes RKE2 remove its member.
@@ -170,5 +175,8 @@ func (p planner) prune(stray *Member) result {
 	if blockers := p.check(&Server{Member: stray}, beforeRemoveStrayMember); len(blockers) > 0 {
 		return wait(blockers...)
 	}
-	return take(Step{Action: RemoveMember, Member: stray.ID, Via: p.survivors(stray), Why: stray.String() + " belongs to no Machine"})
+	return take(Step{
+		Action: RemoveMember, Member: stray.ID, Via: p.survivors(stray),
+		Why: stray.String() + " belongs to no Machine",
+	})
 }

@@ -34,9 +34,9 @@ func liveness(member *Member, inactive []state.ID) Liveness {
 	return Silent
 }
 
-// inactivePeers lists the members that the leader has no connection to, or has heard nothing from for too long.
-// It discards a report that contradicts the probes: one that names a member which has just proved itself, or that
-// would leave the leader without the quorum which it has just shown.
+// inactivePeers lists the members that the leader has no connection to, or has heard nothing from for too long. It
+// returns none if the leader's report contradicts the probes: if it names a member that has just proved a quorum, or
+// leaves too few voters for the quorum that the leader has just shown.
 func (v *View) inactivePeers(leader *state.MemberStatus) []state.ID {
 	inactive := slices.Clip(leader.Disconnected)
 	for _, peer := range leader.IdlePeers {
@@ -44,7 +44,7 @@ func (v *View) inactivePeers(leader *state.MemberStatus) []state.ID {
 			inactive = append(inactive, peer.Member)
 		}
 	}
-	// Without etcd credentials no leader is known: the list is RKE2's own, and there are no probes to hold it against.
+	// Without etcd credentials no leader is known: the list is RKE2's own, and there are no probes to check it against.
 	if len(inactive) == 0 || leader.Leader == 0 {
 		return inactive
 	}

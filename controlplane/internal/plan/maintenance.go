@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// snapshotLifetime is how long a snapshot covers an upgrade that has yet to bring its first server.
+	// snapshotLifetime is how long a snapshot covers an upgrade that has not yet created its first server.
 	snapshotLifetime = time.Hour
 	// hostWait is how long a rollout keeps its slot while its extra Machine has no host.
 	hostWait = 5 * time.Minute
-	// leastGain is the least space for which a member is paused.
-	leastGain = 8 << 20
-	// roomyPercent is the share of its quota below which a database has room again.
-	roomyPercent = 90
+	// minUnusedBytes is the least unused space for which a member is defragmented.
+	minUnusedBytes = 8 << 20
+	// fullPercent is the share of its quota at which a database counts as full.
+	fullPercent = 90
 )
 
 func insideWindow(v *View, _ *Server) []Blocker {
@@ -30,7 +30,11 @@ func insideWindow(v *View, _ *Server) []Blocker {
 	if windows.Opens.IsZero() {
 		until = "you correct spec.maintenance.windows, of which none will open"
 	}
-	return []Blocker{{Reason: controlplanev1.WaitWindow, What: "servers are outdated and no maintenance window is open", Until: until}}
+	return []Blocker{{
+		Reason: controlplanev1.WaitWindow,
+		What:   "servers are outdated and no maintenance window is open",
+		Until:  until,
+	}}
 }
 
 func notHeld(v *View, _ *Server) []Blocker {
@@ -47,7 +51,8 @@ func (v *View) needsSlot() bool {
 	return v.Fleet.Slots > 0 && !v.Fleet.Holding
 }
 
-// slotFree demands a rollout slot. It does not name the holders: they belong to other tenants, and each change would rewrite the whole queue.
+// slotFree requires a free rollout slot. The blocker does not name the holders: they belong to other tenants, and each
+// change of holder would rewrite the status of every queued control plane.
 func slotFree(v *View, _ *Server) []Blocker {
 	if !v.needsSlot() {
 		return nil
@@ -62,8 +67,8 @@ func slotFree(v *View, _ *Server) []Blocker {
 	}}
 }
 
-// waitsForHost reports whether a rollout has long been waiting for a spare host. It has disturbed nothing, and may wait
-// for ever, so others get its slot.
+// waitsForHost reports whether a rollout has long been waiting for a spare host. Such a rollout has changed nothing yet
+// and may wait for ever, so it gives up its slot.
 func (v *View) waitsForHost() bool {
 	starved := func(s *Server) bool { return active(s) && v.hostless(s) && v.Now.Sub(s.Created) >= hostWait }
 	return len(v.servers(active)) > v.Spec.Replicas && slices.ContainsFunc(v.Servers, starved)
@@ -107,7 +112,11 @@ func (p planner) saveSnapshot(why string) result {
 	}
 	sources := p.servers(p.live)
 	slices.SortFunc(sources, func(a, b *Server) int {
-		return cmp.Or(preferring(a.Member.HealthyVoter(), b.Member.HealthyVoter()), followersFirst(a, b), longestStayFirst(a, b))
+		return cmp.Or(
+			preferring(a.Member.HealthyVoter(), b.Member.HealthyVoter()),
+			followersFirst(a, b),
+			longestStayFirst(a, b),
+		)
 	})
 	return take(Step{Action: SaveSnapshot, Via: names(sources), Why: why})
 }
@@ -120,7 +129,7 @@ func (v *View) outOfSpace() bool {
 	return slices.ContainsFunc(v.Alarms, func(a state.Alarm) bool { return a.Kind == state.NoSpace })
 }
 
-// makeRoom is the defragmentation that cannot wait, as etcd refuses all writes.
+// makeRoom defragments while etcd is out of space. That cannot wait, because etcd then refuses all writes.
 func (p planner) makeRoom() result {
 	if !p.outOfSpace() {
 		return result{}
@@ -128,21 +137,23 @@ func (p planner) makeRoom() result {
 	return p.defragment()
 }
 
-// defragment picks one member to defragment. It gives no blocker: whatever holds it back is either reported by converge or no problem.
+// defragment picks one member to defragment. It returns no blocker, because whatever holds it back is either reported
+// by converge or harmless.
 func (p planner) defragment() result {
 	if p.Spec.Maintenance.MinUnusedPercent == 0 {
 		return result{}
 	}
 	full := p.outOfSpace()
-	bloated := p.servers(func(s *Server) bool {
-		// etcd counts freed pages only after further writes, so under the alarm only a try shows what can be won.
+	candidates := p.servers(func(s *Server) bool {
+		// etcd counts freed pages only after further writes, so under the alarm only an attempt shows what can be
+		// freed.
 		return active(s) && p.live(s) && (p.fragmented(s) || full && lacksRoom(s) && !s.Etcd.JustDefragmented)
 	})
-	if len(bloated) == 0 || !full && (p.Spec.Maintenance.Closed || !p.allHealthy()) {
+	if len(candidates) == 0 || !full && (p.Spec.Maintenance.Closed || !p.allHealthy()) {
 		return result{}
 	}
-	s := slices.MinFunc(bloated, followersFirst)
-	// One or two members can never spare one, but while etcd refuses all writes a pause is the lesser harm.
+	s := slices.MinFunc(candidates, followersFirst)
+	// A cluster of one or two members loses quorum while one is stopped, but that is better than refusing all writes.
 	lastResort := full && len(p.Members) < 3 && p.allMembersLive()
 	if len(p.check(s, beforeStopMember)) > 0 && !lastResort {
 		return result{}
@@ -157,30 +168,32 @@ func (p planner) defragment() result {
 	return take(Step{Action: Defragment, Machine: s.Name, Member: s.Member.ID, Why: why})
 }
 
-// notDefragmenting holds every step while a member is defragmented. It may still answer a probe just before it stops.
+// notDefragmenting holds every step while a member is defragmented. A probe cannot show this, since the member may
+// answer just before it stops.
 func notDefragmenting(v *View, _ *Server) []Blocker {
 	return each(v.Servers, func(s *Server) bool { return s.Defragmenting }, func(s *Server) Blocker {
 		return Running(Step{Action: Defragment, Machine: s.Name})
 	})
 }
 
-// DefragmentationCooldown is how long a member counts as just defragmented, after a defragmentation that took so long.
+// DefragmentationCooldown is how long a member counts as just defragmented, after a defragmentation of the given
+// length.
 func DefragmentationCooldown(took time.Duration) time.Duration {
 	return max(10*took, 30*time.Second)
 }
 
 func lacksRoom(s *Server) bool {
-	return 100*s.Etcd.DBSize >= roomyPercent*s.Etcd.DBQuota
+	return 100*s.Etcd.DBSize >= fullPercent*s.Etcd.DBQuota
 }
 
 func (v *View) fragmented(s *Server) bool {
-	return s.Etcd.DBUnused >= leastGain && 100*s.Etcd.DBUnused >= v.Spec.Maintenance.MinUnusedPercent*s.Etcd.DBSize
+	return s.Etcd.DBUnused >= minUnusedBytes && 100*s.Etcd.DBUnused >= v.Spec.Maintenance.MinUnusedPercent*s.Etcd.DBSize
 }
 
 // allHealthy reports whether every server is in good order, and none is coming or going.
 func (v *View) allHealthy() bool {
-	stirring := func(s *Server) bool { return s.Deleting() || s.Unhealthy || !v.Healthy(s) }
-	return v.allMembersLive() && !slices.ContainsFunc(v.Servers, stirring)
+	unsettled := func(s *Server) bool { return s.Deleting() || s.Unhealthy || !v.Healthy(s) }
+	return v.allMembersLive() && !slices.ContainsFunc(v.Servers, unsettled)
 }
 
 func (v *View) allMembersLive() bool {

@@ -9,18 +9,24 @@ import (
 )
 
 // A host that holds the token can join until it is powered off, even after its Machine has been released. Beside a
-// single voter, that would take quorum: the host becomes the second voter, and then goes off. etcd admits one learner
-// at a time, so a learner without a process, the placeholder, keeps the host out until its Machine is gone.
+// single voter, that would cost quorum: the host becomes the second voter, and is then powered off. etcd admits one
+// learner at a time, so a learner without a process, the placeholder, keeps the host out until its Machine is gone.
 
 // managePlaceholder adds the placeholder while it is needed, and removes it afterwards.
 func (p planner) managePlaceholder() result {
 	i := slices.IndexFunc(p.Servers, p.needsPlaceholder)
 	switch {
 	case i < 0 && p.Placeholder != 0:
-		return take(Step{Action: RemovePlaceholder, Member: p.Placeholder, Via: p.survivors(nil), Why: "no deleted server can join any more"})
+		return take(Step{
+			Action: RemovePlaceholder, Member: p.Placeholder, Via: p.survivors(nil),
+			Why: "no deleted server can join any more",
+		})
 	case i >= 0 && p.Placeholder == 0 && p.learner() == nil:
 		name := p.Servers[i].Name
-		return take(Step{Action: AddPlaceholder, Via: p.survivors(nil), Why: "the host of Machine " + name + " must not join before it is off"})
+		return take(Step{
+			Action: AddPlaceholder, Via: p.survivors(nil),
+			Why: "the host of Machine " + name + " must not join before it is off",
+		})
 	}
 	return result{}
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-// emptiestDomain places a new Machine where the fewest will remain once the rollout ends.
+// emptiestDomain chooses the failure domain for a new Machine: the one with the fewest Machines that will outlast the
+// rollout.
 func (v *View) emptiestDomain() string {
 	if len(v.Cluster.FailureDomains) == 0 {
 		return ""
@@ -36,11 +37,12 @@ func (v *View) nextToDelete() *Server {
 	pools := []func(*Server) bool{
 		func(s *Server) bool { return s.DeleteFirst && isOutdated(s) },
 		func(s *Server) bool { return s.DeleteFirst },
-		// A Machine too many that has no host yet costs nothing, and may be waiting for a host that will never be free.
+		// A surplus Machine without a host costs nothing to delete, and may be waiting for a host that will never be
+		// free.
 		func(s *Server) bool { return surplus && !s.Provisioned },
 		func(s *Server) bool { return isOutdated(s) && v.knownUnhealthy(s) },
 		isOutdated,
-		// Any other victim would have to wait for this one.
+		// The deletion of any other Machine would have to wait for this one.
 		v.knownUnhealthy,
 	}
 	pool := staying

@@ -14,8 +14,8 @@ import (
 
 // Only etcd has to be polled; watches report everything else.
 const (
-	// pollAtRest is the pause between two passes at rest. A member that hangs must show within 30 s, and finding that
-	// out takes a call and two dials, 13 s.
+	// pollAtRest is the pause between two passes at rest. A member that hangs must be reported within 30 s, and
+	// detecting it takes 13 s: one call and two dials.
 	pollAtRest = 15 * time.Second
 	// PollDuringChange is the pause between two passes over a control plane that is waiting.
 	PollDuringChange = 2 * time.Second
@@ -74,7 +74,7 @@ func (pol *policy) decide(observed *state.ControlPlane) Decision {
 	}
 
 	d := Decision{View: p.View, Upkeep: p.upkeep(), RequeueAfter: pollAtRest}
-	// A request to restore is answered whatever state the servers are in: that state is why it was made.
+	// A restore request is answered whatever state the servers are in, since broken servers are the reason for it.
 	d.add(p.answerRestoreRequest())
 	switch blockers := p.check(nil, beforeAnyStep); {
 	case p.Intent.Restore.UnderWay():
@@ -104,6 +104,7 @@ func (p planner) follow(rules []rule, d *Decision) {
 // atRest reports whether there is no step and no blocker, other than a rollout that is held or waits for its turn.
 func (d *Decision) atRest() bool {
 	return d.Step.Action == "" && !slices.ContainsFunc(d.Blockers, func(b Blocker) bool {
-		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitHeld && b.Reason != controlplanev1.WaitQueued
+		return b.Reason != controlplanev1.WaitWindow && b.Reason != controlplanev1.WaitHeld &&
+			b.Reason != controlplanev1.WaitQueued
 	})
 }

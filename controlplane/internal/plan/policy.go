@@ -1,6 +1,7 @@
 package plan
 
-// A guard returns every reason that it has against a step. The subject is the server that the step is about, if any.
+// A guard returns every reason why a step may not be taken yet. The subject is the server that the step is about, if
+// any.
 type guard struct {
 	name  string
 	check func(v *View, subject *Server) []Blocker
@@ -67,8 +68,8 @@ const (
 // policy lists the guards at each gate.
 type policy [gateCount][]guard
 
-// shipped is Drover's policy. The tests show each guard to be needed: the explorer finds a counterexample without it,
-// or, where it serves an end that the model lacks, a scenario changes.
+// shipped is Drover's policy. The tests show that each guard is needed: without it, the explorer finds a counterexample
+// or, if the model does not cover the guard's purpose, a scenario changes.
 var shipped = &policy{
 	beforeAnyStep: {
 		{"cluster-ready", clusterReady},

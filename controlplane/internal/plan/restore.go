@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// requestLifetime keeps a request that was left in a manifest from taking effect when the object is created anew.
+	// requestLifetime is how long a restore request is valid. It keeps one that was left in a manifest from taking
+	// effect when the object is created anew.
 	requestLifetime = time.Hour
-	// quorumLossConfirmed is several of RKE2's election timeouts.
+	// quorumLossConfirmed is how long quorum must stay lost before a restore: several of RKE2's election timeouts.
 	quorumLossConfirmed = 15 * time.Second
 	// watchesDropped is how long Cluster API takes to give up its connection to a dead cluster. A watch that outlived the
 	// restore would wait for revisions that the snapshot does not have, and never see the new Node.
@@ -38,11 +39,13 @@ func (p planner) answerRestoreRequest() result {
 	if blockers := p.check(nil, beforeRestore); len(blockers) > 0 {
 		return wait(blockers...)
 	}
-	return take(Step{Action: BeginRestore, Snapshot: snapshot, Phase: controlplanev1.RestoreClearing, Why: "it was requested"})
+	return take(Step{
+		Action: BeginRestore, Snapshot: snapshot, Phase: controlplanev1.RestoreClearing, Why: "it was requested",
+	})
 }
 
-// RestoreRefusal says why a request is refused for good, or nothing. A request that merely waited would take effect when quorum is next
-// lost, at a time of nobody's choosing.
+// RestoreRefusal says why a request is refused for good, or nothing. A request is refused and not kept waiting, or it
+// would take effect whenever quorum is next lost.
 func (v *View) RestoreRefusal() string {
 	request := v.Spec.Restore
 	switch {
@@ -59,7 +62,8 @@ func (v *View) RestoreRefusal() string {
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return "etcd may have quorum but rejects our credentials, and spec.restore.force (--force) is not set"
 	case !request.AllowUnreachable && v.Workload.Attempted && !v.provenWithoutQuorum():
-		return "the cluster cannot be reached, so etcd may have quorum, and spec.restore.allowUnreachable (--allow-unreachable) is not set"
+		return "the cluster cannot be reached, so etcd may have quorum, " +
+			"and spec.restore.allowUnreachable (--allow-unreachable) is not set"
 	}
 	return ""
 }
@@ -69,8 +73,8 @@ func (v *View) EtcdWorks() bool {
 	return v.Quorate() || v.Workload.ReadsEtcd
 }
 
-// provenWithoutQuorum reports whether more than silence says that etcd has no quorum: no server is left, or the API or
-// a member answers and cannot show one.
+// provenWithoutQuorum reports whether there is evidence, beyond a lack of answers, that etcd has no quorum: no server
+// is left, or the API or a member answers but cannot show a quorum.
 func (v *View) provenWithoutQuorum() bool {
 	answers := func(s *Server) bool { return s.Etcd.Member != 0 }
 	return len(v.Servers) == 0 || v.Workload.Answers || slices.ContainsFunc(v.Servers, answers)
@@ -108,12 +112,14 @@ func (p planner) restore(d *Decision) {
 	}
 	switch p.Intent.Restore.Phase {
 	case controlplanev1.RestoreClearing:
-		// Only deleted Machines, as those are spared the drain too.
-		d.Upkeep.Unhook = names(p.servers(func(s *Server) bool { return s.Deleting() && (s.Hooks.Member || s.Hooks.LoadBalancer) }))
+		// Only deleted Machines are unhooked, because only they also have their drain waived.
+		d.Upkeep.Unhook = names(p.servers(func(s *Server) bool {
+			return s.Deleting() && (s.Hooks.Member || s.Hooks.LoadBalancer)
+		}))
 		d.add(p.adopt())
 		d.add(p.clear())
 	case controlplanev1.RestoreFounding:
-		// Until the new server counts, there is no cluster to protect.
+		// Plan as for a cluster that has not started: until the new server runs, there is no cluster to protect.
 		unfounded := *p.ControlPlane
 		unfounded.Initialized = false
 		planner{Assess(&unfounded), p.policy}.follow(refounding, d)
@@ -134,10 +140,12 @@ func (p planner) clear() result {
 
 func (p planner) foundFromSnapshot() result {
 	restore := p.Intent.Restore
-	i := slices.IndexFunc(p.Servers, func(s *Server) bool { return s.Bootstrapped && len(p.check(s, beforeInitialized)) == 0 })
+	i := slices.IndexFunc(p.Servers, func(s *Server) bool {
+		return s.Bootstrapped && len(p.check(s, beforeInitialized)) == 0
+	})
 	switch {
 	case i >= 0 && p.Workload.Serving && p.Servers[i].Node.Name == "":
-		// Without its NodeRef, its Node would pass for one of the snapshot's.
+		// Without the NodeRef, its Node would be mistaken for one from the snapshot, and deleted.
 		return wait(p.notJoined(p.Servers[i]))
 	case i >= 0 && p.Workload.Serving:
 		return p.advance(controlplanev1.RestoreTidying, "a new server runs from the snapshot")
@@ -163,7 +171,9 @@ func (p planner) deleteRestoredNodes() result {
 	}
 	// Workers that Cluster API never knew are not ours to delete.
 	managed := func(nodes []string) []string {
-		return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(leftovers.Unmanaged, node) })
+		return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool {
+			return slices.Contains(leftovers.Unmanaged, node)
+		})
 	}
 	if nodes := managed(leftovers.Nodes); len(nodes) > 0 {
 		return take(Step{Action: DeleteNodes, Nodes: nodes, Why: "their Machines are gone"})

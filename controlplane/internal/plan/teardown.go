@@ -7,12 +7,13 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// tearDown deletes the servers of a deleted control plane. It leaves etcd alone: no member needs to outlive the others, and no hook may wait for a cluster that is going.
+// tearDown deletes the servers of a deleted control plane. It leaves etcd alone: no member needs to outlive the others,
+// and no hook may wait for a cluster that is being deleted.
 func (p planner) tearDown() Decision {
 	d := Decision{View: p.View, RequeueAfter: PollDuringChange}
 	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })
 	d.Upkeep.Unhook = names(p.servers(func(s *Server) bool {
-		// An orphan too: once the control plane is gone, nobody would release it.
+		// Orphans are unhooked too: once the control plane is gone, nobody would release them.
 		return (s.Orphan || s.Foreign == "") && (s.Hooks.Member || s.Hooks.LoadBalancer)
 	}))
 

@@ -9,12 +9,13 @@ func (p planner) updatable(s *Server) bool {
 	case s.Update.Stage != state.UpdateUnasked && s.Update.Stage != state.UpdateApproved:
 		return false
 	case len(s.Outdated) > len(s.Differences) || s.DeleteFirst || s.RemediateFirst || s.Unhealthy || !p.Healthy(s):
-		// A new host is what is wanted.
+		// These cases call for a new host.
 		return false
 	case len(staying)-len(filter(staying, isOutdated)) >= p.Spec.Replicas:
 		return false
 	case len(staying) > p.Spec.Replicas && (len(p.check(s, beforeRolloutStep)) > 0 || p.needsSlot() || p.needsSnapshot()):
-		// An update would be a new beginning, whereas the deletion finishes the replacement that the extra server began.
+		// An update would begin a new rollout step, whereas the deletion finishes the replacement that the extra server
+		// began.
 		return false
 	}
 	return len(p.check(s, beforeStopMember)) == 0

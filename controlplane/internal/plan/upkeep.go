@@ -8,9 +8,10 @@ import (
 )
 
 const (
-	// The kubeconfig's certificate lasts a year and is renewed halfway.
+	// kubeconfigRenewal is how long before its expiry the kubeconfig is renewed. Its certificate lasts a year.
 	kubeconfigRenewal = 365 * 24 * time.Hour / 2
-	// A server without a member gets this long for its pods to be evicted, though its kubelet cannot confirm it.
+	// deadServerDrain is how long a dead server's drain may run before it is waived. Its pods are evicted in that time,
+	// though its kubelet cannot confirm it.
 	deadServerDrain = time.Minute
 )
 
@@ -38,8 +39,8 @@ func (p planner) upkeep() Upkeep {
 	return upkeep
 }
 
-// drainCannotEnd reports whether a draining server is dead, so that no disruption budget or volume is waited for. A
-// server without a member is: its kubelet has no API server left to report to.
+// drainCannotEnd reports whether a draining server is dead, so that its drain should be waived. A server without a
+// member counts as dead, because its kubelet has no API server left to report to.
 func (v *View) drainCannotEnd(s *Server) bool {
 	dead := v.Quorate() && s.Member == nil && len(v.unowned()) == 0
 	if !v.HasMembers() {
@@ -55,7 +56,7 @@ func (v *View) halfCreated() bool {
 	return name != "" && !slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Name == name })
 }
 
-// clearStaleIntent clears away what an earlier decision began and this one does not continue.
+// clearStaleIntent cleans up what an earlier decision began and this one does not continue.
 func (p planner) clearStaleIntent(d *Decision) {
 	resumed := d.Step.Action == CreateMachine && d.Step.Machine != ""
 	if p.halfCreated() && !resumed && (d.Step.Action == "" || d.Step.Action == CreateMachine) {

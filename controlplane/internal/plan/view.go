@@ -120,12 +120,12 @@ func (v *View) describeMember(listed state.Member, best *state.MemberStatus, ina
 	return member
 }
 
-// owner finds a member's Machine by the best evidence there is. Node labels are no evidence: they arrive late.
+// owner finds a member's Machine by the best evidence there is. Node labels are not used, because they arrive late.
 func (v *View) owner(member state.Member) *Server {
 	evidence := [...]func(*Server) bool{
 		func(s *Server) bool { return s.Etcd.Member == member.ID },
 		func(s *Server) bool { return rke2.IsMemberOf(member.Name, s.Node.Name) },
-		// An address counts only while one of the two names is not there to compare.
+		// An address is used only while the member or the Node has no name to compare.
 		func(s *Server) bool {
 			return (member.Name == "" || s.Node.Name == "") &&
 				slices.ContainsFunc(member.PeerHosts, func(host string) bool { return slices.Contains(s.Addresses, host) })
@@ -188,10 +188,11 @@ func (m *Member) mayVote() bool {
 
 // PodsReady reports whether every static pod of the server is known to be ready.
 func (s *Server) PodsReady() bool {
-	return s.Node.Exists == state.Yes && !slices.ContainsFunc(s.Node.Pods, func(p state.Pod) bool { return p.Ready != state.Yes })
+	return s.Node.Exists == state.Yes &&
+		!slices.ContainsFunc(s.Node.Pods, func(p state.Pod) bool { return p.Ready != state.Yes })
 }
 
-// Healthy reports whether the server could carry the cluster's API alone.
+// Healthy reports whether the server could serve the cluster's API alone.
 func (v *View) Healthy(s *Server) bool {
 	return s.PodsReady() && !s.Updating() && (!v.HasMembers() || s.Member.HealthyVoter())
 }
@@ -239,7 +240,7 @@ func oldestFirst(a, b *Server) int {
 	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
 }
 
-// preferring orders the servers that have a quality before those that lack it.
+// preferring is a comparison that sorts true before false.
 func preferring(a, b bool) int {
 	switch {
 	case a == b:

@@ -1,4 +1,5 @@
-// Package state holds the observed state of one control plane: plain values, free of secrets, from which every decision follows.
+// Package state holds the observed state of one control plane: plain values, free of secrets, from which every decision
+// follows.
 //
 // A fact that could not be read is unknown, which differs from absent. The zero value of each such fact is unknown.
 package state
@@ -16,7 +17,8 @@ type ControlPlane struct {
 
 	Paused   bool `json:"paused,omitempty"`
 	Deleting bool `json:"deleting,omitempty"`
-	// Orphaning is true while a deletion is taking the control plane's name off its Machines, so that they stay.
+	// Orphaning is true while the garbage collector removes the control plane's owner references from its Machines, so
+	// that they stay.
 	Orphaning bool `json:"orphaning,omitempty"`
 	// Finalized is true of a deleted control plane that has no finalizer of ours.
 	Finalized bool `json:"finalized,omitempty"`
@@ -84,7 +86,8 @@ type Datastore string
 const (
 	// ManagedEtcd runs on the servers, and we speak to its members.
 	ManagedEtcd Datastore = ""
-	// EtcdWithoutCredentials runs on the servers, but only their Nodes tell us of it and only RKE2 can remove a member.
+	// EtcdWithoutCredentials runs on the servers, but we cannot connect to it. We see it only through their Nodes, and
+	// only RKE2 can remove a member.
 	EtcdWithoutCredentials Datastore = "EtcdWithoutCredentials"
 	// External has no members on the servers.
 	External Datastore = "External"
@@ -101,7 +104,7 @@ type Retries struct {
 
 // Intent is what the controller wrote down before acting.
 type Intent struct {
-	// Initialized is true once the start of the cluster is recorded where a move keeps it.
+	// Initialized is true once the cluster's start is recorded in the annotation that survives `clusterctl move`.
 	Initialized bool `json:"initialized,omitempty"`
 	// NextMachine is the name of a Machine whose creation has begun.
 	NextMachine string `json:"nextMachine,omitempty"`
@@ -200,7 +203,7 @@ type Workload struct {
 	NodeUIDs map[string]string `json:"-"`
 }
 
-// Mismatches is what a new server would rely on, and the running ones do not have.
+// Mismatches lists the token, CAs and hosts that a new server would use and the running ones do not accept.
 type Mismatches struct {
 	Token bool `json:"token,omitempty"`
 	// CAs holds the suffixes of their Secrets' names.

@@ -33,7 +33,7 @@ type MemberStatus struct {
 	Leader    ID     `json:"leader,omitempty"`
 	Term      uint64 `json:"term,omitempty"`
 	RaftIndex uint64 `json:"raftIndex,omitempty"`
-	// DBUnused is the part of DBSize that defragmentation would win, and DBQuota the size at which writes end.
+	// DBUnused is the part of DBSize that defragmentation would free, and DBQuota the size at which writes end.
 	DBSize   int64 `json:"dbSize,omitempty"`
 	DBUnused int64 `json:"dbUnused,omitempty"`
 	DBQuota  int64 `json:"dbQuota,omitempty"`
@@ -98,10 +98,11 @@ type Member struct {
 	Learner   bool     `json:"learner,omitempty"`
 }
 
-// PlaceholderHost is the peer host of a learner that only takes up room. No server's peers could reach it there.
+// PlaceholderHost is the peer host of the placeholder learner, which only occupies etcd's one learner slot. No real
+// server has it, since its peers could not reach it there.
 const PlaceholderHost = "127.0.0.1"
 
-// IsPlaceholder reports whether the member is such a learner.
+// IsPlaceholder reports whether the member is the placeholder learner.
 func (m Member) IsPlaceholder() bool {
 	return m.Learner && m.Name == "" && slices.Equal(m.PeerHosts, []string{PlaceholderHost})
 }

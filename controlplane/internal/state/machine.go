@@ -18,7 +18,7 @@ type Machine struct {
 	// Foreign names the Machine's other controller or bootstrap provider, as a clause.
 	Foreign string `json:"foreign,omitempty"`
 
-	// Differences are the fields of the spec that the Machine was not made from.
+	// Differences are the fields of the spec that differ from what the Machine was made from.
 	Differences []string `json:"differences,omitempty"`
 	// Conflicts are the differences for which RKE2 would refuse a new server beside this one.
 	Conflicts          []string  `json:"conflicts,omitempty"`
@@ -27,20 +27,20 @@ type Machine struct {
 	// Bootstrapped is true once the Machine has bootstrap data. From then on its host may be running.
 	Bootstrapped bool `json:"bootstrapped,omitempty"`
 	Provisioned  bool `json:"provisioned,omitempty"`
-	// Pending is the bootstrap or infrastructure provider's word on what it waits for.
+	// Pending is the bootstrap or infrastructure provider's message about what it waits for.
 	Pending    string     `json:"pending,omitempty"`
 	BootReport BootReport `json:"bootReport,omitzero"`
 	Addresses  []string   `json:"addresses,omitempty"`
 	// JoinAddress is where others would reach this server under the spec's registration method.
 	JoinAddress string `json:"joinAddress,omitempty"`
 
-	// Ready and Available are Cluster API's verdicts. They are counted, never planned from.
+	// Ready and Available are Cluster API's conditions. They are counted in status, and no step depends on them.
 	Ready     bool `json:"ready,omitempty"`
 	Available bool `json:"available,omitempty"`
 
 	// Unhealthy is true if a MachineHealthCheck asks for the Machine's remediation.
 	Unhealthy bool `json:"unhealthy,omitempty"`
-	// RemediateFirst and DeleteFirst are the user's wishes about the order of victims.
+	// RemediateFirst and DeleteFirst are set by the user's annotations that ask for this Machine to go first.
 	RemediateFirst bool         `json:"remediateFirst,omitempty"`
 	DeleteFirst    bool         `json:"deleteFirst,omitempty"`
 	Replaces       *Remediation `json:"replaces,omitempty"`
@@ -65,7 +65,7 @@ func (m *Machine) Updating() bool {
 	return m.Update.Stage == UpdateRunning
 }
 
-// Update is how a Machine stands towards an update in place.
+// Update is the state of a Machine's in-place update.
 type Update struct {
 	Stage UpdateStage `json:"stage,omitempty"`
 	// Detail says why the change was declined, or how the update is going.
@@ -95,7 +95,7 @@ type Hooks struct {
 type Deletion struct {
 	Phase Phase     `json:"phase,omitempty"`
 	Since time.Time `json:"since,omitzero"`
-	// Detail is Cluster API's own account, which names the pods and budgets that hold a drain.
+	// Detail is Cluster API's own message, which names the pods and budgets that hold a drain.
 	Detail      string `json:"detail,omitempty"`
 	DrainWaived bool   `json:"drainWaived,omitempty"`
 	// Deadline is when Cluster API gives up the drain or the wait for volumes that is under way, or zero if never.
@@ -151,7 +151,7 @@ type Pod struct {
 	Problem string `json:"problem,omitempty"`
 }
 
-// BootReport is the bootstrap provider's word on a host that has no Node. It is quoted, and no step depends on it.
+// BootReport is the bootstrap provider's report on a host that has no Node. It is quoted, and no step depends on it.
 type BootReport struct {
 	Failed bool `json:"failed,omitempty"`
 	// Message gives the cause of the failure, or says since when the host has been silent.

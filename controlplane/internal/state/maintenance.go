@@ -6,7 +6,7 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// Maintenance is what the user asks for besides servers.
+// Maintenance is what the spec says about windows, holds, snapshots and defragmentation.
 type Maintenance struct {
 	// Closed is true if there are windows and none is open. Opens is when the next one does, or zero if none will.
 	Closed bool      `json:"closed,omitempty"`
@@ -40,7 +40,7 @@ type SavedSnapshot struct {
 	Version string `json:"version,omitempty"`
 }
 
-// RestoreRequest is the user's wish to start again from a snapshot.
+// RestoreRequest is the user's request to start again from a snapshot.
 type RestoreRequest struct {
 	Snapshot         string    `json:"snapshot"`
 	RequestedAt      time.Time `json:"requestedAt"`
@@ -65,7 +65,7 @@ type Leftovers struct {
 	// Nodes are yet to be deleted, and Going are held by a finalizer.
 	Nodes []string `json:"nodes,omitempty"`
 	Going []string `json:"going,omitempty"`
-	// Unmanaged are those of them that are no servers and never had a Machine.
+	// Unmanaged are those of them that are not servers and never had a Machine.
 	Unmanaged []string `json:"unmanaged,omitempty"`
 }
 

@@ -29,8 +29,8 @@ func WindowSchedule(text string) (cron.Schedule, error) {
 	return cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow).Parse(text)
 }
 
-// WindowsClosed reports whether there are windows and none is open, and then when the next one opens. One that cannot be read
-// never does.
+// WindowsClosed reports whether there are windows and none is open, and then when the next one opens. A window that
+// cannot be parsed never opens.
 func WindowsClosed(windows []controlplanev1.MaintenanceWindow, now time.Time) (closed bool, opens time.Time) {
 	for _, w := range windows {
 		zone, zoneErr := WindowZone(w.TimeZone)

@@ -18,23 +18,25 @@ const notStarted = "the first server has not started"
 // health sets the conditions that say whether the control plane works.
 func (r *Report) health(cp *controlplanev1.RKE2ControlPlane) {
 	misconfigured(cp, r.View.Initialized)
-	blipping := r.starting() || slices.ContainsFunc(r.View.Servers, r.withinProbeGrace)
+	inGrace := r.starting() || slices.ContainsFunc(r.View.Servers, r.withinProbeGrace)
 	// A member that has been failing for longer must not hide behind another that has only just begun to.
 	settled := slices.ContainsFunc(r.View.Servers, func(s *plan.Server) bool {
 		return !s.Deleting() && !s.Etcd.FailingSince.IsZero() && !r.withinProbeGrace(s)
 	})
-	update(cp, unless(controlplanev1.AvailableCondition, r.unavailability(), clusterv1.AvailableReason, clusterv1.NotAvailableReason), blipping && !settled)
+	update(cp, unless(controlplanev1.AvailableCondition, r.unavailability(),
+		clusterv1.AvailableReason, clusterv1.NotAvailableReason), inGrace && !settled)
 	if !r.observed() {
 		return
 	}
-	conditions.Set(cp, unless(controlplanev1.CertificatesAvailableCondition, r.caProblems(), clusterv1.AvailableReason, clusterv1.NotAvailableReason))
+	conditions.Set(cp, unless(controlplanev1.CertificatesAvailableCondition, r.caProblems(),
+		clusterv1.AvailableReason, clusterv1.NotAvailableReason))
 	if r.View.HasMembers() {
-		update(cp, r.etcdHealth(), blipping && !settled)
+		update(cp, r.etcdHealth(), inGrace && !settled)
 	}
 	update(cp, r.componentHealth(), r.withinGrace())
 }
 
-// update sets a condition, unless it is in doubt and would take back good news.
+// update sets a condition, but keeps a true one while the new value is in doubt.
 func update(object conditions.Setter, condition metav1.Condition, inDoubt bool) {
 	if inDoubt && conditions.IsTrue(object, condition.Type) {
 		condition = *conditions.Get(object, condition.Type)
@@ -85,13 +87,15 @@ func (r *Report) etcdHealth() metav1.Condition {
 		}
 		return unless(kind, whats(why), "", controlplanev1.NotHealthyReason)
 	case v.Split != nil:
-		return unless(kind, whats(r.blockedBy(controlplanev1.WaitServersDisagree)), "", string(controlplanev1.WaitServersDisagree))
+		return unless(kind, whats(r.blockedBy(controlplanev1.WaitServersDisagree)), "",
+			string(controlplanev1.WaitServersDisagree))
 	}
 
 	problems := r.problems(func(s *plan.Server) string {
 		// Neither a server on its way in, nor one on its way out, nor one that is being updated makes the cluster unhealthy.
 		arriving := s.Node.Name == "" || s.Member != nil && s.Member.Learner
-		if arriving && (s.Member == nil || s.Member.Liveness != plan.Down) || s.Deleting() && s.Member == nil || s.Updating() {
+		if arriving && (s.Member == nil || s.Member.Liveness != plan.Down) ||
+			s.Deleting() && s.Member == nil || s.Updating() {
 			return ""
 		}
 		return memberProblem(s)

@@ -18,7 +18,8 @@ func (r *Report) Machine(machine *clusterv1.Machine, s *plan.Server) {
 	if !r.observed() {
 		return
 	}
-	conditions.Set(machine, unless(clusterv1.MachineUpToDateCondition, nonEmpty(Staleness(s)), clusterv1.UpToDateReason, clusterv1.NotUpToDateReason))
+	conditions.Set(machine, unless(clusterv1.MachineUpToDateCondition, nonEmpty(Staleness(s)),
+		clusterv1.UpToDateReason, clusterv1.NotUpToDateReason))
 	r.remediation(machine, s)
 
 	inDoubt := r.withinGrace() && !s.Deleting()
@@ -28,7 +29,8 @@ func (r *Report) Machine(machine *clusterv1.Machine, s *plan.Server) {
 	update(machine, r.healthOf(s, controlplanev1.AgentHealthyCondition, s.Node.Ready, nodeProblem(s)), inDoubt)
 	if s.Node.Annotated != state.Unknown {
 		const kind = controlplanev1.NodeMetadataUpToDateCondition
-		conditions.Set(machine, flag(kind, s.Node.Annotated == state.Yes, clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, ""))
+		conditions.Set(machine, flag(kind, s.Node.Annotated == state.Yes,
+			clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, ""))
 	}
 	if r.View.HasMembers() {
 		update(machine, r.memberHealth(s), r.withinProbeGrace(s) && !s.Deleting())
@@ -38,7 +40,7 @@ func (r *Report) Machine(machine *clusterv1.Machine, s *plan.Server) {
 func (r *Report) healthOf(s *plan.Server, kind string, healthy state.Truth, problem string) metav1.Condition {
 	switch {
 	case s.Deleting():
-		// Whatever it is, it is about to end, and reporting each part as it stops would only cost writes.
+		// Reporting each component of a deleted Machine as it stops would only cost writes.
 		return unless(kind, []string{"the Machine is being deleted"}, "", clusterv1.DeletingReason)
 	case s.Node.Name == "":
 		return unknown(kind, controlplanev1.HealthUnknownReason, "it has no Node yet")
@@ -62,7 +64,8 @@ func nodeProblem(s *plan.Server) string {
 	return "its kubelet does not report"
 }
 
-// memberHealth is false only on evidence: the member's own word, or that of a quorum. Otherwise it is unknown.
+// memberHealth returns a Machine's EtcdMemberHealthy condition. It is false only if the member itself or a quorum says
+// so, and unknown without such evidence.
 func (r *Report) memberHealth(s *plan.Server) metav1.Condition {
 	const kind = controlplanev1.EtcdMemberHealthyCondition
 	member, problem := s.Member, memberProblem(s)
@@ -92,14 +95,16 @@ func (r *Report) remediation(machine *clusterv1.Machine, s *plan.Server) {
 	const kind = clusterv1.MachineOwnerRemediatedCondition
 	switch {
 	case s.Unhealthy && s.Deleting():
-		conditions.Set(machine, unless(kind, []string{"the Machine is being deleted"}, "", controlplanev1.MachineDeletingReason))
+		conditions.Set(machine,
+			unless(kind, []string{"the Machine is being deleted"}, "", controlplanev1.MachineDeletingReason))
 	case s.Unhealthy && r.Step.Machine != s.Name && len(r.Blockers) > 0:
 		reason := controlplanev1.RemediationDeferredReason
 		if slices.ContainsFunc(r.Blockers, func(b plan.Blocker) bool { return b.Reason.NeedsOperator() }) {
 			reason = controlplanev1.CannotBeRemediatedReason
 		}
 		conditions.Set(machine, unless(kind, sentences(r.Blockers), "", reason))
-	case !s.Deleting() && conditions.IsTrue(machine, clusterv1.MachineHealthCheckSucceededCondition) && conditions.IsFalse(machine, kind):
+	case !s.Deleting() && conditions.IsTrue(machine, clusterv1.MachineHealthCheckSucceededCondition) &&
+		conditions.IsFalse(machine, kind):
 		conditions.Delete(machine, kind)
 	}
 }

@@ -60,16 +60,19 @@ func (r *Report) progress() []metav1.Condition {
 
 	return []metav1.Condition{
 		flag(controlplanev1.InitializedCondition, v.Initialized, "Initialized", "NotInitialized", ""),
-		flag(controlplanev1.RollingOutCondition, len(outdated) > 0 && !v.Deleting, clusterv1.RollingOutReason, clusterv1.NotRollingOutReason,
+		flag(controlplanev1.RollingOutCondition, len(outdated) > 0 && !v.Deleting,
+			clusterv1.RollingOutReason, clusterv1.NotRollingOutReason,
 			because(fmt.Sprintf("Replacing %d of %d Machines", len(outdated), have))),
 		flag(controlplanev1.ScalingUpCondition, have < want, clusterv1.ScalingUpReason, clusterv1.NotScalingUpReason,
 			because(fmt.Sprintf("Scaling up from %d to %d replicas", have, want))),
 		flag(controlplanev1.ScalingDownCondition, have > want, clusterv1.ScalingDownReason, clusterv1.NotScalingDownReason,
 			because(fmt.Sprintf("Scaling down from %d to %d replicas", have, want))),
-		flag(controlplanev1.RemediatingCondition, len(unhealthy) > 0, clusterv1.RemediatingReason, clusterv1.NotRemediatingReason,
+		flag(controlplanev1.RemediatingCondition, len(unhealthy) > 0,
+			clusterv1.RemediatingReason, clusterv1.NotRemediatingReason,
 			because("Remediating "+names(unhealthy))),
 		r.deleting(because),
-		r.ofMachines(controlplanev1.MachinesUpToDateCondition, clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, Staleness),
+		r.ofMachines(controlplanev1.MachinesUpToDateCondition,
+			clusterv1.UpToDateReason, clusterv1.NotUpToDateReason, Staleness),
 		r.ofMachines(controlplanev1.MachinesReadyCondition, clusterv1.ReadyReason, clusterv1.NotReadyReason, unreadiness),
 	}
 }
@@ -79,10 +82,11 @@ func (r *Report) deleting(because func(string) string) metav1.Condition {
 	if len(r.View.Cluster.Workers) > 0 {
 		reason = string(controlplanev1.WaitWorkersDeletion)
 	}
-	return flag(controlplanev1.DeletingCondition, r.View.Deleting, reason, clusterv1.NotDeletingReason, because("Deleting the servers"))
+	return flag(controlplanev1.DeletingCondition, r.View.Deleting, reason, clusterv1.NotDeletingReason,
+		because("Deleting the servers"))
 }
 
-// ofMachines is true unless some Machine has a problem.
+// ofMachines returns a condition that is true unless some Machine has a problem.
 func (r *Report) ofMachines(kind, ifTrue, ifFalse string, problem func(*plan.Server) string) metav1.Condition {
 	if len(r.View.Servers) == 0 {
 		ifTrue = clusterv1.NoReplicasReason

@@ -58,19 +58,21 @@ func (r *Report) ControlPlane(cp *controlplanev1.RKE2ControlPlane) {
 			Machine: last.Machine, Timestamp: metav1.NewTime(last.Timestamp), RetryCount: last.RetryCount,
 		}
 	}
-	cp.Status.Manager, cp.Status.LastSnapshot, cp.Status.Restore = r.Manager, objects.LastSnapshot.Lookup(cp), objects.RestoreAnswer(cp)
+	cp.Status.Manager, cp.Status.LastSnapshot, cp.Status.Restore =
+		r.Manager, objects.LastSnapshot.Lookup(cp), objects.RestoreAnswer(cp)
 	for _, condition := range r.progress() {
 		conditions.Set(cp, condition)
 	}
 	r.health(cp)
 }
 
-// starting is true until this process has tried to reach a running cluster. What its predecessor reported stands.
+// starting is true until this process has tried to reach a running cluster. Until then, the conditions that the
+// previous process wrote are kept.
 func (r *Report) starting() bool {
 	return r.observed() && r.View.Initialized && !r.View.Workload.Attempted
 }
 
-// observed is false of the passes that look at neither Secrets nor the workload cluster.
+// observed reports whether the pass has read the Secrets and the workload cluster.
 func (r *Report) observed() bool {
 	v := r.View
 	return !v.Paused && !v.Deleting && !v.Cluster.Deleting && v.Cluster.Name != ""
@@ -89,7 +91,8 @@ func (r *Report) withinProbeGrace(s *plan.Server) bool {
 func (r *Report) count(status *controlplanev1.RKE2ControlPlaneStatus) {
 	v := r.View
 	if v.Cluster.Name != "" {
-		status.Selector = labels.Set{clusterv1.ClusterNameLabel: v.Cluster.Name}.String() + "," + clusterv1.MachineControlPlaneLabel
+		status.Selector = labels.Set{clusterv1.ClusterNameLabel: v.Cluster.Name}.String() + "," +
+			clusterv1.MachineControlPlaneLabel
 	}
 	counted := func(matches func(*plan.Server) bool) *int32 { return new(int32(len(r.servers(matches)))) }
 	status.Replicas = counted(func(*plan.Server) bool { return true })
@@ -131,7 +134,8 @@ func (r *Report) registration(cp *controlplanev1.RKE2ControlPlane) {
 	switch cp.Spec.RegistrationMethod {
 	case controlplanev1.RegistrationAddress:
 		cp.Status.AvailableServerIPs = nonEmpty(cp.Spec.RegistrationAddress)
-	case controlplanev1.RegistrationInternalFirst, controlplanev1.RegistrationInternalOnly, controlplanev1.RegistrationExternalOnly:
+	case controlplanev1.RegistrationInternalFirst, controlplanev1.RegistrationInternalOnly,
+		controlplanev1.RegistrationExternalOnly:
 		if addresses := r.serverAddresses(cp.Status.AvailableServerIPs); len(addresses) > 0 {
 			cp.Status.AvailableServerIPs = addresses
 		}
@@ -140,8 +144,8 @@ func (r *Report) registration(cp *controlplanev1.RKE2ControlPlane) {
 	}
 }
 
-// serverAddresses lists healthy servers, the newest first as it will stay longest. A deleted one serves only when it
-// is held for its successor.
+// serverAddresses lists the addresses of healthy servers, the newest first because it will stay longest. Deleted
+// servers are listed only if there is no other, as while one waits for its successor.
 func (r *Report) serverAddresses(listed []string) []string {
 	var staying, leaving []string
 	for _, s := range slices.Backward(r.View.Servers) {

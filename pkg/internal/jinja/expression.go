@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// escape holds those that mean the same to Jinja and to YAML, or that Quotable respells.
+	// escape matches the escapes that mean the same to Jinja and to YAML, or that Quotable rewrites.
 	escape        = `\\(?:[\\'"nrt]|x[0-9a-fA-F]{2}|u[0-9a-cA-C][0-9a-fA-F]{3})`
 	stringLiteral = `'(?:[^'\\\pC\p{Zl}\p{Zp}]|` + escape + `)*'|"(?:[^"\\\pC\p{Zl}\p{Zp}]|` + escape + `)*"`
 	maxDepth      = 32
@@ -158,17 +158,17 @@ func (p *parser) primary() bool {
 	case first == "[":
 		return p.items("]", p.expression)
 	case first == "{":
-		// A mapping is no key, which also ends a long run of braces at once.
+		// A mapping cannot be a key. Refusing one also ends a long run of braces at once.
 		return p.items("}", func() bool { return p.token != "{" && p.expression() && p.take(":") && p.expression() })
 	case p.variables[first] > 0:
 		p.rooted = true
 		return true
 	case slices.Contains(mappings, first):
-		// Alone, the name is another program's, such as Airflow's date.
+		// Without a field or subscript, the name belongs to another program, as Airflow's ds does.
 		p.rooted = true
 		return p.token == "." || p.token == "["
 	case slices.Contains(values, first):
-		// These have methods but no fields: machine.metadata.name is another program's.
+		// These have methods but no fields, so machine.metadata.name belongs to another program.
 		p.rooted = true
 		return !p.take(".") || name.MatchString(p.next()) && p.token == "("
 	default:

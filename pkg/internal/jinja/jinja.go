@@ -38,12 +38,12 @@ func Parse(text string) Template {
 	if template, ok := scan(text, true); ok {
 		return template
 	}
-	// Half of a block would fail the whole document.
+	// The blocks are not balanced, which would fail the whole document, so statements stay text.
 	template, _ := scan(text, false)
 	return template
 }
 
-// scan reports whether the statements that it took for tags form whole blocks.
+// scan splits text into parts, and reports whether the statements that it took for tags form whole blocks.
 func scan(text string, statements bool) (Template, bool) {
 	var template Template
 	var literal strings.Builder

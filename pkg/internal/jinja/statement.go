@@ -95,7 +95,7 @@ func (s *scope) innermost() *block {
 	return &s.blocks[len(s.blocks)-1]
 }
 
-// declare counts the declarations of each name, since an inner loop may reuse one.
+// declare adds change to each name's count of declarations. It counts, because an inner loop may reuse a name.
 func (s *scope) declare(names []string, change int) {
 	if s.variables == nil {
 		s.variables = map[string]int{}

@@ -66,7 +66,7 @@ func Content(data []byte, encoding bootstrapv1.Encoding) (userdata.File, error) 
 	return file, nil
 }
 
-// withFinalNewline leaves empty and binary data alone.
+// withFinalNewline adds a missing final newline, except to empty or binary data.
 func withFinalNewline(data []byte) []byte {
 	if len(data) == 0 || bytes.HasSuffix(data, []byte("\n")) || !utf8.Valid(data) || bytes.ContainsRune(data, 0) {
 		return data

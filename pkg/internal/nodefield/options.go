@@ -14,7 +14,8 @@ import (
 	"github.com/drover-capi/drover/pkg/internal/yamldoc"
 )
 
-// RKE2 makes a flag of each key, so anything looser could smuggle in "token=..." or a one-letter alias.
+// optionName matches the long name of an option. RKE2 makes a flag of each key, so anything looser would let in
+// "token=..." or a one-letter alias.
 var optionName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]+\+?$`)
 
 const (
@@ -60,9 +61,11 @@ func Options(extra map[string]apiextensionsv1.JSON, at *field.Path) ([]Option, f
 		case owned:
 			errs = append(errs, field.Forbidden(at.Key(key), why))
 		case !optionName.MatchString(key):
-			errs = append(errs, field.Invalid(at.Key(key), key, "must be the long name of an RKE2 option, without leading dashes"))
+			errs = append(errs, field.Invalid(at.Key(key), key,
+				"must be the long name of an RKE2 option, without leading dashes"))
 		case value == nil:
-			errs = append(errs, field.Invalid(at.Key(key), field.OmitValueType{}, "must be a string, a number, a boolean or a list of those"))
+			errs = append(errs, field.Invalid(at.Key(key), field.OmitValueType{},
+				"must be a string, a number, a boolean or a list of those"))
 		default:
 			options = append(options, Option{Name: name, Value: value, Append: appends})
 		}
@@ -70,7 +73,7 @@ func Options(extra map[string]apiextensionsv1.JSON, at *field.Path) ([]Option, f
 	return options, errs
 }
 
-// optionValue returns nil for what no flag can take.
+// optionValue decodes an option's value, or returns nil for one that no flag can take.
 func optionValue(raw []byte) yamldoc.Value {
 	var items []json.RawMessage
 	if !bytes.HasPrefix(bytes.TrimSpace(raw), []byte("[")) || json.Unmarshal(raw, &items) != nil {

@@ -181,8 +181,9 @@ func (w *writer) quote(template jinja.Template, fold string) string {
 	return `"` + quoted.String() + `"`
 }
 
-// escape relies on Go's escapes for valid UTF-8 being a subset of YAML's. It hides braces from Jinja with one of them,
-// and not with Jinja's own, so that a reader that runs no Jinja gets the same text.
+// escape escapes text for a double-quoted scalar. It relies on Go's escapes for valid UTF-8 being a subset of YAML's.
+// Braces are hidden from Jinja by a YAML escape and not by one of Jinja's, so that a reader that runs no Jinja gets the
+// same text.
 func escape(text string) string {
 	quoted := strconv.Quote(text)
 	return opening.ReplaceAllStringFunc(quoted[1:len(quoted)-1], func(braces string) string {
