@@ -27,12 +27,12 @@ groups:
         annotations:
           summary: "An etcd member of {{ $labels.cluster_namespace }}/{{ $labels.control_plane }} has raised an alarm, so writes may be refused."
       - alert: DroverNeedsAPerson
-        expr: drover_control_plane_waiting_seconds{reason=~"SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|StepFailed"} > 600
+        expr: drover_control_plane_waiting_seconds{reason=~"SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.cluster_namespace }}/{{ $labels.control_plane }} waits for {{ $labels.reason }}, which does not end by itself."
       - alert: DroverWaitingLong
-        expr: drover_control_plane_waiting_seconds{reason!~"Paused|OutsideMaintenanceWindow|RolloutHeld|RolloutQueued|SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|StepFailed"} > 3600
+        expr: drover_control_plane_waiting_seconds{reason!~"Paused|OutsideMaintenanceWindow|RolloutHeld|RolloutQueued|SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 3600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.cluster_namespace }}/{{ $labels.control_plane }} has waited over an hour for {{ $labels.reason }}."

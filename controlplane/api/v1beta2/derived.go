@@ -46,7 +46,7 @@ func (r WaitReason) NeedsOperator() bool {
 	return slices.Contains([]WaitReason{
 		WaitSecretUnusable, WaitTemplateMissing, WaitReferenceUnusable, WaitInvalidSpec, WaitUnsupportedVersion,
 		WaitCriticalSettingChange, WaitForeignMachine, WaitNoServers, WaitServersDisagree, WaitEtcdCredentials,
-		WaitRemediationLimit, WaitOnlyServer, WaitQuorumAtRisk, WaitNoQuorum,
+		WaitRemediationLimit, WaitOnlyServer, WaitQuorumAtRisk, WaitNoQuorum, WaitPortForward,
 		WaitJoinRefused, WaitEndpointInUse,
 	}, r)
 }
