@@ -27,7 +27,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-validators test-alerts test-templates e2e e2e-takeover e2e-capd sweep soak explore bench generate verify lint release dist image
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-race test-validators test-alerts test-templates e2e e2e-takeover e2e-capd sweep soak explore bench generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +55,9 @@ test-product: bin/lab
 test-lab: build release bin/lab
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go -C test test $$(go -C test list ./... | grep -vE '/(e2e|upstream)$$')
 	$(GINKGO) --procs=$(PROCS) --timeout=14m --label-filter=core --fail-on-empty test/e2e
+
+test-race: bin/lab ## Run the product's tests under the race detector, which needs a C compiler
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race -timeout 30m ./...
 
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
 	go test -tags validators -run Outside ./pkg/render/

@@ -31,10 +31,22 @@ func (p planner) managePlaceholder() result {
 	return result{}
 }
 
-// needsPlaceholder reports whether a deleted server's host could join beside a single voter.
+// needsPlaceholder reports whether a deleted server's host could join, and the hosts that could do so are as many as
+// the voters that stay. Going off together, they would leave those without a majority.
 func (v *View) needsPlaceholder(s *Server) bool {
-	voters, _ := v.votersWithout(nil)
-	return voters == 1 && v.Spec.Datastore == state.ManagedEtcd && s.Deleting() && s.Bootstrapped && s.Member == nil
+	couldJoin := func(s *Server) bool {
+		return s.Deleting() && s.Bootstrapped && (s.Member == nil || s.Member.Learner || !s.Hooks.Member)
+	}
+	if v.Spec.Datastore != state.ManagedEtcd || !v.Quorate() || s.Member != nil || !couldJoin(s) {
+		return false
+	}
+	margin := len(v.servers(couldJoin))
+	for _, m := range v.Members {
+		if !m.Learner && (m.Server == nil || !couldJoin(m.Server)) {
+			margin--
+		}
+	}
+	return margin >= 0
 }
 
 func (v *View) learner() *Member {
@@ -54,7 +66,7 @@ func cannotJoin(v *View, s *Server) []Blocker {
 	}
 	return []Blocker{{
 		Reason: controlplanev1.WaitMachineDeletion, Machine: s.Name, Since: s.Deletion.Since,
-		What:  fmt.Sprintf("the host of Machine %s could still join etcd beside its only voter", s.Name),
+		What:  fmt.Sprintf("the host of Machine %s could still join etcd, and take its quorum by going off", s.Name),
 		Until: "a placeholder learner keeps it out",
 	}}
 }
