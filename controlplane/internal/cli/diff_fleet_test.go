@@ -100,7 +100,9 @@ func expectVerdicts(t *testing.T, old string, cases map[string]verdict) {
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {
 			g, next := NewWithT(t), strings.NewReplacer(c.edit...).Replace(old)
-			g.Expect(next == old).To(Equal(c.edit == nil), "the edit must apply")
+			if c.edit != nil {
+				g.Expect(next).NotTo(Equal(old), "the edit must apply")
+			}
 			text, got := compare(t, old, next), compare(t, old, next, "-o", "json")
 			var document struct{ Summary summary }
 			g.Expect(json.Unmarshal([]byte(got.out), &document)).To(Succeed(), got.err)
