@@ -27,7 +27,8 @@ func main() {
 	}
 }
 
-// calledAs serves the two names under which kubectl runs a plugin and asks for its completions.
+// calledAs returns the root command for the program's name. kubectl runs a plugin under one name, and asks for its
+// completions under another.
 func calledAs(program string, args []string) *cobra.Command {
 	root := newCommand()
 	switch strings.TrimSuffix(filepath.Base(program), ".exe") {

@@ -9,6 +9,7 @@ import (
 // Commands returns the operator's commands for control planes.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		cli.Status(), cli.Logs(), cli.Diff(), cli.Rollout(), cli.Snapshot(), cli.Restore(), cli.TakeoverCheck(), cli.HandBack(),
+		cli.Status(), cli.Logs(), cli.Diff(), cli.Rollout(),
+		cli.Snapshot(), cli.Restore(), cli.TakeoverCheck(), cli.HandBack(),
 	}
 }

@@ -37,7 +37,7 @@ func Manager() manager.Role {
 	}
 }
 
-// Kinds lets `drover validate` judge control planes and their templates.
+// Kinds lets `drover validate` validate control planes and their templates.
 func Kinds() []validate.Kind {
 	return webhook.Kinds()
 }
@@ -58,17 +58,23 @@ func (f *flags) add(set *pflag.FlagSet) {
 		set.Float32Var(&f.clusterCache.QPS, prefix+"-client-qps", 20, "Requests a second to each workload cluster.")
 		set.IntVar(&f.clusterCache.Burst, prefix+"-client-burst", 30, "Requests in one burst to each workload cluster.")
 	}
-	set.IntVar(&f.clusterCache.Concurrency, "clustercache-concurrency", 100, "Workload clusters to connect to or check at once.")
-	set.DurationVar(&f.timeouts.Dial, "etcd-dial-timeout-duration", 5*time.Second, "Time allowed for connecting to an etcd member.")
-	set.DurationVar(&f.timeouts.Call, "etcd-call-timeout-duration", 3*time.Second, "Time allowed for a probe of, or a request to, a server.")
+	set.IntVar(&f.clusterCache.Concurrency, "clustercache-concurrency", 100,
+		"Workload clusters to connect to or check at once.")
+	set.DurationVar(&f.timeouts.Dial, "etcd-dial-timeout-duration", 5*time.Second,
+		"Time allowed for connecting to an etcd member.")
+	set.DurationVar(&f.timeouts.Call, "etcd-call-timeout-duration", 3*time.Second,
+		"Time allowed for a probe of, or a request to, a server.")
 	set.DurationVar(&f.grace, "remote-conditions-grace-period", 5*time.Minute,
 		"How long conditions about Nodes and static pods keep their values while a workload cluster cannot be reached.")
 	set.BoolVar(&f.anyNamespace, "allow-cross-namespace-references", false,
 		"Accept a spec that names a Secret or ConfigMap in another namespace. Set it as on the bootstrap manager.")
-	set.Int32Var(&f.rollouts, "max-concurrent-rollouts", 0, "How many of this manager's control planes may roll at once. 0 is any number.")
+	set.Int32Var(&f.rollouts, "max-concurrent-rollouts", 0,
+		"How many of this manager's control planes may roll at once. 0 is any number.")
 	set.IntVar(&f.liveReads, "live-read-concurrency", 4,
-		"How many control planes may at once make the uncached read that precedes a step. This paces a fleet to its API server.")
-	set.StringVar(&f.identity.CertFile, "runtime-extension-client-cert-file", "", "Certificate to show to the runtime extension for in-place updates.")
+		"How many control planes may at once make the uncached read that precedes a step. "+
+			"This paces a fleet to its API server.")
+	set.StringVar(&f.identity.CertFile, "runtime-extension-client-cert-file", "",
+		"Certificate to show to the runtime extension for in-place updates.")
 	set.StringVar(&f.identity.KeyFile, "runtime-extension-client-key-file", "", "Key of that certificate.")
 }
 
@@ -97,8 +103,11 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 			Mapper:       mgr.GetRESTMapper(),
 			AnyNamespace: f.anyNamespace,
 			Manager: &objects.Manager{
-				ManagerStatus: controlplanev1.ManagerStatus{MaxConcurrentRollouts: f.rollouts, InPlaceUpdates: feature.Gates.Enabled(feature.InPlaceUpdates)},
-				Namespace:     opts.Namespace, WatchFilter: opts.WatchFilter,
+				ManagerStatus: controlplanev1.ManagerStatus{
+					MaxConcurrentRollouts: f.rollouts,
+					InPlaceUpdates:        feature.Gates.Enabled(feature.InPlaceUpdates),
+				},
+				Namespace: opts.Namespace, WatchFilter: opts.WatchFilter,
 			},
 			Timeouts: f.timeouts,
 		},
@@ -121,5 +130,6 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 	if err := webhook.Setup(ctx, mgr, opts.Namespace); err != nil {
 		return err
 	}
-	return manager.MigrateCRDs(ctx, mgr, opts, &controlplanev1.RKE2ControlPlane{}, &controlplanev1.RKE2ControlPlaneTemplate{})
+	return manager.MigrateCRDs(ctx, mgr, opts,
+		&controlplanev1.RKE2ControlPlane{}, &controlplanev1.RKE2ControlPlaneTemplate{})
 }

@@ -75,7 +75,8 @@ func ClientOptions(namespace string, trim func(item any)) ctrl.Options {
 	return options
 }
 
-// AppliedByCAPRKE2 reports whether an entry lists what CAPRKE2 has set on a Machine or one of its parts.
+// AppliedByCAPRKE2 reports whether an entry lists what CAPRKE2 has set on a Machine, its RKE2Config or its
+// infrastructure object.
 func AppliedByCAPRKE2(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Operation == metav1.ManagedFieldsOperationApply && entry.FieldsV1 != nil &&
 		(entry.Manager == "rke2controlplane" || entry.Manager == "rke2controlplane-metadata")
@@ -85,14 +86,18 @@ func AppliedByCAPRKE2(entry metav1.ManagedFieldsEntry) bool {
 func trimManagedFields(item any) {
 	if object, ok := item.(metav1.Object); ok && object.GetManagedFields() != nil {
 		others := func(entry metav1.ManagedFieldsEntry) bool { return !AppliedByCAPRKE2(entry) }
-		object.SetManagedFields(append([]metav1.ManagedFieldsEntry(nil), slices.DeleteFunc(object.GetManagedFields(), others)...))
+		object.SetManagedFields(
+			append([]metav1.ManagedFieldsEntry(nil), slices.DeleteFunc(object.GetManagedFields(), others)...),
+		)
 	}
 }
 
-// trimBootstrapData drops what each Machine of any provider has, and what outweighs all its other objects.
+// trimBootstrapData drops the content of any provider's bootstrap data Secret, which is larger than all of a Machine's
+// other objects.
 func trimBootstrapData(item any) {
 	if secret, ok := item.(*corev1.Secret); ok && secret.Data["format"] != nil {
-		if owner := metav1.GetControllerOfNoCopy(secret); owner != nil && strings.HasPrefix(owner.APIVersion, bootstrapv1.GroupVersion.Group+"/") {
+		if owner := metav1.GetControllerOfNoCopy(secret); owner != nil &&
+			strings.HasPrefix(owner.APIVersion, bootstrapv1.GroupVersion.Group+"/") {
 			secret.Data, secret.Annotations = nil, nil
 		}
 	}

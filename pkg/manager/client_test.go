@@ -15,10 +15,10 @@ func TestOnlyBootstrapDataIsKeptOutOfTheCache(t *testing.T) {
 		keys       []string
 		kept       int
 	}{
-		"bootstrap data":                  {bootstrap, []string{"value", "format"}, 0},
-		"an authority that a config made": {bootstrap, []string{"tls.crt", "tls.key"}, 2},
-		"a token that a config made":      {bootstrap, []string{"value"}, 1},
-		"a user's, with the same keys":    {"example.com/v1", []string{"value", "format"}, 2},
+		"bootstrap data":               {bootstrap, []string{"value", "format"}, 0},
+		"a CA that a config made":      {bootstrap, []string{"tls.crt", "tls.key"}, 2},
+		"a token that a config made":   {bootstrap, []string{"value"}, 1},
+		"a user's, with the same keys": {"example.com/v1", []string{"value", "format"}, 2},
 	} {
 		secret := &corev1.Secret{Data: map[string][]byte{}}
 		secret.OwnerReferences = []metav1.OwnerReference{{APIVersion: tc.controller, Controller: new(true)}}

@@ -125,7 +125,7 @@ func (r Role) run(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
-	// This is no Runnable, because those start only once the caches have synced.
+	// This is not a Runnable, because those start only once the caches have synced.
 	go reconnector{api: api.RESTClient(), interval: probeInterval, timeout: probeTimeout}.run(ctx)
 	ctrl.Log.Info("Starting", "provider", r.Name, "version", build.Version, "commit", build.Commit)
 	return mgr.Start(ctx)

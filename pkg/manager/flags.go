@@ -95,7 +95,8 @@ func gatesUsage(role Role) string {
 	return usage
 }
 
-// applyGates waits until a role runs, because the roles have different defaults for one global set of gates.
+// applyGates sets the feature gates. It is called only when a role runs, because the roles have different defaults for
+// one global set of gates.
 func (s *settings) applyGates(role Role) error {
 	gates := map[string]bool{}
 	for gate, enabled := range role.DefaultGates {

@@ -29,9 +29,9 @@ func TraceConnection(ctx context.Context) (traced context.Context, closeConnecti
 	}
 }
 
-// reconnector leaves an API server that does not answer, or has lost its etcd.
+// reconnector closes the connection to an API server that does not answer, or has lost its etcd.
 type reconnector struct {
-	// api must share its transport with the clients to be moved. client-go's of one configuration do.
+	// api must share its transport with the clients that are to reconnect. client-go's clients of one configuration do.
 	api rest.Interface
 	// interval is the pause after a good probe, and timeout bounds each probe.
 	interval, timeout time.Duration
@@ -40,7 +40,7 @@ type reconnector struct {
 // With these, a manager tries five connections or more before its Lease's renew deadline of 40 s.
 const probeInterval, probeTimeout = 5 * time.Second, 3 * time.Second
 
-// run probes until the context ends. It reconnects from the second failure in a row, and ever less often, so that an
+// run probes until the context ends. It reconnects from the second failure in a row, at growing intervals, so that an
 // API server that is merely overloaded still gets requests through.
 func (r reconnector) run(ctx context.Context) {
 	for failures := 0; ; {
@@ -64,8 +64,9 @@ func (r reconnector) run(ctx context.Context) {
 	}
 }
 
-// silent asks /readyz, which is open to every user and exempt from priority and fairness. Its other checks are ignored:
-// a server that fails only those still serves.
+// silent reports whether the API server times out or fails its etcd check. It asks /readyz, which is open to every user
+// and exempt from priority and fairness. The other checks are ignored, because a server that fails only those still
+// serves.
 func (r reconnector) silent(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()

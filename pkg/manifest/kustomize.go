@@ -47,7 +47,7 @@ func buildKustomizations(sources []source) []source {
 	})
 }
 
-// realPath spells a folder as kustomize does. One that cannot be resolved has failed to build, and matches nothing.
+// realPath resolves a folder as kustomize does. One that cannot be resolved has failed to build, and matches nothing.
 func realPath(folder string) string {
 	resolved, _, _ := filesys.MakeFsOnDisk().CleanedAbs(folder)
 	return resolved.String()

@@ -66,7 +66,8 @@ func (o Object) finding(path, message string) Finding {
 	return Finding{File: o.file, Line: o.position.lineOf(path), Object: name, Field: path, Message: message}
 }
 
-// unfilled returns the variable in the one-line string at path. In longer text it is as likely a script's own.
+// unfilled returns the variable in the one-line string at path. A variable in longer text is ignored, since it may well
+// be a script's own.
 func (o Object) unfilled(path string) (name string) {
 	edit(o.Object, flat(path), func(value any) any {
 		if text, ok := value.(string); ok && !strings.Contains(strings.TrimSpace(text), "\n") {

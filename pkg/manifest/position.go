@@ -14,7 +14,7 @@ import (
 
 var brackets = strings.NewReplacer("[", ".", "]", "")
 
-// flat spells a field's path one way, whether it came with dots or brackets.
+// flat converts the brackets in a field's path to dots.
 func flat(path string) string { return brackets.Replace(path) }
 
 // document is the text of one YAML document or JSON value, which starts on line first of its file.

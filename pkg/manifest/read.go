@@ -25,7 +25,7 @@ type Input struct {
 	Paths []string
 	// Kustomizations are folders that must hold a kustomization.
 	Kustomizations []string
-	// Envsubst fills ${VARIABLES} from the environment. It is a choice because scripts in a manifest have their own.
+	// Envsubst fills ${VARIABLES} from the environment. It is optional, because scripts in a manifest have their own.
 	Envsubst bool
 }
 
@@ -87,7 +87,9 @@ func (in *Input) Read(stdin io.Reader) ([]Object, []Finding) {
 	p := parser{envsubst: in.Envsubst}
 	for _, s := range sources {
 		if p.file(s); p.values > maxValues {
-			return nil, []Finding{{File: s.name(), Message: fmt.Sprintf("the input is over the limit of %d values", maxValues)}}
+			return nil, []Finding{{
+				File: s.name(), Message: fmt.Sprintf("the input is over the limit of %d values", maxValues),
+			}}
 		}
 	}
 	return p.objects, p.findings
@@ -112,7 +114,8 @@ func expand(path string) []source {
 		case entry.IsDir() && hasKustomization(full):
 			sources = append(sources, source{path: full, found: inside != ".", kustomization: true})
 			return fs.SkipDir
-		case !entry.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(inside))):
+		case !entry.IsDir() && !hidden &&
+			slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(inside))):
 			sources = append(sources, source{path: full, found: true})
 		}
 		return nil

@@ -10,7 +10,7 @@ var variableInBrackets = regexp.MustCompile(`(^|[^$])[\[{].*\$\{`)
 
 var lineInError = regexp.MustCompile(`^(?:error converting YAML to JSON: )?yaml: (?:line (\d+): )?`)
 
-// explain gives the line in the file, and a message, for an error in the document that starts on line first.
+// explain turns an error in the document that starts on line first into a line of the file and a message.
 func explain(err error, text string, first int) (line int, message string) {
 	message = err.Error()
 	if strings.Contains(message, "unknown anchor") {

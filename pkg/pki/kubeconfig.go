@@ -16,15 +16,21 @@ import (
 // Kubeconfig generates an administrator's kubeconfig. Unlike kubeadm, RKE2 serves with one CA and trusts clients
 // of another.
 func Kubeconfig(cluster, serverURL string, serverCA, clientCA KeyPair, now time.Time) ([]byte, error) {
-	admin, err := clientCA.IssueClient(pkix.Name{CommonName: "kubernetes-admin", Organization: []string{"system:masters"}}, now)
+	admin, err := clientCA.IssueClient(pkix.Name{
+		CommonName: "kubernetes-admin", Organization: []string{"system:masters"},
+	}, now)
 	if err != nil {
 		return nil, err
 	}
 	user := cluster + "-admin"
 	context := user + "@" + cluster
 	return clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{cluster: {Server: serverURL, CertificateAuthorityData: serverCA.Cert}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: admin.Cert, ClientKeyData: admin.Key}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			cluster: {Server: serverURL, CertificateAuthorityData: serverCA.Cert},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{
+			user: {ClientCertificateData: admin.Cert, ClientKeyData: admin.Key},
+		},
 		Contexts:       map[string]*clientcmdapi.Context{context: {Cluster: cluster, AuthInfo: user}},
 		CurrentContext: context,
 	})

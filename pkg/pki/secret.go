@@ -74,7 +74,9 @@ func (p KeyPair) Secret(cluster types.NamespacedName, purpose Purpose, owner met
 }
 
 // ClusterSecret is a Secret with the type and label by which Cluster API knows that it belongs to a Cluster.
-func ClusterSecret(cluster types.NamespacedName, name string, owner metav1.OwnerReference, data map[string][]byte) *corev1.Secret {
+func ClusterSecret(
+	cluster types.NamespacedName, name string, owner metav1.OwnerReference, data map[string][]byte,
+) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       cluster.Namespace,

@@ -19,10 +19,10 @@ func (s ServerSpec) NamesCloudProvider() bool {
 	return named
 }
 
-// PinCloudController returns the serverConfig for a new server among the running ones, of which a new cluster has none.
+// PinCloudController returns the serverConfig for a new server that joins the running ones, if there are any.
 //
-// Beside a cloud provider, it spells out disable-cloud-controller, on which all servers must agree and which later
-// releases no longer imply. It does not if a running server is without it, as in a cluster that began on v1.36.
+// With a cloud provider, it sets disable-cloud-controller explicitly, because all servers must agree on it and later
+// releases no longer imply it. It does not if a running server lacks the setting, as in a cluster that began on v1.36.
 func (s ServerSpec) PinCloudController(running ...CriticalSettings) *controlplanev1.ServerConfig {
 	_, explicit := s.written()[disableCloudController]
 	runsOwn := func(other CriticalSettings) bool { return other[disableCloudController].value != "true" }

@@ -15,7 +15,7 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// The keys that other keys depend on, or that are no plain option.
+// The keys that other keys depend on, or that are not plain options.
 const (
 	serviceCIDR            = "service-cidr"
 	clusterDNS             = "cluster-dns"
@@ -95,7 +95,9 @@ func (s ServerSpec) CriticalSettings() CriticalSettings {
 	}
 	if plugins, named := values[cni]; named {
 		// Multus can be added in front of any other.
-		others := slices.DeleteFunc(strings.Split(plugins.value, ","), func(plugin string) bool { return plugin == "multus" })
+		others := slices.DeleteFunc(strings.Split(plugins.value, ","), func(plugin string) bool {
+			return plugin == "multus"
+		})
 		values.set(cni, strings.Join(others, ","), plugins.field)
 	}
 	for key, value := range defaults {
@@ -119,15 +121,16 @@ func (s ServerSpec) written() CriticalSettings {
 	return values
 }
 
-// ChangesFrom lists, by key, the settings in which a new server with these would differ from one of a cluster's servers.
-// Where those disagree about a setting that RKE2 does not check, each of their values is allowed, or nothing would be.
+// ChangesFrom lists, by key, the settings in which a new server with these would differ from one of a cluster's
+// servers. If the cluster's servers disagree about a setting that RKE2 does not check, any of their values is allowed,
+// since otherwise none would be.
 func (v CriticalSettings) ChangesFrom(server CriticalSettings, cluster ...CriticalSettings) []CriticalChange {
 	var changes []CriticalChange
 	for _, key := range slices.Sorted(maps.Keys(v)) {
 		from, to := server[key], v[key]
 		inUse := unchecked[key] != "" &&
 			slices.ContainsFunc(cluster, func(other CriticalSettings) bool { return other[key].value == to.value })
-		// With no field on either side, a default has followed another key, whose own change says it all.
+		// With no field on either side, this is a default that follows another key, whose own change is reported.
 		if field := cmp.Or(to.field, from.field); from.value != to.value && field != "" && !to.open && !inUse {
 			changes = append(changes, CriticalChange{Key: key, Field: field, From: from.value, To: to.value})
 		}

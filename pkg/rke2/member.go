@@ -8,7 +8,7 @@ const (
 	MemberNameAnnotation = "etcd.rke2.cattle.io/node-name"
 	// RemoveMemberAnnotation asks RKE2 to remove the member. The host stops its etcd as soon as it sees the request.
 	RemoveMemberAnnotation = "etcd.rke2.cattle.io/remove"
-	// RemovedMemberAnnotation is RKE2's word that the member is gone.
+	// RemovedMemberAnnotation is set by RKE2 once the member is gone.
 	RemovedMemberAnnotation = "etcd.rke2.cattle.io/removed-node-name"
 	// VoterCondition is the Node condition in which RKE2 reports whether the member votes.
 	VoterCondition = "EtcdIsVoter"

@@ -27,7 +27,9 @@ var (
 		secrets-encryption-provider selinux server service-cidr service-node-port-range servicelb-namespace snapshotter
 		supervisor-metrics system-default-registry tls-san tls-san-security token token-file with-node-id
 		write-kubeconfig write-kubeconfig-group write-kubeconfig-mode`)
-	podNames = strings.Fields("cloud-controller-manager etcd kube-apiserver kube-controller-manager kube-proxy kube-scheduler")
+	podNames = strings.Fields(
+		"cloud-controller-manager etcd kube-apiserver kube-controller-manager kube-proxy kube-scheduler",
+	)
 )
 
 // IsOption reports whether RKE2 has an option of this name. A later release may have more.

@@ -26,7 +26,8 @@ func SupervisorURL(host string) string {
 // CheckHost refuses a URL, or a host with a port, where SupervisorURL needs a host alone.
 func CheckHost(host string) error {
 	if _, err := netip.ParseAddr(strings.Trim(host, "[]")); err != nil && strings.ContainsAny(host, ":/") {
-		return errors.New("must be a name or an IP address, with no scheme or port: nodes always join at port " + supervisorPort)
+		return errors.New("must be a name or an IP address, with no scheme or port: " +
+			"nodes always join at port " + supervisorPort)
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ func TokenPassword(token string) string {
 	return token
 }
 
-// PinServerToken returns the server token in a form that a joiner gives only to a server with the hashed CA.
+// PinServerToken returns the server token in the secure format, so that a joiner sends it only to a server with the
+// hashed CA.
 func PinServerToken(token, caHash string) string {
 	return PinBootstrapToken("server:"+TokenPassword(token), caHash)
 }
@@ -39,8 +40,8 @@ func PinBootstrapToken(token, caHash string) string {
 	return secureTokenPrefix + caHash + "::" + token
 }
 
-// CAHash is what a joiner computes from the servers' server-ca.crt. A chain counts by the root of its first
-// certificate. Anything else counts byte for byte, white space included, and then byRoot is false.
+// CAHash returns the hash that a joiner computes from the servers' server-ca.crt. For a chain, it is the hash of the
+// first certificate's root. Anything else is hashed byte for byte, white space included, and then byRoot is false.
 func CAHash(file []byte) (hash string, byRoot bool, err error) {
 	certificates, err := cert.ParseCertsPEM(file)
 	if err != nil {

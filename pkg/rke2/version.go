@@ -43,8 +43,8 @@ func (v Version) String() string {
 	return fmt.Sprintf("v%s+rke2r%d", v.Kubernetes, v.Revision)
 }
 
-// CanJoin says why a server of this version may not join a cluster whose oldest server runs the given one, or nil.
-// With managedEtcd, the releases' etcd counts too: a cluster moves to 3.6 for good with its last member.
+// CanJoin says why a server of this version may not join a cluster whose oldest server runs the given one, or nil. With
+// managedEtcd, the releases' etcd counts too: a cluster moves to 3.6 for good once its last member has.
 func (v Version) CanJoin(oldest Version, managedEtcd bool) error {
 	have, want := oldest.Kubernetes, v.Kubernetes
 	switch {

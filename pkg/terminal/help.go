@@ -15,7 +15,7 @@ func AddKubectlFlags(flags, kubectl *pflag.FlagSet) {
 	flags.AddFlagSet(kubectl)
 }
 
-// SplitHelp has the help of a command, and of all below it, list kubectl's flags apart.
+// SplitHelp makes the help of a command and its subcommands list kubectl's flags separately.
 func SplitHelp(root *cobra.Command) {
 	cobra.AddTemplateFunc("flagSections", func(flags *pflag.FlagSet) string {
 		var own, kubectl pflag.FlagSet
@@ -34,7 +34,7 @@ func SplitHelp(root *cobra.Command) {
 	root.SetUsageTemplate(strings.Replace(root.UsageTemplate(), ".LocalFlags.FlagUsages", "flagSections .LocalFlags", 1))
 }
 
-// CompleteFlag has the shell offer fixed values for a flag that the command has.
+// CompleteFlag registers fixed values as the shell completions of a flag.
 func CompleteFlag(cmd *cobra.Command, flag string, values ...string) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
 }

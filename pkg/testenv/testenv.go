@@ -91,7 +91,8 @@ func (e *Environment) Namespace(ctx context.Context) (string, error) {
 
 func newServer(opts Options) (*envtest.Environment, error) {
 	if os.Getenv("KUBEBUILDER_ASSETS") == "" {
-		return nil, errors.New("KUBEBUILDER_ASSETS is not set: use `make test`, or set it to the folder that `make tools` prints")
+		return nil, errors.New("KUBEBUILDER_ASSETS is not set: " +
+			"use `make test`, or set it to the folder that `make tools` prints")
 	}
 	crds, err := config.CRDs()
 	if err != nil {
@@ -159,7 +160,8 @@ func (e *Environment) startManager(opts Options) error {
 		cancel()
 		return <-stopped
 	}
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		return webhooksServed(nil) == nil && mgr.GetCache().WaitForCacheSync(ctx), nil
-	})
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startTimeout, true,
+		func(ctx context.Context) (bool, error) {
+			return webhooksServed(nil) == nil && mgr.GetCache().WaitForCacheSync(ctx), nil
+		})
 }

@@ -74,8 +74,9 @@ func (v *Validator) checkAll(ctx context.Context, objects []manifest.Object, unr
 		// It was decoded from JSON, so it encodes.
 		switch text, _ := json.Marshal(object.Object); {
 		case len(text) > maxObjectSize:
-			r.Findings = append(r.Findings, object.Fault("", fmt.Sprintf("it takes %d KiB, and etcd stores no object over %d KiB",
-				len(text)>>10, maxObjectSize>>10)))
+			r.Findings = append(r.Findings, object.Fault("",
+				fmt.Sprintf("it takes %d KiB, and etcd stores no object over %d KiB",
+					len(text)>>10, maxObjectSize>>10)))
 		case !v.Judges(object):
 		case object.Encrypted():
 			r.Findings = append(r.Findings, object.Warning("it is encrypted, so it is not checked"))
@@ -90,7 +91,7 @@ func (v *Validator) checkAll(ctx context.Context, objects []manifest.Object, unr
 	return r
 }
 
-// print returns the summary as an error if the input fails.
+// print writes the result. If the input fails validation, it returns the summary as an error.
 func (r result) print(out io.Writer, asJSON, strict bool) (err error) {
 	summary := fmt.Sprintf("%s checked: %s, %s",
 		terminal.Count(r.Checked, "RKE2 object"), terminal.Count(r.Errors, "error"), terminal.Count(r.Warnings, "warning"))

@@ -22,7 +22,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 )
 
-// versionSchema judges one version of a kind with the API server's own code.
+// versionSchema validates one version of a kind with the API server's own code.
 type versionSchema struct {
 	structural *structuralschema.Structural
 	values     validation.SchemaValidator
@@ -34,7 +34,9 @@ type versionSchema struct {
 func lazySchema(version apiextensionsv1.CustomResourceDefinitionVersion) func() (*versionSchema, error) {
 	return sync.OnceValues(func() (*versionSchema, error) {
 		var props apiextensions.JSONSchemaProps
-		err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(version.Schema.OpenAPIV3Schema, &props, nil)
+		err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
+			version.Schema.OpenAPIV3Schema, &props, nil,
+		)
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +56,8 @@ func (s *versionSchema) check(ctx context.Context, object map[string]any) (unkno
 		delete(object, "status")
 	}
 	unknown, errs = checkMetadata(object)
-	unknown = append(unknown, pruning.PruneWithOptions(object, s.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
+	unknown = append(unknown, pruning.PruneWithOptions(object, s.structural, true,
+		structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})...)
 	defaulting.PruneNonNullableNullsWithoutDefaults(object, s.structural)
 	defaulting.Default(object, s.structural)
 	errs = append(errs, validation.ValidateCustomResource(nil, object, s.values)...)
@@ -64,13 +67,17 @@ func (s *versionSchema) check(ctx context.Context, object map[string]any) (unkno
 	}
 	broken, _ := s.rules.Validate(ctx, nil, s.structural, object, nil, celconfig.RuntimeCELCostBudget)
 	// A rule that cannot be evaluated over a faulty value says nothing new.
-	broken = slices.DeleteFunc(broken, func(err *field.Error) bool { return len(errs) > 0 && strings.Contains(err.Detail, "evaluating rule") })
+	broken = slices.DeleteFunc(broken, func(err *field.Error) bool {
+		return len(errs) > 0 && strings.Contains(err.Detail, "evaluating rule")
+	})
 	return unknown, append(errs, broken...)
 }
 
 func checkMetadata(object map[string]any) (unknown []string, errs field.ErrorList) {
 	at := field.NewPath("metadata")
-	meta, found, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	meta, found, unknown, err := objectmeta.GetObjectMetaWithOptions(
+		object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true},
+	)
 	if err != nil {
 		return nil, field.ErrorList{field.Invalid(at, field.OmitValueType{}, fmt.Sprint(err))}
 	}

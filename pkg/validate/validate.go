@@ -1,4 +1,4 @@
-// Package validate judges RKE2 objects offline, as the API server and the webhooks would on creation.
+// Package validate validates RKE2 objects offline, as the API server and the webhooks would on creation.
 package validate
 
 import (
@@ -125,7 +125,8 @@ func (v *Validator) check(ctx context.Context, object manifest.Object, admit boo
 	return slices.Compact(findings)
 }
 
-// admit runs the webhooks even where the schema has refused a value, and keeps what they add to that.
+// admit runs the webhooks, even if the schema has refused a value, and returns the findings that do not repeat the
+// schema's.
 func (v *Validator) admit(ctx context.Context, object, stored manifest.Object, refused field.ErrorList) []manifest.Finding {
 	kind, ok := v.hooks[object.GetKind()]
 	if !ok {
@@ -158,7 +159,8 @@ func (v *Validator) admit(ctx context.Context, object, stored manifest.Object, r
 	})
 }
 
-// covers reports whether the schema's error is about this field, or has left nothing of it to judge.
+// covers reports whether the schema's error is about this field, or about a parent that is missing or of the wrong
+// type.
 func covers(known *field.Error, path string) bool {
 	absent := known.Type == field.ErrorTypeRequired || known.Type == field.ErrorTypeTypeInvalid
 	return known.Field == path || absent && strings.HasPrefix(path, known.Field+".")
@@ -168,13 +170,14 @@ func causes(err error) []metav1.StatusCause {
 	if err == nil {
 		return nil
 	}
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil && len(status.ErrStatus.Details.Causes) > 0 {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok &&
+		status.ErrStatus.Details != nil && len(status.ErrStatus.Details.Causes) > 0 {
 		return status.ErrStatus.Details.Causes
 	}
 	return []metav1.StatusCause{{Message: err.Error()}}
 }
 
-// describe leaves out what the schema's messages repeat.
+// describe formats a schema error without the field's path, which its message would repeat.
 func describe(err *field.Error) string {
 	_, detail, repeats := strings.Cut(err.Detail, " in body ")
 	switch {

@@ -28,7 +28,10 @@ func ServeConversion(mgr ctrl.Manager, complete func(context.Context, runtime.Ob
 	if err != nil {
 		return err
 	}
-	c := converter{scheme: mgr.GetScheme(), complete: complete, schemas: map[schema.GroupVersionKind]*structuralschema.Structural{}}
+	c := converter{
+		scheme: mgr.GetScheme(), complete: complete,
+		schemas: map[schema.GroupVersionKind]*structuralschema.Structural{},
+	}
 	for _, crd := range crds {
 		for _, version := range crd.Spec.Versions {
 			kind := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}
@@ -43,7 +46,9 @@ func ServeConversion(mgr ctrl.Manager, complete func(context.Context, runtime.Ob
 
 func structural(versioned *apiextensionsv1.JSONSchemaProps) (*structuralschema.Structural, error) {
 	var props apiextensions.JSONSchemaProps
-	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(versioned, &props, nil); err != nil {
+	if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(
+		versioned, &props, nil,
+	); err != nil {
 		return nil, err
 	}
 	return structuralschema.NewStructural(&props)
@@ -66,7 +71,9 @@ func (c converter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, object := range request.Objects {
 		converted, err := c.convert(r.Context(), object.Raw, request.DesiredAPIVersion)
 		if err != nil {
-			response.ConvertedObjects, response.Result = nil, metav1.Status{Status: metav1.StatusFailure, Message: err.Error()}
+			response.ConvertedObjects, response.Result = nil, metav1.Status{
+				Status: metav1.StatusFailure, Message: err.Error(),
+			}
 			break
 		}
 		response.ConvertedObjects = append(response.ConvertedObjects, runtime.RawExtension{Object: converted})
@@ -105,7 +112,7 @@ func (c converter) convert(ctx context.Context, raw []byte, apiVersion string) (
 	if err := converted.UnmarshalJSON(edited); err != nil {
 		return nil, err
 	}
-	// An empty value is still there even if only the source's version has its field, and server-side apply refuses that.
+	// Fields that only the source's version has may be left with empty values, which server-side apply refuses.
 	pruning.Prune(converted.Object, c.schemas[target], true)
 	return converted, nil
 }

@@ -12,7 +12,7 @@ const (
 	// DataSecretAvailableCondition is true once the bootstrap data is stored. Until then it says what is missing.
 	DataSecretAvailableCondition = "DataSecretAvailable"
 
-	// CertificatesAvailableCondition is true when the cluster's certificate authorities exist.
+	// CertificatesAvailableCondition is true when the cluster's CAs exist.
 	CertificatesAvailableCondition = "CertificatesAvailable"
 
 	// JoinTokenAvailableCondition is true while the cluster accepts a worker's bootstrap token. It goes once the
@@ -45,7 +45,7 @@ const (
 	// WaitingForControlPlaneReason means that there is no server to join yet.
 	WaitingForControlPlaneReason = "WaitingForControlPlane"
 
-	// WaitingForCertificatesReason means that a certificate authority's Secret is missing.
+	// WaitingForCertificatesReason means that a CA's Secret is missing.
 	WaitingForCertificatesReason = "WaitingForCertificates"
 
 	// WaitingForReferenceReason means that a Secret, a ConfigMap or a key that the spec names is missing.

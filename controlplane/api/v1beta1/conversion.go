@@ -19,7 +19,8 @@ func (c *RKE2ControlPlane) ConvertTo(hub conversion.Hub) error {
 	to := hub.(*controlplanev1.RKE2ControlPlane)
 	to.ObjectMeta, to.Status = c.ObjectMeta, statusUp(&c.Status)
 	to.Spec = controlplanev1.RKE2ControlPlaneSpec{
-		SharedSpec: specUp(&c.Spec, &c.ObjectMeta), Replicas: c.Spec.Replicas, Version: c.Spec.Version, Restore: c.Spec.Restore,
+		SharedSpec: specUp(&c.Spec, &c.ObjectMeta),
+		Replicas:   c.Spec.Replicas, Version: c.Spec.Version, Restore: c.Spec.Restore,
 	}
 	return errors.Join(checkDurations(&c.Spec), written{}.recordMachine(&c.Spec, &to.ObjectMeta))
 }

@@ -18,7 +18,8 @@ func (d Duration) check() error {
 	return nil
 }
 
-// seconds rounds away from zero, because zero means no limit at all.
+// seconds returns the duration in whole seconds, or nil if it cannot be parsed. It rounds away from zero, because zero
+// means no limit.
 func (d Duration) seconds() *int32 {
 	length, err := time.ParseDuration(string(d))
 	if err != nil {
@@ -35,7 +36,7 @@ func (d Duration) ifRespelt() Duration {
 	return d
 }
 
-// durationDown returns the duration as it was written, if that still holds.
+// durationDown converts seconds to v1beta1. It keeps the spelling as written if that still means the same.
 func durationDown(seconds *int32, asWritten Duration) Duration {
 	switch {
 	case seconds == nil:

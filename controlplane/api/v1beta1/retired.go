@@ -120,8 +120,8 @@ func referenceUp(ref *corev1.ObjectReference) clusterv1.ContractVersionedObjectR
 	return clusterv1.ContractVersionedObjectReference{APIGroup: ref.GroupVersionKind().Group, Kind: ref.Kind, Name: ref.Name}
 }
 
-// referenceDown returns the reference as it was written, if that still holds. Otherwise its version is left empty,
-// for the conversion webhook to look up.
+// referenceDown converts a reference to v1beta1. It keeps it as written if that still names the same object, and
+// otherwise leaves its version empty for the conversion webhook to look up.
 func referenceDown(
 	ref clusterv1.ContractVersionedObjectReference, asWritten *corev1.ObjectReference, namespace string,
 ) *corev1.ObjectReference {

@@ -46,7 +46,8 @@ type written struct {
 	DefaultDrain bool `json:"defaultDrain,omitempty"`
 }
 
-// recorded treats a damaged annotation as absent: a failed conversion would make the object unreadable.
+// recorded reads written from an object's annotations. A damaged one counts as absent, because a failed conversion
+// would make the object unreadable.
 func recorded(annotations map[string]string) written {
 	var w written
 	if json.Unmarshal([]byte(annotations[combinedAnnotation]), &w) != nil {

@@ -14,8 +14,8 @@ const (
 const (
 	// LoadBalancerExclusionAnnotation, set to "true", takes a server's Node out of load balancers before its drain.
 	LoadBalancerExclusionAnnotation = "rke2.controlplane.cluster.x-k8s.io/load-balancer-exclusion"
-	// LegacyAnnotation marks a cluster whose etcd authority the management cluster does not hold. Its members are
-	// judged by their Nodes and removed by RKE2.
+	// LegacyAnnotation marks a cluster whose etcd CA the management cluster does not hold. Its members are judged by
+	// their Nodes and removed by RKE2.
 	LegacyAnnotation = "controlplane.cluster.x-k8s.io/legacy"
 	// RolloutHoldAnnotation, with any value, keeps a rollout from beginning its next replacement.
 	RolloutHoldAnnotation = "rke2.controlplane.cluster.x-k8s.io/rollout-hold"

@@ -8,7 +8,7 @@ const (
 	AvailableCondition = clusterv1.AvailableCondition
 	// InitializedCondition is true once the first server has started.
 	InitializedCondition = "Initialized"
-	// CertificatesAvailableCondition is true while every authority's Secret is usable.
+	// CertificatesAvailableCondition is true while every CA's Secret is usable.
 	CertificatesAvailableCondition = "CertificatesAvailable"
 	// EtcdClusterHealthyCondition is true while members and Machines pair off and each member is healthy.
 	EtcdClusterHealthyCondition = "EtcdClusterHealthy"

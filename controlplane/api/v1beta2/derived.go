@@ -16,7 +16,8 @@ const MaxReplicas = 15
 // HasStarted reports whether any record on the control plane, or on its Cluster if given, says that the first server
 // has started. One is enough, because a move drops all status and keeps only the annotation.
 func (c *RKE2ControlPlane) HasStarted(cluster *clusterv1.Cluster) bool {
-	if metav1.HasAnnotation(c.ObjectMeta, InitializedAnnotation) || ptr.Deref(c.Status.Initialization.ControlPlaneInitialized, false) {
+	if metav1.HasAnnotation(c.ObjectMeta, InitializedAnnotation) ||
+		ptr.Deref(c.Status.Initialization.ControlPlaneInitialized, false) {
 		return true
 	}
 	return cluster != nil && (ptr.Deref(cluster.Status.Initialization.ControlPlaneInitialized, false) ||

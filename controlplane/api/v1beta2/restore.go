@@ -77,7 +77,8 @@ func (c *RKE2ControlPlane) BegunRestore() *RestoreStatus {
 	if json.Unmarshal([]byte(c.Annotations[RestoreAnnotation]), &recorded) != nil {
 		recorded = nil
 	}
-	if reported := c.Status.Restore; reported != nil && reported.Phase != RestoreRefused && (recorded == nil || recorded.precedes(reported)) {
+	if reported := c.Status.Restore; reported != nil && reported.Phase != RestoreRefused &&
+		(recorded == nil || recorded.precedes(reported)) {
 		return reported.DeepCopy()
 	}
 	return recorded
@@ -85,5 +86,8 @@ func (c *RKE2ControlPlane) BegunRestore() *RestoreStatus {
 
 func (r *RestoreStatus) precedes(other *RestoreStatus) bool {
 	phases := []RestorePhase{RestoreClearing, RestoreFounding, RestoreTidying, RestoreCompleted}
-	return cmp.Or(r.RequestedAt.Compare(other.RequestedAt.Time), slices.Index(phases, r.Phase)-slices.Index(phases, other.Phase)) < 0
+	return cmp.Or(
+		r.RequestedAt.Compare(other.RequestedAt.Time),
+		slices.Index(phases, r.Phase)-slices.Index(phases, other.Phase),
+	) < 0
 }

@@ -33,18 +33,19 @@ func optionalCluster(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// completeFlags has the shell offer values for the shared flags, once the command has them.
+// completeFlags registers shell completion for the shared flags. Call it after they have been added.
 func (a *access) completeFlags(cmd *cobra.Command) {
 	if cmd.Flags().Lookup("output") != nil {
 		terminal.CompleteFlag(cmd, "output", a.formats...)
 	}
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		config, err := a.loadingRules().Load()
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveError
-		}
-		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
-	}))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context",
+		func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			config, err := a.loadingRules().Load()
+			if err != nil {
+				return nil, cobra.ShellCompDirectiveError
+			}
+			return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+		}))
 	namespaces := func(ctx context.Context, m *management, _ []string) (names []string, err error) {
 		all, err := m.controlPlanes(ctx, "")
 		for i := range all {
@@ -71,7 +72,9 @@ func (a *access) completeCluster(cmd *cobra.Command) {
 }
 
 // suggest completes a word with names from the management cluster.
-func (a *access) suggest(list func(ctx context.Context, m *management, args []string) ([]string, error)) cobra.CompletionFunc {
+func (a *access) suggest(
+	list func(ctx context.Context, m *management, args []string) ([]string, error),
+) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		a.kubectl.Timeout = completionTimeout.String()
 		m, err := a.connect()
@@ -80,9 +83,11 @@ func (a *access) suggest(list func(ctx context.Context, m *management, args []st
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		// There is nowhere to show an error, and the command itself will tell it.
+		// Completion has nowhere to show an error. The command itself will report it.
 		names, _ := list(ctx, m, args)
-		names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) || terminal.Escape(name) != name })
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return !strings.HasPrefix(name, typed) || terminal.Escape(name) != name
+		})
 		return sets.List(sets.New(names...)), cobra.ShellCompDirectiveNoFileComp
 	}
 }

@@ -27,13 +27,15 @@ import (
 )
 
 // capture observes one control plane through a reader, as the controller would.
-func (m *management) capture(ctx context.Context, through client.Reader, key types.NamespacedName) (report.Capture, *objects.Inventory, error) {
+func (m *management) capture(
+	ctx context.Context, through client.Reader, key types.NamespacedName,
+) (report.Capture, *objects.Inventory, error) {
 	reader := &secretless{Reader: through}
 	var capture report.Capture
 	var linkErr error
 	observer := &observe.Observer{
 		Cached: reader, Live: reader, Mapper: m.mapper, AnyNamespace: m.anyNamespace, WorkloadBudget: m.workloadTimeout,
-		// A member that hangs leaves time to ask the leader about it.
+		// Half the budget each, so that there is time to ask the leader about a member that hangs.
 		Timeouts: workload.Timeouts{Dial: m.workloadTimeout / 2, Call: m.workloadTimeout / 2},
 		Connect: func(ctx context.Context, cluster types.NamespacedName) (link workload.Link) {
 			link, linkErr = directLink(ctx, reader, cluster, m.workloadTimeout/2)
@@ -46,14 +48,16 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 		return capture, nil, err
 	}
 
-	capture.Snapshot, capture.Controller = *seen.State, lastWord(seen.Inventory.ControlPlane)
+	capture.Snapshot, capture.Controller = *seen.State, waitingCondition(seen.Inventory.ControlPlane)
 	for i, server := range seen.Inventory.Servers {
 		backdate(&capture.Snapshot.Machines[i], server)
 	}
 	capture.Workers, capture.Topology = workersOf(seen.Inventory.Cluster), pendingTopology(seen.Inventory.Cluster)
 	if capture.Partial = reader.refused.Load(); capture.Partial {
 		capture.Snapshot.Secrets, capture.Snapshot.Spec.Unrenderable = state.Secrets{}, ""
-		capture.Unseen = []string{"Secrets and what they give access to: you may not read them, so the blockers are the controller's last word"}
+		capture.Unseen = []string{
+			"Secrets and what they give access to: you may not read them, so the blockers are the controller's last word",
+		}
 		return capture, seen.Inventory, nil
 	}
 	if linkErr != nil {
@@ -67,7 +71,7 @@ func (m *management) capture(ctx context.Context, through client.Reader, key typ
 	return capture, seen.Inventory, nil
 }
 
-// edited reads a management cluster as it would be with a control plane written.
+// edited is a reader that returns an edited control plane in place of the stored one.
 type edited struct {
 	client.Reader
 
@@ -82,7 +86,8 @@ func (e edited) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 	return e.Reader.Get(ctx, key, into, opts...)
 }
 
-// secretless lets someone who may not read Secrets see the rest.
+// secretless is a reader that turns Forbidden into NotFound for Secrets, so that a user who may not read them still
+// sees the rest.
 type secretless struct {
 	client.Reader
 
@@ -98,7 +103,7 @@ func (s *secretless) Get(ctx context.Context, key client.ObjectKey, into client.
 	return err
 }
 
-func lastWord(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
+func waitingCondition(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
 	waiting := conditions.Get(cp, controlplanev1.WaitingCondition)
 	if waiting == nil {
 		return nil
@@ -115,7 +120,8 @@ func lastWord(cp *controlplanev1.RKE2ControlPlane) *report.Waiting {
 	}
 }
 
-// backdate takes from the controller's records how long a member has failed, which a new process cannot know.
+// backdate sets since when a member has been failing from its Machine's condition, because a new process cannot know
+// that.
 func backdate(machine *state.Machine, server *objects.Server) {
 	if !machine.Etcd.FailingSince.IsZero() {
 		machine.Etcd.FailingSince = time.Time{}
@@ -136,7 +142,9 @@ func workersOf(cluster *clusterv1.Cluster) *report.Workers {
 		return nil
 	}
 	return &report.Workers{
-		Replicas: number(counts.DesiredReplicas), Ready: number(counts.ReadyReplicas), UpToDate: number(counts.UpToDateReplicas),
+		Replicas: number(counts.DesiredReplicas),
+		Ready:    number(counts.ReadyReplicas),
+		UpToDate: number(counts.UpToDateReplicas),
 	}
 }
 
@@ -173,7 +181,7 @@ func findChangedReferences(
 	ctx context.Context, reader client.Reader, machines []*clusterv1.Machine, capture *report.Capture,
 ) map[string][]string {
 	const machinesAtOnce = 16
-	lookup := remembering(render.FromAPI(reader))
+	lookup := cachingLookup(render.FromAPI(reader))
 	changed, errs := make([][]render.Ref, len(machines)), make([]error, len(machines))
 	var asking errgroup.Group
 	asking.SetLimit(machinesAtOnce)
@@ -197,7 +205,9 @@ func findChangedReferences(
 	return found
 }
 
-func changedReferences(ctx context.Context, reader client.Reader, machine *clusterv1.Machine, lookup render.Lookup) ([]render.Ref, error) {
+func changedReferences(
+	ctx context.Context, reader client.Reader, machine *clusterv1.Machine, lookup render.Lookup,
+) ([]render.Ref, error) {
 	name := machine.Spec.Bootstrap.DataSecretName
 	if name == nil || !machine.DeletionTimestamp.IsZero() {
 		return nil, nil
@@ -210,8 +220,8 @@ func changedReferences(ctx context.Context, reader client.Reader, machine *clust
 	return changed, err
 }
 
-// remembering reads each object once, however many servers were rendered from it.
-func remembering(lookup render.Lookup) render.Lookup {
+// cachingLookup returns a Lookup that reads each object once, however many servers were rendered from it.
+func cachingLookup(lookup render.Lookup) render.Lookup {
 	type answer struct {
 		data  map[string][]byte
 		found bool

@@ -28,7 +28,7 @@ type exitError struct {
 
 func (e exitError) ExitCode() int { return e.code }
 
-// As with kubectl diff, 1 only means that something differs.
+// errDiffers exits with 1, which as with kubectl diff only means that something differs.
 var errDiffers = exitError{errors.New("the files differ"), 1}
 
 func diffFailure(err error) error {
@@ -40,7 +40,7 @@ func diffFailure(err error) error {
 
 var errFaultyFiles = errors.New("the files have errors")
 
-// Compiling the schemas is costly, and they never change.
+// loadSchemas compiles the schemas once, because that is costly.
 var loadSchemas = sync.OnceValues(func() (*validate.Validator, error) { return validate.New(webhook.Kinds()...) })
 
 type diffCommand struct {
@@ -97,9 +97,10 @@ The exit status is 0 if nothing changes, 1 if something does, and 2 for an error
 
 func (d *diffCommand) checkInput(args []string) error {
 	switch named := len(d.input.Paths) + len(d.input.Kustomizations); {
-	// The shell would make new files of all but the first in --from old/*.yaml.
+	// With --from old/*.yaml, every file but the first would be taken for a new one.
 	case len(d.from) > 0 && len(args) > 0 && named+len(args) > 1:
-		return fmt.Errorf("is %s old or new? With --from, name folders, or give each file its own -f or --from", args[len(args)-1])
+		return fmt.Errorf("is %s old or new? With --from, name folders, or give each file its own -f or --from",
+			args[len(args)-1])
 	case slices.Contains(d.from, "-") && slices.Contains(slices.Concat(d.input.Paths, args), "-"):
 		return errors.New("only one of -f and --from can read standard input")
 	}
@@ -118,9 +119,12 @@ func (d *diffCommand) predict(cmd *cobra.Command) (forecast.Diff, error) {
 	return d.live(cmd, c)
 }
 
-func (d *diffCommand) readNew(cmd *cobra.Command, schemas *validate.Validator, namespace func(manifest.Object) string) (*side, error) {
+func (d *diffCommand) readNew(
+	cmd *cobra.Command, schemas *validate.Validator, namespace func(manifest.Object) string,
+) (*side, error) {
 	files, err := readSide(cmd, schemas, d.input, namespace)
-	// A generator that failed earlier in a pipe must not pass for a change that deletes everything, or for none.
+	// Empty input, as from a generator that failed earlier in a pipe, must not be read as deleting everything or as no
+	// change.
 	if err == nil && len(files.objects) == 0 {
 		err = errors.New("the new files hold no object")
 	}
@@ -138,9 +142,10 @@ func readSide(
 		}
 		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace(object)))
 	}
-	// Whichever of the two were taken, a change to the other would go unseen.
+	// Two different objects of one name are an error: whichever were used, a change to the other would go unseen.
 	for _, conflict := range manifest.Conflicts(objects) {
-		conflict.Warning, conflict.Message = false, conflict.Message+": compare the files of one management cluster at a time"
+		conflict.Warning, conflict.Message = false,
+			conflict.Message+": compare the files of one management cluster at a time"
 		findings = append(findings, conflict)
 	}
 	var files *side
@@ -153,8 +158,8 @@ func readSide(
 	return files, nil
 }
 
-// bearsOnClusters reports whether an object is of a kind that machines are made from.
-func bearsOnClusters(object manifest.Object) bool {
+// affectsClusters reports whether an object is of a kind that machines are made from.
+func affectsClusters(object manifest.Object) bool {
 	return isData(object.ID()) || strings.HasSuffix(object.ID().Group, "cluster.x-k8s.io")
 }
 

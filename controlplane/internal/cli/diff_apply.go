@@ -32,16 +32,16 @@ const strict = client.FieldValidation(metav1.FieldValidationStrict)
 type dryRun struct {
 	// stored is nil if the object does not exist.
 	stored *manifest.Object
-	// result is the API server's or, if that refuses, the file merged over the stored object here.
+	// result is what the API server returns or, if it refuses, the file merged locally over the stored object.
 	result   manifest.Object
 	refusals []metav1.StatusCause
-	// keepsFields is true if nothing records which fields were applied before, so that none can be taken away.
+	// keepsFields is true if nothing records which fields were applied before, so that an apply removes none.
 	keepsFields bool
 	// unseen says why the object could not be compared.
 	unseen string
 }
 
-// dryRun applies an object in the way that it was last applied, and has the API server store nothing.
+// dryRun applies an object as a server-side dry run, in the way that it was last applied.
 func (m *management) dryRun(ctx context.Context, written manifest.Object) (run dryRun, err error) {
 	// Like kubectl diff, it tries again if another writer comes between its two requests.
 	for range 4 {
@@ -72,7 +72,7 @@ func (m *management) dryRunOnce(ctx context.Context, written manifest.Object) (d
 	case apierrors.IsNotFound(err) && written.Encrypted():
 		return run, nil
 	case apierrors.IsNotFound(err):
-		// Its namespace may be among the files too.
+		// NotFound is ignored, because the object's namespace may be among the files too.
 		return run.answer(wanted, client.IgnoreNotFound(m.writer.Create(ctx, wanted, client.DryRunAll, strict)))
 	case err != nil:
 		return run, err
@@ -113,15 +113,16 @@ func (run dryRun) answer(reply *unstructured.Unstructured, err error) (dryRun, e
 		run.result.Unstructured = *reply
 		return run, nil
 	}
-	// Server-side apply tells of an unknown field in this way.
-	if apierrors.ReasonForError(err) == metav1.StatusReasonUnknown && strings.Contains(err.Error(), "failed to create typed patch object") {
+	// This is how server-side apply reports an unknown field.
+	if apierrors.ReasonForError(err) == metav1.StatusReasonUnknown &&
+		strings.Contains(err.Error(), "failed to create typed patch object") {
 		err = apierrors.NewBadRequest(err.Error())
 	}
 	if run.refusals = causesOf(err); run.refusals == nil {
 		return run, err
 	}
 	for i, cause := range run.refusals {
-		// The refusal of a patch quotes the whole object before it comes to the point.
+		// The error for a patch quotes the whole object before the cause, so only the cause is kept.
 		if at := strings.LastIndex(cause.Message, "strict decoding error: "); at >= 0 {
 			run.refusals[i] = metav1.StatusCause{Message: cause.Message[at:]}
 		}

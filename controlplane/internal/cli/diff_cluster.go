@@ -18,8 +18,8 @@ import (
 	"github.com/drover-capi/drover/pkg/render"
 )
 
-// judgement collects what a change does to one cluster.
-type judgement struct {
+// clusterDiff collects what a change does to one cluster.
+type clusterDiff struct {
 	*comparison
 	subject
 
@@ -32,31 +32,34 @@ type judgement struct {
 
 // judge returns the forecast for one cluster, and the objects that it covers.
 func (c *comparison) judge(ctx context.Context, s subject) (forecast.ControlPlane, []manifest.ID, error) {
-	clusterID, controlPlaneID := idOf(clusterKind, s.namespace, s.cluster), idOf(controlPlaneKind, s.namespace, s.controlPlane)
-	j := &judgement{comparison: c, subject: s, covered: sets.New(clusterID)}
+	clusterID, controlPlaneID := idOf(clusterKind, s.namespace, s.cluster),
+		idOf(controlPlaneKind, s.namespace, s.controlPlane)
+	d := &clusterDiff{comparison: c, subject: s, covered: sets.New(clusterID)}
 	of := func(from *side) forecast.Side {
 		return forecast.Side{
 			Cluster:      from.clusters[clusterID.NamespacedName].DeepCopy(),
 			ControlPlane: from.controlPlanes[controlPlaneID.NamespacedName].DeepCopy(),
 		}
 	}
-	j.edit = forecast.Edit{Before: of(c.before), After: of(c.after), AnyNamespace: c.anyNamespace, Refusals: c.refusals[controlPlaneID]}
+	d.edit = forecast.Edit{
+		Before: of(c.before), After: of(c.after), AnyNamespace: c.anyNamespace, Refusals: c.refusals[controlPlaneID],
+	}
 
-	j.compareWorkers()
-	j.compareServerTemplate()
-	deleted := j.deletion()
+	d.compareWorkers()
+	d.compareServerTemplate()
+	deleted := d.deletion()
 	if deleted == "" {
-		j.compareCluster()
-		if err := j.followTopology(ctx); err != nil {
+		d.compareCluster()
+		if err := d.followTopology(ctx); err != nil {
 			return forecast.ControlPlane{}, nil, err
 		}
 	}
-	for _, id := range sortedIDs(j.covered) {
+	for _, id := range sortedIDs(d.covered) {
 		if len(c.refusals[id]) > 0 {
-			j.add(id.String(), forecast.Refused, forecast.Objections(c.refusals[id]))
+			d.add(id.String(), forecast.Refused, forecast.Objections(c.refusals[id]))
 		}
 	}
-	j.covered.Insert(controlPlaneID)
+	d.covered.Insert(controlPlaneID)
 
 	var result forecast.ControlPlane
 	var err error
@@ -66,38 +69,40 @@ func (c *comparison) judge(ctx context.Context, s subject) (forecast.ControlPlan
 			Field: deleted, Effect: forecast.Deletes,
 			Why: "it is not in the new files, and a tool that prunes would delete it and its servers",
 		})
-	case j.edit.After.ControlPlane == nil || j.untouched():
-		result = forecast.Only(j.edit.Others...)
+	case d.edit.After.ControlPlane == nil || d.untouched():
+		result = forecast.Only(d.edit.Others...)
 	default:
-		result, err = j.predict(ctx)
+		result, err = d.predict(ctx)
 	}
 	result.Namespace, result.Cluster, result.Name = s.namespace, s.cluster, cmp.Or(s.controlPlane, s.cluster)
-	return result, j.covered.UnsortedList(), err
+	return result, d.covered.UnsortedList(), err
 }
 
 func sortedIDs(ids sets.Set[manifest.ID]) []manifest.ID {
-	return slices.SortedFunc(slices.Values(ids.UnsortedList()), func(a, b manifest.ID) int { return cmp.Compare(a.String(), b.String()) })
+	return slices.SortedFunc(slices.Values(ids.UnsortedList()), func(a, b manifest.ID) int {
+		return cmp.Compare(a.String(), b.String())
+	})
 }
 
-func (j *judgement) add(field string, effect forecast.Effect, why string) {
-	j.edit.Others = append(j.edit.Others, forecast.Change{Field: field, Effect: effect, Why: why})
+func (d *clusterDiff) add(field string, effect forecast.Effect, why string) {
+	d.edit.Others = append(d.edit.Others, forecast.Change{Field: field, Effect: effect, Why: why})
 }
 
-func (j *judgement) idOf(ref clusterv1.ContractVersionedObjectReference) manifest.ID {
-	return idOf(ref.GroupKind(), j.namespace, ref.Name)
+func (d *clusterDiff) idOf(ref clusterv1.ContractVersionedObjectReference) manifest.ID {
+	return idOf(ref.GroupKind(), d.namespace, ref.Name)
 }
 
 // untouched reports whether the change cannot matter to the control plane, which then need not be observed.
-func (j *judgement) untouched() bool {
-	return !j.dataChanges && len(j.edit.Others)+len(j.edit.Refusals) == 0 &&
-		reflect.DeepEqual(j.edit.Before.ControlPlane, j.edit.After.ControlPlane)
+func (d *clusterDiff) untouched() bool {
+	return !d.dataChanges && len(d.edit.Others)+len(d.edit.Refusals) == 0 &&
+		reflect.DeepEqual(d.edit.Before.ControlPlane, d.edit.After.ControlPlane)
 }
 
 // deletion returns the kind of the object that the new files lack, if they lack the Cluster or its control plane.
-func (j *judgement) deletion() string {
-	switch before, after := j.edit.Before, j.edit.After; {
+func (d *clusterDiff) deletion() string {
+	switch before, after := d.edit.Before, d.edit.After; {
 	case before.Cluster != nil && after.Cluster == nil:
-		j.covered.Insert(j.idOf(before.Cluster.Spec.InfrastructureRef))
+		d.covered.Insert(d.idOf(before.Cluster.Spec.InfrastructureRef))
 		return clusterKind.Kind
 	case before.ControlPlane != nil && after.ControlPlane == nil:
 		return controlPlaneKind.Kind
@@ -105,93 +110,94 @@ func (j *judgement) deletion() string {
 	return ""
 }
 
-func (j *judgement) compareCluster() {
-	switch before, after := j.edit.Before.Cluster, j.edit.After.Cluster; {
+func (d *clusterDiff) compareCluster() {
+	switch before, after := d.edit.Before.Cluster, d.edit.After.Cluster; {
 	case before != nil:
-		j.edit.Others = append(forecast.ClusterChanges(before, after), j.edit.Others...)
+		d.edit.Others = append(forecast.ClusterChanges(before, after), d.edit.Others...)
 	case after == nil:
-	case j.edit.Before.ControlPlane == nil && (j.edit.After.ControlPlane != nil || after.Spec.Topology.IsDefined()):
-		j.covered.Insert(j.idOf(after.Spec.InfrastructureRef))
+	case d.edit.Before.ControlPlane == nil && (d.edit.After.ControlPlane != nil || after.Spec.Topology.IsDefined()):
+		d.covered.Insert(d.idOf(after.Spec.InfrastructureRef))
 	default:
-		j.add(clusterKind.Kind, forecast.NotJudged, "it is new, but its control plane is not, or is not in the files")
+		d.add(clusterKind.Kind, forecast.NotJudged, "it is new, but its control plane is not, or is not in the files")
 	}
 }
 
-func (j *judgement) compareWorkers() {
-	cluster := client.ObjectKey{Namespace: j.namespace, Name: j.cluster}
-	before, after := j.before.deployments[cluster], j.after.deployments[cluster]
-	j.edit.Others = append(j.edit.Others, forecast.WorkerChanges(before, after)...)
+func (d *clusterDiff) compareWorkers() {
+	cluster := client.ObjectKey{Namespace: d.namespace, Name: d.cluster}
+	before, after := d.before.deployments[cluster], d.after.deployments[cluster]
+	d.edit.Others = append(d.edit.Others, forecast.WorkerChanges(before, after)...)
 	templates := func(deployments map[string]*clusterv1.MachineDeployment) sets.Set[manifest.ID] {
 		ids := sets.New[manifest.ID]()
 		for name, deployment := range deployments {
-			j.covered.Insert(idOf(deploymentKind, j.namespace, name))
+			d.covered.Insert(idOf(deploymentKind, d.namespace, name))
 			spec := &deployment.Spec.Template.Spec
-			ids.Insert(j.idOf(spec.Bootstrap.ConfigRef), j.idOf(spec.InfrastructureRef))
+			ids.Insert(d.idOf(spec.Bootstrap.ConfigRef), d.idOf(spec.InfrastructureRef))
 		}
 		return ids
 	}
-	j.compareTemplates(templates(before), templates(after), "workers")
+	d.compareTemplates(templates(before), templates(after), "workers")
 }
 
-func (j *judgement) compareServerTemplate() {
+func (d *clusterDiff) compareServerTemplate() {
 	template := func(cp *controlplanev1.RKE2ControlPlane) sets.Set[manifest.ID] {
 		if cp == nil {
 			return nil
 		}
-		return sets.New(j.idOf(cp.Spec.MachineTemplate.Spec.InfrastructureRef))
+		return sets.New(d.idOf(cp.Spec.MachineTemplate.Spec.InfrastructureRef))
 	}
-	j.compareTemplates(template(j.edit.Before.ControlPlane), template(j.edit.After.ControlPlane), "servers")
+	d.compareTemplates(template(d.edit.Before.ControlPlane), template(d.edit.After.ControlPlane), "servers")
 }
 
-// compareTemplates judges the templates that machines name on both sides. A change of the name is judged with the
-// object that holds it, and covers the template that comes or goes.
-func (j *judgement) compareTemplates(before, after sets.Set[manifest.ID], machines string) {
+// compareTemplates compares the templates that machines refer to on both sides. A changed reference is reported with
+// the object that holds it, and accounts for the template that is added or removed.
+func (d *clusterDiff) compareTemplates(before, after sets.Set[manifest.ID], machines string) {
 	for _, id := range sortedIDs(before.Union(after)) {
-		_, existed := j.before.objects[id]
-		object, exists := j.after.objects[id]
+		_, existed := d.before.objects[id]
+		object, exists := d.after.objects[id]
 		switch {
-		case !j.changed.Has(id) || exists && !after.Has(id):
+		case !d.changed.Has(id) || exists && !after.Has(id):
 			continue
 		case !exists && after.Has(id):
-			j.add(id.String(), forecast.Blocks, "it is not in the new files, and no new "+machines+" can be made without it")
-		case exists && j.refuseBootstrap(id.String(), object):
+			d.add(id.String(), forecast.Blocks, "it is not in the new files, and no new "+machines+" can be made without it")
+		case exists && d.refuseBootstrap(id.String(), object):
 		case after.Has(id) && (existed || before.Has(id)):
-			j.add(id.String(), forecast.Nothing, "only later "+machines+" get it; a template of a new name replaces the running ones")
+			d.add(id.String(), forecast.Nothing,
+				"only later "+machines+" get it; a template of a new name replaces the running ones")
 		}
-		j.covered.Insert(id)
+		d.covered.Insert(id)
 	}
 }
 
 // predict runs the planner over the edit, against the live cluster if there is one.
-func (j *judgement) predict(ctx context.Context) (result forecast.ControlPlane, err error) {
+func (d *clusterDiff) predict(ctx context.Context) (result forecast.ControlPlane, err error) {
 	var rest render.Lookup
-	if j.live != nil {
-		rest = remembering(render.FromAPI(&secretless{Reader: j.live}))
+	if d.live != nil {
+		rest = cachingLookup(render.FromAPI(&secretless{Reader: d.live}))
 	}
-	// What the new files lack or have encrypted is taken to stay, and remains to be listed as not judged.
+	// An object that the new files lack or have encrypted is assumed unchanged, and is later listed as not judged.
 	read := sets.New[manifest.ID]()
-	j.edit.Before.Lookup = j.before.lookup(rest)
-	j.edit.After.Lookup = func(ctx context.Context, ref render.Ref) (map[string][]byte, bool, error) {
-		if id := idOfRef(ref); j.after.data[id] != nil && len(j.refusals[id]) == 0 {
+	d.edit.Before.Lookup = d.before.lookup(rest)
+	d.edit.After.Lookup = func(ctx context.Context, ref render.Ref) (map[string][]byte, bool, error) {
+		if id := idOfRef(ref); d.after.data[id] != nil && len(d.refusals[id]) == 0 {
 			read.Insert(id)
 		}
-		return j.after.lookup(j.edit.Before.Lookup)(ctx, ref)
+		return d.after.lookup(d.edit.Before.Lookup)(ctx, ref)
 	}
-	if j.live != nil && j.before.controlPlanes[client.ObjectKey{Namespace: j.namespace, Name: j.controlPlane}] != nil {
-		result, err = j.predictSeen(ctx)
+	if d.live != nil && d.before.controlPlanes[client.ObjectKey{Namespace: d.namespace, Name: d.controlPlane}] != nil {
+		result, err = d.predictSeen(ctx)
 	} else {
-		result, err = j.predictUnseen(ctx)
+		result, err = d.predictUnseen(ctx)
 	}
 	if len(result.Changes) > 0 {
-		j.covered = j.covered.Union(read)
+		d.covered = d.covered.Union(read)
 	}
 	return result, err
 }
 
 // readyCluster returns the Cluster with nothing left to wait for, or one that stands in for it.
-func (j *judgement) readyCluster(cluster *clusterv1.Cluster) *clusterv1.Cluster {
+func (d *clusterDiff) readyCluster(cluster *clusterv1.Cluster) *clusterv1.Cluster {
 	if cluster = cluster.DeepCopy(); cluster == nil {
-		cluster = &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: j.namespace, Name: j.cluster}}
+		cluster = &clusterv1.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: d.namespace, Name: d.cluster}}
 	}
 	if !cluster.Spec.ControlPlaneEndpoint.IsValid() {
 		cluster.Spec.ControlPlaneEndpoint = clusterv1.APIEndpoint{Host: "endpoint.invalid", Port: 6443}
@@ -201,7 +207,8 @@ func (j *judgement) readyCluster(cluster *clusterv1.Cluster) *clusterv1.Cluster 
 	return cluster
 }
 
-// admit fills in the new control plane's defaults and the webhook's answer. The API server's own answer comes first.
+// admit fills in the new control plane's defaults and the webhook's answer. Refusals from the API server's dry run take
+// precedence.
 func admit(ctx context.Context, live client.Reader, edit *forecast.Edit) (err error) {
 	edit.Warnings, err = webhook.Admit(ctx, live, edit.Before.ControlPlane, edit.After.ControlPlane)
 	causes := causesOf(err)

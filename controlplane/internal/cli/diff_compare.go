@@ -30,7 +30,7 @@ import (
 type comparison struct {
 	before, after *side
 	changed       sets.Set[manifest.ID]
-	// dataChanges is true if any of them is a Secret or a ConfigMap.
+	// dataChanges is true if any changed object is a Secret or a ConfigMap.
 	dataChanges bool
 	// refusals holds admission's objections to objects in the new files.
 	refusals map[manifest.ID][]metav1.StatusCause
@@ -58,7 +58,7 @@ func (c *comparison) findChanges() {
 	}
 }
 
-// content is what an object says, however its keys are spelled, or nil if it does not exist.
+// content returns an object's fields in a form for comparison, or nil if it does not exist.
 func (s *side) content(id manifest.ID) map[string]any {
 	object, exists := s.objects[id]
 	if !exists {
@@ -100,7 +100,8 @@ func (c *comparison) subjects() []subject {
 	}
 	for _, side := range []*side{c.after, c.before} {
 		for key, cluster := range side.clusters {
-			if ref := cluster.Spec.ControlPlaneRef; !clusters.Has(key) && (ref.Kind == "" || ref.Kind == controlPlaneKind.Kind) {
+			if ref := cluster.Spec.ControlPlaneRef; !clusters.Has(key) &&
+				(ref.Kind == "" || ref.Kind == controlPlaneKind.Kind) {
 				add(subject{key.Namespace, key.Name, cmp.Or(ref.Name, owned[key])})
 			}
 			clusters.Insert(key)
@@ -121,11 +122,15 @@ func (c *comparison) subjects() []subject {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(found), func(a, b subject) int {
-		return cmp.Or(cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.controlPlane, b.controlPlane))
+		return cmp.Or(
+			cmp.Compare(a.namespace, b.namespace),
+			cmp.Compare(a.cluster, b.cluster),
+			cmp.Compare(a.controlPlane, b.controlPlane),
+		)
 	})
 }
 
-// forecast judges the clusters, some at once, and then lists what none of them covers.
+// forecast compares the clusters, atOnce at a time, and then lists the changed objects that no cluster covers.
 func (c *comparison) forecast(ctx context.Context, diff *forecast.Diff, atOnce int) error {
 	c.findChanges()
 	subjects := c.subjects()
@@ -147,7 +152,9 @@ func (c *comparison) forecast(ctx context.Context, diff *forecast.Diff, atOnce i
 	left := c.changed.Clone()
 	for i, s := range subjects {
 		left.Delete(covered[i]...)
-		asked := c.written.HasAny(idOf(clusterKind, s.namespace, s.cluster), idOf(controlPlaneKind, s.namespace, s.controlPlane))
+		asked := c.written.HasAny(
+			idOf(clusterKind, s.namespace, s.cluster), idOf(controlPlaneKind, s.namespace, s.controlPlane),
+		)
 		if c.live == nil || asked || len(results[i].Changes) > 0 {
 			diff.ControlPlanes = append(diff.ControlPlanes, results[i])
 		}
@@ -177,7 +184,7 @@ func (c *comparison) ownersDiffer(id manifest.ID) bool {
 		!equality.Semantic.DeepEqual(before.GetOwnerReferences(), after.GetOwnerReferences()))
 }
 
-// describe says how an object differs, and never with its values.
+// describe says how an object differs, without quoting its values.
 func (c *comparison) describe(id manifest.ID) string {
 	before, existed := c.before.objects[id]
 	switch after, exists := c.after.objects[id]; {

@@ -30,7 +30,7 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// dryRunsAtOnce keeps a large folder from crowding the webhooks.
+// dryRunsAtOnce limits concurrent dry runs, so that a large folder does not overload the webhooks.
 const dryRunsAtOnce = 8
 
 // live compares the management cluster with what a dry run of the new files makes of it.
@@ -69,7 +69,9 @@ func (d *diffCommand) live(cmd *cobra.Command, c *comparison) (diff forecast.Dif
 }
 
 // dryRunAll returns the objects of the files as they are stored, and as they would be.
-func (c *comparison) dryRunAll(ctx context.Context, files *side, diff *forecast.Diff) (before, after []manifest.Object, err error) {
+func (c *comparison) dryRunAll(
+	ctx context.Context, files *side, diff *forecast.Diff,
+) (before, after []manifest.Object, err error) {
 	ids := sortedIDs(c.written)
 	runs := make([]dryRun, len(ids))
 	running, ctx := errgroup.WithContext(ctx)
@@ -108,7 +110,8 @@ func (c *comparison) dryRunAll(ctx context.Context, files *side, diff *forecast.
 	}
 	if keeping > 0 {
 		diff.Assumptions = append(diff.Assumptions,
-			"fields that the files leave out stay in "+terminal.Count(keeping, "object")+" that no apply has written, as with kubectl apply")
+			"fields that the files leave out stay in "+terminal.Count(keeping, "object")+
+				" that no apply has written, as with kubectl apply")
 	}
 	return before, after, nil
 }
@@ -126,7 +129,8 @@ func (c *comparison) concerned(ctx context.Context, diff *forecast.Diff) ([]mani
 		if !apierrors.IsForbidden(err) {
 			return objects, err
 		}
-		diff.Assumptions = append(diff.Assumptions, "no cluster in another namespace, which you may not list, uses these objects")
+		diff.Assumptions = append(diff.Assumptions,
+			"no cluster in another namespace, which you may not list, uses these objects")
 	}
 	var objects []manifest.Object
 	for _, namespace := range sets.List(namespaces.Delete("")) {
@@ -169,31 +173,33 @@ func (c *comparison) deferToNewClasses() {
 		}
 		class := manifest.ID{GroupKind: classKind, NamespacedName: cluster.GetClassKey()}
 		return !reflect.DeepEqual(c.before.content(class), c.after.content(class)) &&
-			!slices.ContainsFunc(causes, func(cause metav1.StatusCause) bool { return !strings.HasPrefix(cause.Field, "spec.topology") })
+			!slices.ContainsFunc(causes, func(cause metav1.StatusCause) bool {
+				return !strings.HasPrefix(cause.Field, "spec.topology")
+			})
 	})
 }
 
 // predictSeen observes the control plane as if the files had been applied.
-func (j *judgement) predictSeen(ctx context.Context) (forecast.ControlPlane, error) {
-	edit := j.edit
+func (d *clusterDiff) predictSeen(ctx context.Context) (forecast.ControlPlane, error) {
+	edit := d.edit
 	if edit.After.Cluster == nil {
-		edit.After.Cluster = j.readyCluster(nil)
+		edit.After.Cluster = d.readyCluster(nil)
 	}
 	edit.Before.Cluster = cmp.Or(edit.Before.Cluster, edit.After.Cluster)
-	if err := admit(ctx, j.live, &edit); err != nil {
+	if err := admit(ctx, d.live, &edit); err != nil {
 		return forecast.ControlPlane{}, err
 	}
 	webhook.Default(edit.Before.ControlPlane)
 	after := applied{
-		Reader:  edited{Reader: j.live, controlPlane: edit.After.ControlPlane},
-		cluster: edit.After.Cluster, after: j.after, generatedTemplate: j.generatedTemplate,
+		Reader:  edited{Reader: d.live, controlPlane: edit.After.ControlPlane},
+		cluster: edit.After.Cluster, after: d.after, generatedTemplate: d.generatedTemplate,
 	}
-	capture, _, err := j.live.capture(ctx, after, client.ObjectKeyFromObject(edit.After.ControlPlane))
+	capture, _, err := d.live.capture(ctx, after, client.ObjectKeyFromObject(edit.After.ControlPlane))
 	if err != nil {
 		return forecast.ControlPlane{}, err
 	}
 	edit.Snapshot = &capture.Snapshot
-	// To a restore, a cluster that cannot be seen is one that is down.
+	// An unreachable cluster is assumed healthy, except for a restore, where it counts as down.
 	unseen := !capture.Snapshot.Workload.Connected && !plan.Assess(edit.Snapshot).RestoreRequested()
 	if unseen {
 		forecast.AssumeHealthy(edit.Snapshot)
@@ -201,7 +207,8 @@ func (j *judgement) predictSeen(ctx context.Context) (forecast.ControlPlane, err
 	predicted, err := forecast.Predict(ctx, edit)
 	predicted.ChangedReferences = capture.ChangedReferences
 	if unseen && len(predicted.Steps) > 0 && len(capture.Snapshot.Machines) > 0 {
-		predicted.Assumptions = append(predicted.Assumptions, "the servers, which could not be seen, are healthy, and the oldest leads etcd")
+		predicted.Assumptions = append(predicted.Assumptions,
+			"the servers, which could not be seen, are healthy, and the oldest leads etcd")
 	}
 	return predicted, err
 }

@@ -22,18 +22,21 @@ import (
 	"github.com/drover-capi/drover/pkg/manifest"
 )
 
-// offline takes the old files for a management cluster at rest, and the new ones for all that it is to hold.
+// offline compares two sets of files. The old ones stand for a management cluster at rest, and the new ones for all
+// that it is to hold.
 func (d *diffCommand) offline(cmd *cobra.Command, c *comparison) (forecast.Diff, error) {
 	ctx, diff := cmd.Context(), forecast.NewDiff()
 	// Only a cluster knows which other kinds have a namespace.
 	namespace := func(object manifest.Object) string {
-		if !bearsOnClusters(object) {
+		if !affectsClusters(object) {
 			return ""
 		}
 		return cmp.Or(d.kubectl.Context.Namespace, metav1.NamespaceDefault)
 	}
 	var err error
-	if c.before, err = readSide(cmd, c.schemas, manifest.Input{Paths: d.from, Envsubst: d.input.Envsubst}, namespace); err != nil {
+	if c.before, err = readSide(cmd, c.schemas, manifest.Input{
+		Paths: d.from, Envsubst: d.input.Envsubst,
+	}, namespace); err != nil {
 		return diff, err
 	}
 	if c.after, err = d.readNew(cmd, c.schemas, namespace); err != nil {
@@ -54,17 +57,19 @@ func (d *diffCommand) offline(cmd *cobra.Command, c *comparison) (forecast.Diff,
 func ownedBy(cluster *clusterv1.Cluster, written *controlplanev1.RKE2ControlPlane) *controlplanev1.RKE2ControlPlane {
 	cp := written.DeepCopy()
 	cp.Status = controlplanev1.RKE2ControlPlaneStatus{}
-	cp.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name}}
+	cp.OwnerReferences = []metav1.OwnerReference{{
+		APIVersion: clusterv1.GroupVersion.String(), Kind: clusterv1.ClusterKind, Name: cluster.Name,
+	}}
 	delete(cp.Annotations, controlplanev1.NextMachineAnnotation)
 	webhook.Default(cp)
 	return cp
 }
 
 // predictUnseen judges an edit of a control plane that exists only in files, or not yet.
-func (j *judgement) predictUnseen(ctx context.Context) (forecast.ControlPlane, error) {
-	edit := j.edit
-	edit.Before.Cluster = j.readyCluster(cmp.Or(edit.Before.Cluster, edit.After.Cluster))
-	edit.After.Cluster = j.readyCluster(edit.After.Cluster)
+func (d *clusterDiff) predictUnseen(ctx context.Context) (forecast.ControlPlane, error) {
+	edit := d.edit
+	edit.Before.Cluster = d.readyCluster(cmp.Or(edit.Before.Cluster, edit.After.Cluster))
+	edit.After.Cluster = d.readyCluster(edit.After.Cluster)
 	edit.After.ControlPlane = ownedBy(edit.After.Cluster, edit.After.ControlPlane)
 	if edit.Before.ControlPlane != nil {
 		edit.Before.ControlPlane = ownedBy(edit.Before.Cluster, edit.Before.ControlPlane)
@@ -79,13 +84,15 @@ func (j *judgement) predictUnseen(ctx context.Context) (forecast.ControlPlane, e
 		return forecast.ControlPlane{}, err
 	}
 	edit.Snapshot = observe.Describe(&objects.Inventory{
-		ControlPlane: edit.After.ControlPlane, Cluster: edit.After.Cluster, Template: &metav1.PartialObjectMetadata{}, Servers: servers,
+		ControlPlane: edit.After.ControlPlane, Cluster: edit.After.Cluster,
+		Template: &metav1.PartialObjectMetadata{}, Servers: servers,
 	}, now)
 	edit.Snapshot.Initialized = edit.Before.ControlPlane != nil
 	if before := edit.Before.ControlPlane; before != nil {
 		// At rest, the requests of the old files have been served.
 		edit.Snapshot.Intent.RestoreAnswered = before.Spec.Restore.RequestedAt.Time
-		if request := controlplanev1.SnapshotRequestAnnotation; before.Annotations[request] == edit.After.ControlPlane.Annotations[request] {
+		if request := controlplanev1.SnapshotRequestAnnotation; before.Annotations[request] ==
+			edit.After.ControlPlane.Annotations[request] {
 			edit.Snapshot.Spec.Maintenance.SnapshotRequested = false
 		}
 	}
@@ -106,11 +113,12 @@ func serversOf(side forecast.Side, now time.Time) ([]*objects.Server, error) {
 		return nil, nil
 	}
 	if replicas := *cp.Spec.Replicas; replicas < 0 || replicas > controlplanev1.MaxReplicas {
-		return nil, fmt.Errorf("spec.replicas is %d in the old files, not between 0 and %d", replicas, controlplanev1.MaxReplicas)
+		return nil, fmt.Errorf("spec.replicas is %d in the old files, not between 0 and %d",
+			replicas, controlplanev1.MaxReplicas)
 	}
 	inv := &objects.Inventory{ControlPlane: cp, Cluster: side.Cluster}
 	template := cp.Spec.MachineTemplate.Spec.InfrastructureRef
-	// They are as old as the old spec allows.
+	// The servers are as old as the old spec allows without being outdated.
 	created := cp.Spec.Rollout.After
 	if created.After(now) {
 		created = metav1.Time{}
@@ -127,7 +135,9 @@ func serversOf(side forecast.Side, now time.Time) ([]*objects.Server, error) {
 			clusterv1.TemplateClonedFromNameAnnotation:      template.Name,
 			clusterv1.TemplateClonedFromGroupKindAnnotation: template.GroupKind().String(),
 		}}}
-		servers = append(servers, &objects.Server{Machine: machine, Config: objects.NewConfig(inv, name), Infrastructure: clone})
+		servers = append(servers, &objects.Server{
+			Machine: machine, Config: objects.NewConfig(inv, name), Infrastructure: clone,
+		})
 	}
 	return servers, nil
 }

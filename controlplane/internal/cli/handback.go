@@ -112,7 +112,8 @@ func judgeReturns(clusters []*takeover.Return) []takeover.Cluster {
 	return verdicts
 }
 
-// checkBinding finds the binding that Drover's first release leaves behind, on which CAPRKE2's installation would fail.
+// checkBinding fails if the ClusterRoleBinding of Drover's first release is still there, because CAPRKE2 cannot be
+// installed over it.
 func (m *management) checkBinding(ctx context.Context) error {
 	const name = "rke2-control-plane-manager-rolebinding"
 	var binding rbacv1.ClusterRoleBinding
@@ -126,12 +127,14 @@ func (m *management) checkBinding(ctx context.Context) error {
 		"upgrade Drover if you have not, and run `kubectl delete clusterrolebinding %s`", name)
 }
 
-// pause returns once the controller has stopped. It judges the clusters again, since a step may have begun meanwhile.
+// pause pauses the clusters, and returns once the controller has stopped. It checks them again, since a step may have
+// begun meanwhile.
 func (h *handBackCommand) pause(ctx context.Context, m *management, clusters []*takeover.Return) error {
 	for _, c := range clusters {
 		if err := m.patch(ctx, c.Cluster, func() {
 			if !metav1.HasAnnotation(c.Cluster.ObjectMeta, handBackAnnotation) {
-				metav1.SetMetaDataAnnotation(&c.Cluster.ObjectMeta, handBackAnnotation, fmt.Sprint(ptr.Deref(c.Cluster.Spec.Paused, false)))
+				metav1.SetMetaDataAnnotation(&c.Cluster.ObjectMeta, handBackAnnotation,
+					fmt.Sprint(ptr.Deref(c.Cluster.Spec.Paused, false)))
 			}
 			c.Cluster.Spec.Paused = new(true)
 		}); err != nil {
@@ -173,7 +176,7 @@ func (m *management) readLoneMembers(ctx context.Context, clusters []*takeover.R
 	return asking.Wait()
 }
 
-// readReturns leaves out a control plane that has no Cluster, and so no servers.
+// readReturns reads the clusters to hand back. It skips a control plane that has no Cluster, and so no servers.
 func (m *management) readReturns(ctx context.Context) ([]*takeover.Return, error) {
 	all, err := m.controlPlanes(ctx, m.kubectl.Context.Namespace)
 	if err != nil {

@@ -72,7 +72,9 @@ func (m *management) finishHandBack(ctx context.Context, clusters []*takeover.Re
 func (m *management) convert(ctx context.Context, c *takeover.Return, force bool) error {
 	cp := c.ControlPlane
 	// CAPRKE2 does not know the defaults that a cluster was founded with, so they become part of the spec.
-	if err := m.patch(ctx, cp, func() { cp.Spec.ServerConfig = nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations) }); err != nil {
+	if err := m.patch(ctx, cp, func() {
+		cp.Spec.ServerConfig = nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations)
+	}); err != nil {
 		return err
 	}
 	errs := []error{m.dropConditions(ctx, cp)}
@@ -89,7 +91,9 @@ func (m *management) convert(ctx context.Context, c *takeover.Return, force bool
 }
 
 // convertServer makes a server that matches the spec by meaning match it literally, and drops its readiness gates.
-func (m *management) convertServer(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, server *objects.Server, force bool) error {
+func (m *management) convertServer(
+	ctx context.Context, cp *controlplanev1.RKE2ControlPlane, server *objects.Server, force bool,
+) error {
 	machine, config := server.Machine, server.Config
 	if err := m.patch(ctx, machine, func() { machine.Spec.ReadinessGates = nil }); err != nil || config == nil {
 		return err
@@ -121,7 +125,7 @@ func (m *management) record(ctx context.Context, machine *clusterv1.Machine, con
 	return m.writer.Patch(ctx, machine, client.MergeFrom(before))
 }
 
-// patch always sends a request, and leaves in object what was stored.
+// patch calls change and sends a patch, even an empty one. The object then holds what was stored.
 func (m *management) patch(ctx context.Context, object client.Object, change func()) error {
 	before, _ := object.DeepCopyObject().(client.Object)
 	change()
@@ -139,6 +143,7 @@ func (m *management) dropConditions(ctx context.Context, object interface {
 		}
 		before, _ := object.DeepCopyObject().(client.Object)
 		takeover.DropConditions(object)
-		return m.writer.Status().Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		return m.writer.Status().Patch(ctx, object,
+			client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}))
 }

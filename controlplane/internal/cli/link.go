@@ -19,7 +19,9 @@ import (
 )
 
 // directLink reaches a workload cluster with the kubeconfig in its Secret, if its API answers within the timeout.
-func directLink(ctx context.Context, secrets client.Reader, cluster types.NamespacedName, timeout time.Duration) (workload.Link, error) {
+func directLink(
+	ctx context.Context, secrets client.Reader, cluster types.NamespacedName, timeout time.Duration,
+) (workload.Link, error) {
 	name := secret.Name(cluster.Name, secret.Kubeconfig)
 	var kubeconfig corev1.Secret
 	if err := secrets.Get(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: name}, &kubeconfig); err != nil {
@@ -45,7 +47,7 @@ func directLink(ctx context.Context, secrets client.Reader, cluster types.Namesp
 		return workload.Link{}, err
 	}
 
-	// Discovery would take no deadline.
+	// The mapper is static, because discovery cannot be given a deadline.
 	mapper := meta.NewDefaultRESTMapper(nil)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	mapper.Add(corev1.SchemeGroupVersion.WithKind("Node"), meta.RESTScopeRoot)
@@ -58,8 +60,8 @@ func directLink(ctx context.Context, secrets client.Reader, cluster types.Namesp
 	return workload.Link{Config: config, Live: reader}, nil
 }
 
-// selfContained refuses a kubeconfig that would run a program or read a file here: whoever can write the Secret is not
-// thereby trusted with the operator's computer.
+// selfContained parses a kubeconfig, and refuses one that would run a program or read a local file. Whoever can write
+// the Secret must not get access to the operator's computer.
 func selfContained(kubeconfig []byte) (*rest.Config, error) {
 	parsed, err := clientcmd.Load(kubeconfig)
 	if err != nil {

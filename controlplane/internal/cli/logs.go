@@ -45,7 +45,9 @@ func (m *management) printLog(ctx context.Context, out io.Writer, name string) e
 		return fmt.Errorf("in namespace %s: %w", m.namespace, err)
 	}
 	var log corev1.Secret
-	err := m.Get(ctx, client.ObjectKey{Namespace: m.namespace, Name: render.LogSecretName(machine.Spec.Bootstrap.ConfigRef.Name)}, &log)
+	err := m.Get(ctx, client.ObjectKey{
+		Namespace: m.namespace, Name: render.LogSecretName(machine.Spec.Bootstrap.ConfigRef.Name),
+	}, &log)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("the host of Machine %s has reported nothing: look there, in /var/log/cloud-init-output.log and "+
 			"`journalctl -u rke2-install -u rke2-server -u rke2-agent`", name)

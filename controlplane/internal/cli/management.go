@@ -1,5 +1,5 @@
-// Package cli holds the commands that explain a control plane. They use the controller's own observer and planner,
-// and write nothing but a request for a snapshot or a restore.
+// Package cli holds the commands for control planes. They use the controller's own observer and planner. Only hand-back
+// edits a cluster's objects itself; the others write at most a request for the controller.
 package cli
 
 import (
@@ -27,7 +27,8 @@ import (
 )
 
 const (
-	// defaultWorkloadTimeout leaves a second for the management cluster, of the five in which status answers.
+	// defaultWorkloadTimeout is the default of --workload-timeout. Status answers within five seconds, which leaves one
+	// for the management cluster.
 	defaultWorkloadTimeout = 4 * time.Second
 	defaultRequestTimeout  = "15s"
 )
@@ -115,7 +116,7 @@ func (a *access) loadingRules() *clientcmd.ClientConfigLoadingRules {
 }
 
 func (a *access) connect() (*management, error) {
-	// What the libraries would log of a cluster that is down, the report says better.
+	// The libraries' logs are discarded, because the report says better that a cluster is down.
 	log.SetLogger(logr.Discard())
 	klog.SetLogger(logr.Discard())
 
@@ -156,7 +157,7 @@ func (m *management) controlPlanes(ctx context.Context, namespace string) ([]con
 	return list.Items, nil
 }
 
-// asText keeps an error that quotes a cluster or a file from driving the terminal.
+// asText escapes an error for the terminal, since it may quote a cluster or a file.
 func asText(err error) error {
 	if err == nil {
 		return nil

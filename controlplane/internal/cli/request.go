@@ -16,7 +16,7 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// This file holds what the commands share that leave a request for the controller, and wait for its answer.
+// This file holds the code shared by the commands that make a request of the controller and wait for its answer.
 
 const answerPoll = 500 * time.Millisecond
 
@@ -41,16 +41,16 @@ func (m *management) snapshots(ctx context.Context, cp *controlplanev1.RKE2Contr
 	return store.List(ctx)
 }
 
-// request writes what a change does to a control plane, and no more.
+// request calls change and patches the control plane with only the difference.
 func (m *management) request(ctx context.Context, cp *controlplanev1.RKE2ControlPlane, change func()) error {
 	before := cp.DeepCopy()
-	// That puts the UID in the patch, which then fails on an object that was created anew while the user was thinking.
+	// This puts the UID in the patch, so that it fails if the object was created anew since it was read.
 	before.UID = ""
 	change()
 	return m.writer.Patch(ctx, cp, client.MergeFrom(before))
 }
 
-// await reads a control plane until done says so, and tells each new thing that the controller waits for.
+// await polls a control plane until done returns true, and prints each new thing that the controller waits for.
 func (m *management) await(
 	ctx context.Context, progress io.Writer, cp *controlplanev1.RKE2ControlPlane, done func(*report.Waiting) (bool, error),
 ) error {
@@ -61,7 +61,7 @@ func (m *management) await(
 			return false, err
 		}
 		*cp = *fresh
-		waiting := lastWord(cp)
+		waiting := waitingCondition(cp)
 		if ended, err := done(waiting); ended || err != nil {
 			return ended, err
 		}

@@ -36,7 +36,8 @@ func Restore() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "restore CLUSTER --snapshot NAME",
 		Short: "Replace every server, and start the cluster again from a snapshot",
-		Long: "Restore shows what will be lost, asks, and then sets spec.restore. The controller verifies the snapshot before it touches\n" +
+		Long: "Restore shows what will be lost, asks, and then sets spec.restore. " +
+			"The controller verifies the snapshot before it touches\n" +
 			"a server. Once the request is made, the restore goes on whether or not this command does.",
 		Example: "  drover snapshot list prod\n  drover restore prod --snapshot drover-default-prod-1798192800",
 		Args: func(cmd *cobra.Command, args []string) error {
@@ -67,7 +68,7 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	if err := backup.Check(&cp.Spec.SharedSpec); err != nil {
 		return err
 	}
-	// Only with a request in view is the cluster's API asked about quorum, as the controller will ask it.
+	// The cluster is observed with the request set, because only then is its API asked what the controller will ask it.
 	requested := cp.DeepCopy()
 	requested.Spec.Restore = r.requestNow(cp)
 	capture, _, err := m.capture(ctx, edited{Reader: m, controlPlane: requested}, client.ObjectKeyFromObject(cp))
@@ -97,7 +98,8 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	return r.follow(cmd, m, cp)
 }
 
-// requestNow is dated after the last answered request, which may be from this very second, or from a clock that is ahead.
+// requestNow returns the request with the current time. It dates it after the last answered request, which may be from
+// this very second, or from a clock that is ahead.
 func (r *restoreCommand) requestNow(cp *controlplanev1.RKE2ControlPlane) controlplanev1.RestoreRequest {
 	request := r.request
 	request.RequestedAt = metav1.Now().Rfc3339Copy()
@@ -111,10 +113,11 @@ func refusal(why string) error {
 	return errors.New("nothing was changed: " + why)
 }
 
-// savedAt makes do if this computer cannot reach the bucket: only the controller and the servers have to.
+// savedAt says when the snapshot was saved. It is no error if this computer cannot reach the bucket, since only the
+// controller and the servers have to.
 func (r *restoreCommand) savedAt(ctx context.Context, m *management, cp *controlplanev1.RKE2ControlPlane) (string, error) {
-	const patience = 15 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	const listTimeout = 15 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	snapshots, err := m.snapshots(ctx, cp)
 	if err != nil {
@@ -134,13 +137,15 @@ func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.ControlPlane, s
 	}
 	page := terminal.NewPage(cmd.OutOrStdout())
 	page.Line(terminal.Bold.Text("%s/%s", seen.Namespace, seen.Cluster.Name), terminal.Plain.Text(
-		" will start again from %s, on %s at %s.", r.request.Snapshot, terminal.Count(seen.Spec.Replicas, "new server"), seen.Spec.Version))
+		" will start again from %s, on %s at %s.",
+		r.request.Snapshot, terminal.Count(seen.Spec.Replicas, "new server"), seen.Spec.Version))
 	page.Section("This is lost:", losses)
 	page.Line()
 	if plan.Assess(seen).EtcdWorks() {
 		page.Line(terminal.Red.Text("etcd has quorum: the cluster works, and will be down until the first new server runs."))
 	} else {
-		page.Line(terminal.Plain.Text("No member confirms a quorum. A cluster that works, but cannot be reached, looks the same: be sure that it is down."))
+		page.Line(terminal.Plain.Text("No member confirms a quorum. " +
+			"A cluster that works, but cannot be reached, looks the same: be sure that it is down."))
 	}
 	if !r.yes {
 		page.Line(terminal.Plain.Text("Type the cluster's name to go on:"))
@@ -172,6 +177,7 @@ func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlpl
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored, with %s ready.\n", terminal.Count(int(*cp.Status.ReadyReplicas), "server"))
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored, with %s ready.\n",
+		terminal.Count(int(*cp.Status.ReadyReplicas), "server"))
 	return err
 }

@@ -80,7 +80,7 @@ func rolloutCommand(verb, short string, run func(*cobra.Command, *management, *s
 	return cmd
 }
 
-// chooseSome is choose for a command that would otherwise succeed on a mistyped selector.
+// chooseSome is like choose, but fails if nothing matches, so that a mistyped selector is noticed.
 func (s *statusCommand) chooseSome(ctx context.Context, m *management) ([]controlplanev1.RKE2ControlPlane, error) {
 	chosen, err := s.choose(ctx, m)
 	if err == nil && len(chosen) == 0 {
@@ -146,8 +146,8 @@ func rolloutProgress(cp *controlplanev1.RKE2ControlPlane, now time.Time) (progre
 	wanted, status := ptr.Deref(cp.Spec.Replicas, 1), cp.Status
 	upToDate, ready := ptr.Deref(status.UpToDateReplicas, 0), ptr.Deref(status.ReadyReplicas, 0)
 	progress = fmt.Sprintf("%d of %d servers are up to date, and %d ready", upToDate, wanted, ready)
-	blocker := lastWord(cp).First().String()
-	// The controller sees a time that has come only at its next pass.
+	blocker := waitingCondition(cp).First().String()
+	// The controller notices that spec.rollout.after has come only at its next pass.
 	const nextPass = 20 * time.Second
 	switch after := cp.Spec.Rollout.After.Time; {
 	case blocker != "":

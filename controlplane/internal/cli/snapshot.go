@@ -90,18 +90,20 @@ func (m *management) save(cmd *cobra.Command, cp *controlplanev1.RKE2ControlPlan
 		return err
 	}
 
-	// One failure is no verdict: it may be from before the request, or a tunnel that a rollout has cut.
-	const patience = 15 * time.Second
+	// A failure must last before the command gives up: it may be from before the request, or from a tunnel that a
+	// rollout has cut.
+	const failureGrace = 15 * time.Second
 	lastWell := time.Now()
 	err := m.await(ctx, cmd.ErrOrStderr(), cp, func(waiting *report.Waiting) (bool, error) {
 		first := waiting.First()
 		if first.Reason != string(controlplanev1.WaitStepFailed) || first.Action != string(plan.SaveSnapshot) {
 			lastWell = time.Now()
-		} else if time.Since(lastWell) > patience {
+		} else if time.Since(lastWell) > failureGrace {
 			return false, errors.New(first.What)
 		}
 		if cp.Annotations[key] == before.Request {
-			return false, errors.New("someone has taken the request back, as a GitOps tool does if it owns the annotation " + key)
+			return false, errors.New("someone has taken the request back, " +
+				"as a GitOps tool does if it owns the annotation " + key)
 		}
 		// A later request by someone else serves ours too.
 		last := cp.Status.LastSnapshot

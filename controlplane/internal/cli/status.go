@@ -28,7 +28,8 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// clustersAtOnce is high because a cluster that is down costs only a timer.
+// clustersAtOnce is how many clusters are observed concurrently. It is high, because one that is down costs only a
+// timer.
 const clustersAtOnce = 200
 
 // failures holds, for each value of --fail-on, the health that fails.
@@ -54,7 +55,8 @@ func Status() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [CLUSTER]",
 		Short: "Show a control plane's servers, its next step and everything that it waits for",
-		Long: "Status shows each server, how many more can fail, the controller's next step, and every blocker with what ends it.\n" +
+		Long: "Status shows each server, how many more can fail, the controller's next step, " +
+			"and every blocker with what ends it.\n" +
 			"It only reads. Without CLUSTER it shows the namespace's only cluster, or one line for each.",
 		Example: "  drover status prod --watch\n  drover status -A -l env=prod --fail-on trouble\n" +
 			"  drover status prod --save prod.json\n  drover status --from prod.json",
@@ -74,10 +76,12 @@ func Status() *cobra.Command {
 	s.addFlags(flags)
 	flags.BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "Show one line for each cluster of every namespace.")
 	flags.StringVarP(&s.selector, "selector", "l", "", "Show one line for each Cluster with these labels, such as env=prod.")
-	flags.StringVar(&s.failOn, "fail-on", "", "Exit with 2 on trouble, or with change on any cluster that is not healthy and at rest.")
+	flags.StringVar(&s.failOn, "fail-on", "",
+		"Exit with 2 on trouble, or with change on any cluster that is not healthy and at rest.")
 	flags.BoolVarP(&s.watch, "watch", "w", false, "Keep looking, and show each change.")
 	flags.StringVar(&s.save, "save", "", "Also write what was seen to this file. It holds no secrets.")
-	flags.StringVar(&s.from, "from", "", "Decide from a file that --save wrote, or - for standard input, and contact no cluster.")
+	flags.StringVar(&s.from, "from", "",
+		"Decide from a file that --save wrote, or - for standard input, and contact no cluster.")
 	cmd.MarkFlagsMutuallyExclusive("from", "watch")
 	cmd.MarkFlagsMutuallyExclusive("from", "save")
 	cmd.MarkFlagsMutuallyExclusive("watch", "save")
@@ -109,7 +113,7 @@ func (s *statusCommand) run(cmd *cobra.Command) (status report.Status, err error
 	if err != nil {
 		return status, err
 	}
-	captures, err := s.look(cmd.Context(), m)
+	captures, err := s.captureAll(cmd.Context(), m)
 	if err != nil {
 		return status, err
 	}
@@ -131,8 +135,8 @@ func (s *statusCommand) verdict(status report.Status) error {
 	return nil
 }
 
-// look observes the chosen control planes at once.
-func (s *statusCommand) look(ctx context.Context, m *management) ([]report.Capture, error) {
+// captureAll observes the chosen control planes concurrently.
+func (s *statusCommand) captureAll(ctx context.Context, m *management) ([]report.Capture, error) {
 	chosen, err := s.choose(ctx, m)
 	if err != nil {
 		return nil, err
@@ -166,15 +170,21 @@ func (s *statusCommand) look(ctx context.Context, m *management) ([]report.Captu
 }
 
 func unreadable(cp *controlplanev1.RKE2ControlPlane, err error) report.Capture {
-	observed := state.ControlPlane{Now: time.Now(), Namespace: cp.Namespace, Name: cp.Name, Cluster: state.Cluster{Name: clusterOf(cp)}}
+	observed := state.ControlPlane{
+		Now: time.Now(), Namespace: cp.Namespace, Name: cp.Name, Cluster: state.Cluster{Name: clusterOf(cp)},
+	}
 	observed.Spec.Version = cp.Spec.Version
 	if cp.Spec.Replicas != nil {
 		observed.Spec.Replicas = int(*cp.Spec.Replicas)
 	}
-	return report.Capture{Snapshot: observed, Controller: lastWord(cp), Partial: true, Unseen: []string{"its objects: " + err.Error()}}
+	return report.Capture{
+		Snapshot: observed, Controller: waitingCondition(cp),
+		Partial: true, Unseen: []string{"its objects: " + err.Error()},
+	}
 }
 
-// choose takes CLUSTER for the name of a Cluster or, failing that, of a control plane.
+// choose returns the control planes that the arguments select. CLUSTER is the name of a Cluster or, failing that, of a
+// control plane.
 func (s *statusCommand) choose(ctx context.Context, m *management) ([]controlplanev1.RKE2ControlPlane, error) {
 	namespace, where := m.namespace, "namespace "+m.namespace
 	if s.allNamespaces {
@@ -187,8 +197,12 @@ func (s *statusCommand) choose(ctx context.Context, m *management) ([]controlpla
 	if err != nil || s.cluster == "" {
 		return all, err
 	}
-	for _, nameOf := range []func(*controlplanev1.RKE2ControlPlane) string{clusterOf, (*controlplanev1.RKE2ControlPlane).GetName} {
-		named := slices.DeleteFunc(slices.Clone(all), func(cp controlplanev1.RKE2ControlPlane) bool { return nameOf(&cp) != s.cluster })
+	for _, nameOf := range []func(*controlplanev1.RKE2ControlPlane) string{
+		clusterOf, (*controlplanev1.RKE2ControlPlane).GetName,
+	} {
+		named := slices.DeleteFunc(slices.Clone(all), func(cp controlplanev1.RKE2ControlPlane) bool {
+			return nameOf(&cp) != s.cluster
+		})
 		if len(named) > 0 {
 			return named, nil
 		}
@@ -205,7 +219,9 @@ func (m *management) selected(
 		return nil, fmt.Errorf("--selector: %w", err)
 	}
 	var clusters clusterv1.ClusterList
-	if err := m.List(ctx, &clusters, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: parsed}); err != nil {
+	if err := m.List(
+		ctx, &clusters, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: parsed},
+	); err != nil {
 		return nil, fmt.Errorf("listing Clusters: %w", err)
 	}
 	matching := sets.New[client.ObjectKey]()
@@ -222,7 +238,8 @@ func (s *statusCommand) detailed(clusters int) bool {
 	return clusters == 1 && (s.cluster != "" || !s.allNamespaces && s.selector == "")
 }
 
-// clusterOf falls back on the label, which is there before Cluster API has made the Cluster the owner.
+// clusterOf returns the name of a control plane's Cluster. It falls back on the label, which is there before Cluster
+// API has made the Cluster the owner.
 func clusterOf(cp *controlplanev1.RKE2ControlPlane) string {
 	return cmp.Or(objects.OwnerCluster(cp), cp.Labels[clusterv1.ClusterNameLabel])
 }

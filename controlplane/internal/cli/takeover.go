@@ -24,7 +24,8 @@ func TakeoverCheck() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "takeover-check",
 		Short: "Report what switching a management cluster from CAPRKE2 to Drover would do",
-		Long: "Takeover-check reads every RKE2 cluster, or those of --namespace, and reports Machines that would be replaced, references\n" +
+		Long: "Takeover-check reads every RKE2 cluster, or those of --namespace, " +
+			"and reports Machines that would be replaced, references\n" +
 			"to other namespaces, CAs that do not match the servers, stray etcd members and ignored fields.\n" +
 			"It only reads, and exits with 1 if a cluster needs attention first.",
 		Args: cobra.NoArgs,
@@ -76,7 +77,9 @@ func checkTakeover(ctx context.Context, flags *access, out io.Writer) error {
 }
 
 func needAttention(clusters []takeover.Cluster) error {
-	if unready := slices.DeleteFunc(slices.Clone(clusters), func(c takeover.Cluster) bool { return c.Ready }); len(unready) > 0 {
+	if unready := slices.DeleteFunc(slices.Clone(clusters), func(c takeover.Cluster) bool {
+		return c.Ready
+	}); len(unready) > 0 {
 		return fmt.Errorf("attend to %s before switching", terminal.Count(len(unready), "cluster"))
 	}
 	return nil
@@ -94,15 +97,20 @@ func (m *management) readForTakeover(ctx context.Context, cp *controlplanev1.RKE
 	return in
 }
 
-func (m *management) workerTemplates(ctx context.Context, namespace, cluster string) ([]bootstrapv1.RKE2ConfigTemplate, error) {
+func (m *management) workerTemplates(
+	ctx context.Context, namespace, cluster string,
+) ([]bootstrapv1.RKE2ConfigTemplate, error) {
 	var deployments clusterv1.MachineDeploymentList
-	if err := m.List(ctx, &deployments, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster}); err != nil {
+	if err := m.List(
+		ctx, &deployments, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster},
+	); err != nil {
 		return nil, err
 	}
 	var templates []bootstrapv1.RKE2ConfigTemplate
 	for i := range deployments.Items {
 		ref := deployments.Items[i].Spec.Template.Spec.Bootstrap.ConfigRef
-		if ref.Kind != "RKE2ConfigTemplate" || slices.ContainsFunc(templates, func(t bootstrapv1.RKE2ConfigTemplate) bool { return t.Name == ref.Name }) {
+		if ref.Kind != "RKE2ConfigTemplate" ||
+			slices.ContainsFunc(templates, func(t bootstrapv1.RKE2ConfigTemplate) bool { return t.Name == ref.Name }) {
 			continue
 		}
 		var template bootstrapv1.RKE2ConfigTemplate
@@ -116,7 +124,9 @@ func (m *management) workerTemplates(ctx context.Context, namespace, cluster str
 
 func (a *access) printVerdicts(out io.Writer, kind string, clusters []takeover.Cluster) error {
 	if a.json() {
-		return terminal.WriteJSON(out, takeoverReport{metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: kind}, clusters})
+		return terminal.WriteJSON(out, takeoverReport{
+			metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: kind}, clusters,
+		})
 	}
 	page := terminal.NewPage(out)
 	if len(clusters) == 0 {

@@ -11,10 +11,11 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// watchInterval is the controller's own during a change. etcd's state cannot be watched.
+// watchInterval is how often --watch polls, the same as the controller during a change. etcd's state cannot be watched.
 const watchInterval = 2 * time.Second
 
-// follow redraws a terminal after each look, and gives anything else a report for each change.
+// follow polls until it is interrupted. It redraws a terminal after each poll, and writes a report for each change to
+// any other output.
 func (s *statusCommand) follow(cmd *cobra.Command, m *management, captures []report.Capture) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
 	redraw := terminal.Interactive(out) && !s.json()
@@ -38,7 +39,7 @@ func (s *statusCommand) follow(cmd *cobra.Command, m *management, captures []rep
 			case <-time.After(watchInterval):
 			}
 			var err error
-			captures, err = s.look(ctx, m)
+			captures, err = s.captureAll(ctx, m)
 			switch fresh = err == nil; {
 			case ctx.Err() != nil:
 				return nil

@@ -9,7 +9,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/status"
 )
 
-// gauges has no series for what is unknown, so that no alert fires on a guess.
+// gauges returns a control plane's gauges. What is unknown gets no series, so that no alert fires on a guess.
 func gauges(v *plan.View) []gauge {
 	if v == nil || v.Deleting || v.Cluster.Deleting {
 		return nil
@@ -28,7 +28,8 @@ func gauges(v *plan.View) []gauge {
 		if status.Staleness(s) == "" {
 			current++
 		}
-		if expires := s.CertificatesExpire; !s.Deleting() && !expires.IsZero() && (earliest.IsZero() || expires.Before(earliest)) {
+		if expires := s.CertificatesExpire; !s.Deleting() && !expires.IsZero() &&
+			(earliest.IsZero() || expires.Before(earliest)) {
 			earliest = expires
 		}
 	}

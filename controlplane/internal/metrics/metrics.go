@@ -15,9 +15,11 @@ import (
 
 const prefix = "drover_control_plane_"
 
-// describe avoids the labels "namespace" and "cluster", which a scrape usually sets to the manager's own.
+// describe returns the descriptor of a metric for each control plane. It avoids the labels "namespace" and "cluster",
+// which a scrape usually sets to the manager's own.
 func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(prefix+name, help, append([]string{"cluster_namespace", "cluster_name", "control_plane"}, labels...), nil)
+	return prometheus.NewDesc(prefix+name, help,
+		append([]string{"cluster_namespace", "cluster_name", "control_plane"}, labels...), nil)
 }
 
 var (
@@ -30,9 +32,10 @@ var (
 	quorum    = describe("etcd_quorum", "1 if some etcd member proved a quorum, else 0.")
 	tolerance = describe("fault_tolerance", "How many more servers can fail before etcd loses quorum.")
 	members   = describe("etcd_members", "etcd members by state.", "state")
-	expiry    = describe("certificate_expiry_timestamp_seconds", "When the servers' earliest certificate, or the kubeconfig's, expires.", "certificate")
-	waiting   = describe("waiting_seconds", "How long the present wait for a reason has lasted.", "reason")
-	waited    = describe("waited_seconds_total", "Time spent waiting for a reason.", "reason")
+	expiry    = describe("certificate_expiry_timestamp_seconds",
+		"When the servers' earliest certificate, or the kubeconfig's, expires.", "certificate")
+	waiting = describe("waiting_seconds", "How long the present wait for a reason has lasted.", "reason")
+	waited  = describe("waited_seconds_total", "Time spent waiting for a reason.", "reason")
 )
 
 // Recorder is a prometheus.Collector. A nil one records nothing.
@@ -56,7 +59,7 @@ type gauge struct {
 	labels []string
 }
 
-// wait keeps instants and not durations, so that it grows between passes.
+// wait tracks the waits for one reason. It keeps times and not durations, so that the metrics grow between passes.
 type wait struct {
 	// began is when the wait began, perhaps before this process, and noticed when we first saw it. Both are zero
 	// between waits.
@@ -165,7 +168,8 @@ func (r *Recorder) Collect(out chan<- prometheus.Metric) {
 	now := r.Now()
 	for key, cp := range r.controlPlanes {
 		send := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-			out <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{key.Namespace, cp.cluster, key.Name}, labels...)...)
+			out <- prometheus.MustNewConstMetric(desc, kind, value,
+				append([]string{key.Namespace, cp.cluster, key.Name}, labels...)...)
 		}
 		for _, g := range cp.gauges {
 			send(g.desc, prometheus.GaugeValue, g.value, g.labels...)

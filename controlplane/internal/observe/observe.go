@@ -43,7 +43,8 @@ type Observer struct {
 type Observation struct {
 	State     *state.ControlPlane
 	Inventory *objects.Inventory
-	// Workload is nil where there was nothing to ask: while paused or deleting, or without a Cluster.
+	// Workload is nil where there was nothing to ask: while the control plane or its Cluster is deleted, or without a
+	// Cluster.
 	Workload *workload.Cluster
 
 	memory *Memory

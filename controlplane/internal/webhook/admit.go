@@ -14,8 +14,10 @@ func Default(cp *controlplanev1.RKE2ControlPlane) {
 	_ = controlPlaneHook{}.Default(context.Background(), cp)
 }
 
-// Admit defaults and judges a write as the webhooks would, without making it. For a creation, stored is nil.
-func Admit(ctx context.Context, live client.Reader, stored, cp *controlplanev1.RKE2ControlPlane) (warnings []string, err error) {
+// Admit defaults and validates a write as the webhooks would, without making it. For a creation, stored is nil.
+func Admit(
+	ctx context.Context, live client.Reader, stored, cp *controlplanev1.RKE2ControlPlane,
+) (warnings []string, err error) {
 	hook := controlPlaneHook{live: live}
 	if err := hook.Default(ctx, cp); err != nil {
 		return nil, err

@@ -40,17 +40,23 @@ func (controlPlaneHook) Default(_ context.Context, cp *controlplanev1.RKE2Contro
 		spec.Version = "v" + spec.Version
 	}
 	limits := &spec.MachineTemplate.Spec.Deletion
-	limits.NodeDeletionTimeoutSeconds = cmp.Or(limits.NodeDeletionTimeoutSeconds, new(controlplanev1.DefaultNodeDeletionTimeoutSeconds))
+	limits.NodeDeletionTimeoutSeconds = cmp.Or(
+		limits.NodeDeletionTimeoutSeconds, new(controlplanev1.DefaultNodeDeletionTimeoutSeconds),
+	)
 	return nil
 }
 
-func (controlPlaneHook) ValidateCreate(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (admission.Warnings, error) {
+func (controlPlaneHook) ValidateCreate(
+	ctx context.Context, cp *controlplanev1.RKE2ControlPlane,
+) (admission.Warnings, error) {
 	f := checkControlPlane(ctx, cp)
 	f.restoreRequest(controlplanev1.RestoreRequest{}, &cp.Spec)
 	return f.answer(controlPlaneKind, cp.Name)
 }
 
-func (h controlPlaneHook) ValidateUpdate(ctx context.Context, stored, cp *controlplanev1.RKE2ControlPlane) (admission.Warnings, error) {
+func (h controlPlaneHook) ValidateUpdate(
+	ctx context.Context, stored, cp *controlplanev1.RKE2ControlPlane,
+) (admission.Warnings, error) {
 	old := stored.DeepCopy()
 	if err := h.Default(ctx, old); err != nil {
 		return nil, err
@@ -98,7 +104,7 @@ func (f *findings) version(text string) {
 	}
 }
 
-// infrastructureRef is required here, because the schema is shared with templates, which need none.
+// infrastructureRef requires the reference. The schema cannot, because it is shared with templates, which need none.
 func (f *findings) infrastructureRef(ref clusterv1.ContractVersionedObjectReference) {
 	if ref.APIGroup == "" || ref.Kind == "" || ref.Name == "" {
 		f.refuse(field.Required(specAt.Child("machineTemplate", "spec", "infrastructureRef"),

@@ -25,7 +25,7 @@ import (
 
 const deletionPath = "/validate-deletion"
 
-// deletionHook refuses the deletions that would power servers off behind the planner's back while their Cluster stays.
+// deletionHook refuses a deletion that would power servers off without the planner's checks while their Cluster stays.
 type deletionHook struct {
 	live client.Reader
 }
@@ -58,7 +58,8 @@ func harmOfDeleting(object *metav1.PartialObjectMetadata, cascade metav1.Deletio
 	switch {
 	case metav1.HasAnnotation(object.ObjectMeta, clusterctlv1.DeleteForMoveAnnotation):
 	case object.Kind == controlPlaneKind && cascade != metav1.DeletePropagationOrphan && object.DeletionTimestamp.IsZero():
-		return object.Name, fmt.Sprintf("deleting RKE2ControlPlane %s would delete every server, and with them the cluster's data: "+
+		return object.Name, fmt.Sprintf("deleting RKE2ControlPlane %s would delete every server, "+
+			"and with them the cluster's data: "+
 			"delete the Cluster instead, or keep the Machines with --cascade=orphan", object.Name)
 	case owner != nil && owner.Kind == controlPlaneKind && cascade == metav1.DeletePropagationForeground:
 		return owner.Name, fmt.Sprintf("--cascade=foreground would power the host of Machine %s off at once, "+
@@ -67,13 +68,16 @@ func harmOfDeleting(object *metav1.PartialObjectMetadata, cascade metav1.Deletio
 	return "", ""
 }
 
-// servesACluster reports whether a control plane has started, and neither it, its Cluster nor its namespace is going.
+// servesACluster reports whether a control plane has started, and neither it, its Cluster nor its namespace is being
+// deleted.
 func (h deletionHook) servesACluster(ctx context.Context, key client.ObjectKey) (bool, error) {
 	cp, cluster, namespace := &controlplanev1.RKE2ControlPlane{}, &clusterv1.Cluster{}, &corev1.Namespace{}
 	if err := h.live.Get(ctx, key, cp); err != nil || objects.OwnerCluster(cp) == "" {
 		return false, err
 	}
-	if err := h.live.Get(ctx, client.ObjectKey{Namespace: key.Namespace, Name: objects.OwnerCluster(cp)}, cluster); err != nil {
+	if err := h.live.Get(ctx, client.ObjectKey{
+		Namespace: key.Namespace, Name: objects.OwnerCluster(cp),
+	}, cluster); err != nil {
 		return false, err
 	}
 	if err := h.live.Get(ctx, client.ObjectKey{Name: key.Namespace}, namespace); err != nil {

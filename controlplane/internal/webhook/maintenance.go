@@ -50,27 +50,33 @@ func (f *findings) window(w controlplanev1.MaintenanceWindow, at *field.Path) {
 }
 
 func (f *findings) defragmentation(replicas int32, spec *controlplanev1.SharedSpec) {
-	if replicas < 3 && spec.Maintenance.Defragmentation.MinUnusedPercent > 0 && spec.ServerConfig.ExternalDatastoreSecret == nil {
-		f.warn(specAt.Child("maintenance", "defragmentation"), "waits for a NOSPACE alarm: fewer than 3 servers cannot spare a member")
+	if replicas < 3 && spec.Maintenance.Defragmentation.MinUnusedPercent > 0 &&
+		spec.ServerConfig.ExternalDatastoreSecret == nil {
+		f.warn(specAt.Child("maintenance", "defragmentation"),
+			"waits for a NOSPACE alarm: fewer than 3 servers cannot spare a member")
 	}
 }
 
 func (f *findings) legacySnapshots(cp *controlplanev1.RKE2ControlPlane) {
-	if _, legacy := cp.Annotations[controlplanev1.LegacyAnnotation]; legacy && ptr.Deref(cp.Spec.Maintenance.Snapshots.BeforeUpgrade, false) {
+	if _, legacy := cp.Annotations[controlplanev1.LegacyAnnotation]; legacy &&
+		ptr.Deref(cp.Spec.Maintenance.Snapshots.BeforeUpgrade, false) {
 		f.refuse(field.Forbidden(specAt.Child("maintenance", "snapshots", "beforeUpgrade"),
-			"would hold every upgrade, as there are no etcd credentials with the annotation "+controlplanev1.LegacyAnnotation))
+			"would hold every upgrade, as there are no etcd credentials with the annotation "+
+				controlplanev1.LegacyAnnotation))
 	}
 }
 
-// restoreRequest judges a new request. One that has been answered may stay in the spec whatever else changes.
+// restoreRequest validates a new request. One that is unchanged may stay in the spec whatever else changes.
 func (f *findings) restoreRequest(old controlplanev1.RestoreRequest, spec *controlplanev1.RKE2ControlPlaneSpec) {
 	request, at := spec.Restore, specAt.Child("restore")
-	if request.RequestedAt.IsZero() || request.RequestedAt.Equal(&old.RequestedAt) && request.Snapshot == old.Snapshot && request.Force == old.Force {
+	if request.RequestedAt.IsZero() ||
+		request.RequestedAt.Equal(&old.RequestedAt) && request.Snapshot == old.Snapshot && request.Force == old.Force {
 		return
 	}
 	switch {
 	case time.Until(request.RequestedAt.Time) > clockSkew:
-		f.refuse(field.Invalid(at.Child("requestedAt"), request.RequestedAt.UTC().Format(time.RFC3339), "must not be in the future"))
+		f.refuse(field.Invalid(at.Child("requestedAt"), request.RequestedAt.UTC().Format(time.RFC3339),
+			"must not be in the future"))
 	case !request.RequestedAt.After(old.RequestedAt.Time):
 		f.warn(at, "starts no new restore unless requestedAt is later than before")
 	case spec.ServerConfig.ExternalDatastoreSecret != nil:

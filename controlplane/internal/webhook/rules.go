@@ -27,7 +27,8 @@ const (
 func (f *findings) sharedSpec(spec *controlplanev1.SharedSpec, namespace string, at *field.Path) {
 	f.add(nodespec.Validate(&spec.RKE2ConfigSpec, namespace, at))
 	f.add(nodespec.ValidateServer(&spec.ServerConfig, namespace, at.Child("serverConfig")))
-	f.add(nodespec.ValidateReference(&spec.ManifestsConfigMapReference, "ConfigMap", namespace, at.Child("manifestsConfigMapReference")), nil)
+	f.add(nodespec.ValidateReference(&spec.ManifestsConfigMapReference, "ConfigMap", namespace,
+		at.Child("manifestsConfigMapReference")), nil)
 	f.machineTemplate(&spec.MachineTemplate, at.Child("machineTemplate"))
 	f.registration(spec, at)
 	f.rollout(spec, at)
@@ -64,7 +65,8 @@ func (f *findings) taints(taints []clusterv1.MachineTaint, at *field.Path) {
 }
 
 func reservedTaint(key string) bool {
-	if domain, _, _ := strings.Cut(key, "/"); domain == "node.kubernetes.io" || domain == "node.cloudprovider.kubernetes.io" {
+	if domain, _, _ := strings.Cut(key, "/"); domain == "node.kubernetes.io" ||
+		domain == "node.cloudprovider.kubernetes.io" {
 		return key != corev1.TaintNodeOutOfService
 	}
 	return slices.Contains([]string{
@@ -76,7 +78,7 @@ func (f *findings) machineNames(naming controlplanev1.MachineNaming, controlPlan
 	if naming.Template == "" {
 		return
 	}
-	// Neither name need be known yet, and any real one is a valid part of a name.
+	// The real names may not be known yet. Stand-ins will do, since any real name is a valid part of a Machine's name.
 	if _, err := objects.MachineName(naming.Template, "cluster", cmp.Or(controlPlane, "control-plane")); err != nil {
 		f.refuse(field.Invalid(at.Child("machineNaming", "template"), naming.Template, err.Error()))
 	}
@@ -106,7 +108,8 @@ func (f *findings) rollout(spec *controlplanev1.SharedSpec, at *field.Path) {
 		f.refuse(field.Invalid(at.Child("rollout", "before", "certificatesExpiryDays"), days,
 			"must be less than 365: RKE2's certificates last a year, so servers would be replaced without end"))
 	}
-	if strategy := spec.RolloutStrategy; strategy != nil && strategy.Type != "" && strategy.Type != controlplanev1.RollingUpdateStrategyType {
+	if strategy := spec.RolloutStrategy; strategy != nil && strategy.Type != "" &&
+		strategy.Type != controlplanev1.RollingUpdateStrategyType {
 		f.warn(at.Child("rolloutStrategy", "type"), "%q has no effect: the only strategy is RollingUpdate", strategy.Type)
 	}
 	surgeAt := at.Child("rolloutStrategy", "rollingUpdate", "maxSurge")
@@ -150,7 +153,8 @@ func (f *findings) replicas(replicas int32, spec *controlplanev1.SharedSpec) {
 	surgeAt := specAt.Child("rolloutStrategy", "rollingUpdate", "maxSurge")
 	switch replicas {
 	case 1:
-		f.warn(surgeAt, "is 0, but the only server is never deleted first: a rollout will wait until this is 1 or replicas is raised")
+		f.warn(surgeAt, "is 0, but the only server is never deleted first: "+
+			"a rollout will wait until this is 1 or replicas is raised")
 	case 2:
 		f.warn(surgeAt, "is 0, so a rollout of 2 replicas leaves the cluster on a single server")
 	}

@@ -11,11 +11,13 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 )
 
-// checkAgainstServers refuses a change after which no new server could join. It goes by the servers and not by the
-// previous spec, so that two steps cannot add up to a skipped minor, and a change can always be taken back.
+// checkAgainstServers refuses a change after which no new server could join. It compares with the servers and not with
+// the previous spec, so that two edits cannot add up to a skipped minor version, and a change can always be reverted.
 //
 // It reads only what the edit calls for: a whole fleet may be upgraded at once, and admission has ten seconds.
-func (h controlPlaneHook) checkAgainstServers(ctx context.Context, f *findings, old, cp *controlplanev1.RKE2ControlPlane) error {
+func (h controlPlaneHook) checkAgainstServers(
+	ctx context.Context, f *findings, old, cp *controlplanev1.RKE2ControlPlane,
+) error {
 	newVersion := cp.Spec.Version != old.Spec.Version
 	reconfigured := !equality.Semantic.DeepEqual(old.Spec.RKE2ConfigSpec, cp.Spec.RKE2ConfigSpec) ||
 		!equality.Semantic.DeepEqual(old.Spec.ServerConfig, cp.Spec.ServerConfig)
@@ -46,9 +48,10 @@ func (h controlPlaneHook) running(ctx context.Context, cp *controlplanev1.RKE2Co
 	case len(joined) > 0 || !cp.HasStarted(nil):
 		return joined, nil
 	case len(owned) > 0:
-		// A move drops the Machines' status, and the founder starts before its Node is known.
+		// The cluster has started but no Machine has a NodeRef: a move drops their status, and the founder starts
+		// before its Node is known.
 		return owned, nil
 	}
-	// With no Machine left, one that matches the control plane stands for the cluster's data.
+	// With no Machine left, a stand-in at the control plane's version represents the cluster's data.
 	return []clusterv1.Machine{{Spec: clusterv1.MachineSpec{Version: cmp.Or(cp.Status.Version, cp.Spec.Version)}}}, nil
 }

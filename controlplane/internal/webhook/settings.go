@@ -17,7 +17,9 @@ import (
 )
 
 // checkSettings refuses each edited critical setting that some server has another value for.
-func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, cp *controlplanev1.RKE2ControlPlane, machines []clusterv1.Machine) error {
+func (h controlPlaneHook) checkSettings(
+	ctx context.Context, f *findings, old, cp *controlplanev1.RKE2ControlPlane, machines []clusterv1.Machine,
+) error {
 	network, err := h.network(ctx, old)
 	if err != nil {
 		return err
@@ -52,11 +54,15 @@ func (h controlPlaneHook) checkSettings(ctx context.Context, f *findings, old, c
 	return nil
 }
 
-// network matters because the default of cluster-dns follows the Cluster's service range.
-func (h controlPlaneHook) network(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (clusterv1.ClusterNetwork, error) {
+// network returns the Cluster's network, because the default of cluster-dns follows its service range.
+func (h controlPlaneHook) network(
+	ctx context.Context, cp *controlplanev1.RKE2ControlPlane,
+) (clusterv1.ClusterNetwork, error) {
 	var cluster clusterv1.Cluster
 	if name := objects.OwnerCluster(cp); name != "" {
-		if err := h.live.Get(ctx, client.ObjectKey{Namespace: cp.Namespace, Name: name}, &cluster); client.IgnoreNotFound(err) != nil {
+		if err := h.live.Get(
+			ctx, client.ObjectKey{Namespace: cp.Namespace, Name: name}, &cluster,
+		); client.IgnoreNotFound(err) != nil {
 			return clusterv1.ClusterNetwork{}, fmt.Errorf("reading the Cluster: %w", err)
 		}
 	}
@@ -64,7 +70,9 @@ func (h controlPlaneHook) network(ctx context.Context, cp *controlplanev1.RKE2Co
 }
 
 // configOf returns nil for a Machine without an RKE2Config.
-func (h controlPlaneHook) configOf(ctx context.Context, namespace string, machine *clusterv1.Machine) (*bootstrapv1.RKE2Config, error) {
+func (h controlPlaneHook) configOf(
+	ctx context.Context, namespace string, machine *clusterv1.Machine,
+) (*bootstrapv1.RKE2Config, error) {
 	if name := machine.Spec.Bootstrap.ConfigRef.Name; name != "" {
 		var config bootstrapv1.RKE2Config
 		switch err := h.live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, &config); {

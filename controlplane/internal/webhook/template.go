@@ -17,7 +17,8 @@ const templateKind = "RKE2ControlPlaneTemplate"
 
 var templateSpecAt = specAt.Child("template", "spec")
 
-// templateHook admits RKE2ControlPlaneTemplates. They may be edited: each control plane judges what reaches it.
+// templateHook admits RKE2ControlPlaneTemplates. They may be edited: each control plane's own webhook checks the
+// changes that reach it.
 type templateHook struct{}
 
 func (templateHook) Default(_ context.Context, template *controlplanev1.RKE2ControlPlaneTemplate) error {
@@ -25,11 +26,15 @@ func (templateHook) Default(_ context.Context, template *controlplanev1.RKE2Cont
 	return nil
 }
 
-func (templateHook) ValidateCreate(ctx context.Context, template *controlplanev1.RKE2ControlPlaneTemplate) (admission.Warnings, error) {
+func (templateHook) ValidateCreate(
+	ctx context.Context, template *controlplanev1.RKE2ControlPlaneTemplate,
+) (admission.Warnings, error) {
 	return checkTemplate(ctx, template).answer(templateKind, template.Name)
 }
 
-func (templateHook) ValidateUpdate(ctx context.Context, old, template *controlplanev1.RKE2ControlPlaneTemplate) (admission.Warnings, error) {
+func (templateHook) ValidateUpdate(
+	ctx context.Context, old, template *controlplanev1.RKE2ControlPlaneTemplate,
+) (admission.Warnings, error) {
 	if equality.Semantic.DeepEqual(old.Spec, template.Spec) {
 		return nil, nil
 	}

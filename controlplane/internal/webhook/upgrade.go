@@ -35,7 +35,7 @@ func (f *findings) versionChange(spec *controlplanev1.RKE2ControlPlaneSpec, serv
 	managedEtcd := spec.ServerConfig.ExternalDatastoreSecret == nil
 	err = target.CanJoin(slices.MinFunc(running, rke2.Version.Compare), managedEtcd)
 	if err == nil && len(staying) > 0 {
-		// A server that is being deleted keeps no way back open.
+		// The servers that stay are checked too, so that an older one that is being deleted does not allow a downgrade.
 		err = target.CanJoin(slices.MinFunc(staying, rke2.Version.Compare), managedEtcd)
 	}
 	if err != nil {

@@ -86,7 +86,9 @@ func (f *findings) answer(kind, name string) (admission.Warnings, error) {
 }
 
 // retiredFields warns of v1beta1 fields without effect, unless the writer has moved on to v1beta2.
-func (f *findings) retiredFields(ctx context.Context, annotations map[string]string, spec *controlplanev1.SharedSpec, at *field.Path) {
+func (f *findings) retiredFields(
+	ctx context.Context, annotations map[string]string, spec *controlplanev1.SharedSpec, at *field.Path,
+) {
 	request, err := admission.RequestFromContext(ctx)
 	if err == nil && request.RequestKind != nil && request.RequestKind.Version != v1beta1.GroupVersion.Version {
 		return

@@ -13,7 +13,7 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
-// firstContact is how long a cluster that nobody has even tried to reach passes for one that soon will be.
+// firstContact is how long to wait for the first attempt to connect to a cluster. After that it counts as attempted.
 const firstContact = 30 * time.Second
 
 // Connections keeps a connection open to each etcd member of one cluster between passes. A probe then costs two small
@@ -28,7 +28,8 @@ type Connections struct {
 	endpoint, serverCA, etcdCA string
 }
 
-// connection has a lock of its own because two Machines name one Node if a dead server's host is used again.
+// connection is the etcd client for one Node. It has its own lock, because two Machines name one Node if a dead
+// server's host is used again.
 type connection struct {
 	sync.Mutex
 
@@ -52,9 +53,9 @@ func (c *Connections) Close() {
 	c.since = time.Time{}
 }
 
-// trustChanged records what new connections would be made with, and reports whether the open ones were made otherwise.
-// Those would go on answering, and hide that no new one can be made. A link that is down changes nothing: without a
-// quorum, the open connections are the only way to etcd.
+// trustChanged records the endpoint and the CAs, and reports whether they have changed. Connections made with the old
+// ones would go on answering, and hide that no new one can be made. A link that is down counts as unchanged, because
+// without a quorum the open connections are the only way to etcd.
 func (c *Connections) trustChanged(link Link, etcdCA *pki.KeyPair) bool {
 	before := [...]string{c.endpoint, c.serverCA, c.etcdCA}
 	if link.Config != nil {
@@ -123,7 +124,7 @@ func (c *Cluster) WithEtcd(ctx context.Context, node string, calls func(context.
 	return attempt()
 }
 
-// WithOwnEtcd makes a call that takes long, on a connection that no probe has to wait for.
+// WithOwnEtcd makes a long call on a separate connection, so that no probe has to wait for it.
 func (c *Cluster) WithOwnEtcd(ctx context.Context, node string, call func(*etcd.Client) error) error {
 	member, err := c.openEtcd(ctx, node)
 	if err != nil {

@@ -11,8 +11,8 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
-// EndpointServes reports whether any cluster's API server answers at a host and port, if only to turn us away. A load
-// balancer that has no server behind it does not count, though it may accept connections or even speak HTTP.
+// EndpointServes reports whether any cluster's API server answers at a host and port, even if it refuses the request. A
+// load balancer that has no server behind it does not count, though it may accept connections or even speak HTTP.
 func (c *Cluster) EndpointServes(ctx context.Context, hostPort string) bool {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
 	defer cancel()

@@ -62,7 +62,7 @@ func trim(item any) (any, error) {
 	return item, nil
 }
 
-// DeleteNode deletes the Node with a UID. If its name has passed to another Node, it counts as deleted: that one is a new
+// DeleteNode deletes the Node with the given UID. If another Node now has the name, it does nothing: that Node is a new
 // server's, and RKE2 would remove its member.
 func (c *Cluster) DeleteNode(ctx context.Context, name string, uid types.UID) error {
 	return c.WithNodes(ctx, func(ctx context.Context, nodes corev1client.NodeInterface) error {
@@ -104,7 +104,9 @@ func (c *Cluster) WithNodes(ctx context.Context, change func(context.Context, co
 	return err
 }
 
-func (c *Cluster) onNewConnection(ctx context.Context, change func(context.Context, corev1client.NodeInterface) error) error {
+func (c *Cluster) onNewConnection(
+	ctx context.Context, change func(context.Context, corev1client.NodeInterface) error,
+) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
 	defer cancel()
 	tlsConfig, err := rest.TLSConfigFor(c.Config)

@@ -39,7 +39,7 @@ const (
 // pingInterval keeps a load balancer from closing a port-forward that is idle, as one is during a defragmentation.
 var pingInterval = 15 * time.Second
 
-// PortForwardError means that the way to a pod's port is closed. It tells nothing of the program in the pod.
+// PortForwardError means that a pod's port could not be forwarded. It says nothing about the program in the pod.
 type PortForwardError struct {
 	// Reason is one printable line, in the words of the API server or the kubelet if they gave any.
 	Reason string
@@ -210,7 +210,7 @@ func (c *forwardedConn) nextMessage() error {
 	}
 	text, err := io.ReadAll(io.LimitReader(message, bufferSize))
 	if reason := string(text); strings.Contains(reason, "connection refused") {
-		// The way is open, and nothing listens at its end.
+		// The port-forward works, but nothing listens on the port.
 		return errors.New(oneLine(reason))
 	}
 	return &PortForwardError{Reason: oneLine(string(text)), cause: err}
@@ -219,7 +219,7 @@ func (c *forwardedConn) nextMessage() error {
 func (c *forwardedConn) Write(data []byte) (int, error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	// The kubelet takes each frame for a message, so none may outgrow the buffer and be split.
+	// The kubelet treats each frame as a message, so a message must fit in the buffer and not be split.
 	for sent := 0; sent < len(data); {
 		if deadline := c.writeDeadline.Load(); deadline != nil {
 			_ = c.Conn.SetWriteDeadline(*deadline) // It never fails.
@@ -237,7 +237,8 @@ func (c *forwardedConn) SetDeadline(t time.Time) error {
 	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))
 }
 
-// SetWriteDeadline also ends a write that is under way. The socket's own may not be called beside one.
+// SetWriteDeadline sets the deadline on the underlying connection, which also ends a write in progress. The WebSocket's
+// own method may not be called during a write.
 func (c *forwardedConn) SetWriteDeadline(t time.Time) error {
 	c.writeDeadline.Store(&t)
 	return c.NetConn().SetWriteDeadline(t)

@@ -33,7 +33,7 @@ var bootstrapNames = map[pki.Purpose]string{
 	pki.ServerCA: "ServerCA", pki.ClientCA: "ClientCA", pki.EtcdServerCA: "ETCDServerCA", pki.EtcdPeerCA: "ETCDPeerCA",
 }
 
-// Joiner is what the management cluster would have a new server rely on.
+// Joiner is the token, hosts and CAs that a new server would be given.
 type Joiner struct {
 	Token string
 	// Hosts are the names under which it would reach the running servers.
@@ -42,8 +42,9 @@ type Joiner struct {
 	CAs map[pki.Purpose][]byte
 }
 
-// TryJoin asks RKE2 on a Node what a joining server would ask first, and returns all that the joiner has wrong. It
-// changes nothing, and sends the token only to a server that the joiner's CA vouches for. An error proves nothing.
+// TryJoin makes a joining server's first request to RKE2 on a Node, and returns what the joiner has wrong. It changes
+// nothing, and sends the token only to a server that the joiner's CA verifies. An error means that the answer is
+// unknown.
 func (c *Cluster) TryJoin(ctx context.Context, node string, joiner Joiner) (state.Mismatches, error) {
 	var wrong state.Mismatches
 	roots, err := cert.NewPoolFromBytes(joiner.CAs[pki.ServerCA])

@@ -68,7 +68,7 @@ func (c *Cluster) Connected() bool {
 // ReadsEtcd reports whether the API serves a read of one object, which proves that its datastore has a quorum.
 //
 // If it does not, the connection is closed, and with it the cache's watches. An API server whose member has left etcd
-// keeps its connections and passes ClusterCache's health check, so nothing else would take us to another one.
+// keeps its connections and passes ClusterCache's health check, so nothing else would move us to another one.
 func (c *Cluster) ReadsEtcd(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeouts.Call)
 	defer cancel()

@@ -38,8 +38,8 @@ var withoutRollout = []Change{
 	{Field: "spec.rollout.before", Effect: Nothing, Why: "no certificate is known to expire that soon"},
 }
 
-// steering holds the annotations that the controller obeys.
-var steering = rules{
+// controllerAnnotations holds the annotations that the controller obeys.
+var controllerAnnotations = rules{
 	{Field: controlplanev1.LoadBalancerExclusionAnnotation, Effect: InPlace, Why: "it sets the Machines' pre-drain hook"},
 	{Field: controlplanev1.LegacyAnnotation, Effect: Nothing, Why: "it decides how etcd members are judged and removed"},
 	{Field: controlplanev1.SnapshotRequestAnnotation, Effect: Nothing, Why: "a new value asks for a snapshot"},
@@ -49,7 +49,9 @@ var steering = rules{
 func (e Edit) changes(observed *state.ControlPlane) []Change {
 	changes := []Change{{Field: "spec", Effect: Creates}}
 	if e.Before.ControlPlane != nil {
-		metadata := metadataChanges(&e.Before.ControlPlane.ObjectMeta, &e.After.ControlPlane.ObjectMeta, steering)
+		metadata := metadataChanges(
+			&e.Before.ControlPlane.ObjectMeta, &e.After.ControlPlane.ObjectMeta, controllerAnnotations,
+		)
 		changes = append(e.specChanges(plan.Assess(observed)), metadata...)
 	}
 	for _, refusal := range e.Refusals {
@@ -91,7 +93,8 @@ func (e Edit) specChanges(v *plan.View) []Change {
 	return changes
 }
 
-// effectOf goes by the servers, not by the previous spec: taking back a change that has not begun replaces nothing.
+// effectOf returns the effect of a change to a field. It compares with the servers and not with the previous spec,
+// because reverting a change that has not begun replaces nothing.
 func effectOf(field string, v *plan.View) Change {
 	if overlap(field, "spec.restore") && v.RestoreRequested() {
 		if why := v.RestoreRefusal(); why != "" {
@@ -118,17 +121,19 @@ func effectOf(field string, v *plan.View) Change {
 	return Change{Effect: Nothing, Why: "no server differs from it in meaning"}
 }
 
-// otherChanges adds what only the servers show: whether one from the Cluster's new network could join them.
-// No webhook stands before that change.
+// otherChanges returns the changes to other objects, and marks a change of the Cluster's network as blocking if a new
+// server could not join the running ones. No webhook checks that change.
 func (e Edit) otherChanges(observed *state.ControlPlane) []Change {
 	changes := slices.Clone(e.Others)
 	if !slices.ContainsFunc(observed.Machines, func(m state.Machine) bool { return len(m.Conflicts) > 0 }) {
 		return changes
 	}
 	for i, change := range changes {
-		if within(change.Field, "Cluster spec.clusterNetwork.pods") || within(change.Field, "Cluster spec.clusterNetwork.services") {
+		if within(change.Field, "Cluster spec.clusterNetwork.pods") ||
+			within(change.Field, "Cluster spec.clusterNetwork.services") {
 			changes[i].Effect = Blocks
-			changes[i].Why = "the running servers keep their network, so no new one could join, and none will be replaced or repaired"
+			changes[i].Why = "the running servers keep their network, so no new one could join, " +
+				"and none will be replaced or repaired"
 		}
 	}
 	return changes
@@ -140,7 +145,7 @@ func Objections(causes []metav1.StatusCause) string {
 	for i, cause := range causes {
 		texts[i] = strings.TrimPrefix(cause.Field+": "+cause.Message, ": ")
 	}
-	// Some come in the order of a map, and equal results must read alike.
+	// Some causes come in map order, and equal results must give equal text.
 	slices.Sort(texts)
 	return strings.Join(texts, "; ")
 }

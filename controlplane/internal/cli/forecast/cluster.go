@@ -19,21 +19,25 @@ var clusterRules = rules{
 	},
 }
 
-// ClusterChanges judges an edit of a Cluster, but for its topology. Predict refines the verdict on its network.
+// ClusterChanges returns the effects of an edit of a Cluster, except for its topology. Predict refines the effect of a
+// change to its network.
 func ClusterChanges(before, after *clusterv1.Cluster) []Change {
 	was, is := before.Spec, after.Spec
 	was.Topology, is.Topology = clusterv1.Topology{}, clusterv1.Topology{}
 	return Of(clusterv1.ClusterKind, slices.Concat(
 		clusterRules.judge(differences("spec", fieldsOf(&was), fieldsOf(&is))),
-		metadataChanges(&before.ObjectMeta, &after.ObjectMeta, rules{{Field: clusterv1.PausedAnnotation, Effect: Nothing, Why: pauses}}),
+		metadataChanges(&before.ObjectMeta, &after.ObjectMeta,
+			rules{{Field: clusterv1.PausedAnnotation, Effect: Nothing, Why: pauses}}),
 	))
 }
 
-// TopologyChanges judges all that Cluster API generates for a Cluster, but for its control plane.
+// TopologyChanges returns the effects of changes to the objects that Cluster API generates for a Cluster, except for
+// its control plane.
 func TopologyChanges(before, after *scope.ClusterState) []Change {
 	provider := rules{{Effect: NotJudged, Why: "the infrastructure provider decides what it does"}}
 	return slices.Concat(
-		Of(after.InfrastructureCluster.GetKind(), provider.judge(SpecDifferences(before.InfrastructureCluster, after.InfrastructureCluster))),
+		Of(after.InfrastructureCluster.GetKind(),
+			provider.judge(SpecDifferences(before.InfrastructureCluster, after.InfrastructureCluster))),
 		healthCheckChanges("of the servers", before.ControlPlane.MachineHealthCheck, after.ControlPlane.MachineHealthCheck),
 		compareEach(before.MachineDeployments, after.MachineDeployments, generatedWorkerChanges),
 		compareEach(before.MachinePools, after.MachinePools, poolChanges),

@@ -1,4 +1,5 @@
-// Package forecast is the answer of `drover diff`: what the controller would make of an edit. It reads no cluster.
+// Package forecast computes the output of `drover diff`: what the controller would do about an edit. It reads no
+// cluster.
 package forecast
 
 import (
@@ -36,7 +37,7 @@ type ControlPlane struct {
 	// Name is the control plane's, or the Cluster's if that is not known.
 	Name    string `json:"name"`
 	Cluster string `json:"cluster"`
-	// Effect is the gravest of the changes' effects.
+	// Effect is the most serious of the changes' effects.
 	Effect   Effect   `json:"effect"`
 	Changes  []Change `json:"changes"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -71,10 +72,12 @@ const (
 	Refused         Effect = "Refused"
 )
 
-var byGravity = []Effect{Nothing, InPlace, Scales, Creates, NotJudged, ReplacesWorkers, Replaces, Blocks, Restores, Deletes, Refused}
+var bySeverity = []Effect{
+	Nothing, InPlace, Scales, Creates, NotJudged, ReplacesWorkers, Replaces, Blocks, Restores, Deletes, Refused,
+}
 
-func (e Effect) gravity() int {
-	return slices.Index(byGravity, e)
+func (e Effect) severity() int {
+	return slices.Index(bySeverity, e)
 }
 
 // Change is a field, or a Secret or ConfigMap, that differs.

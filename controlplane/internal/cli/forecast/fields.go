@@ -46,7 +46,7 @@ func overlap(a, b string) bool {
 	return within(a, b) || within(b, a)
 }
 
-// fieldsOf returns an API struct as JSON values. Such a struct always has that form.
+// fieldsOf returns an API struct as JSON values. The conversion cannot fail for such a struct.
 func fieldsOf[T any](value *T) map[string]any {
 	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(value)
 	return fields
@@ -70,7 +70,8 @@ func differences(path string, before, after any) []Change {
 	return changes
 }
 
-// shortValues gives nothing for lists, maps and long text, which the diff of the files shows better.
+// shortValues formats two values for display. It returns nothing for lists, maps and long text, which the diff of the
+// files shows better.
 func shortValues(before, after any) (from, to string) {
 	short := func(value any) string {
 		switch value.(type) {
@@ -121,7 +122,7 @@ func quoted(values map[string]string, key string) string {
 	return unset
 }
 
-// bookkeeping holds the beginnings of annotations that only record how an object was written, or what it came from.
+// bookkeeping holds the prefixes of annotations that only record how an object was written, or what it came from.
 var bookkeeping = []string{
 	corev1.LastAppliedConfigAnnotation, "cluster.x-k8s.io/cloned-from-", "cluster.x-k8s.io/conversion-data",
 	"v1beta1.rke2.controlplane.cluster.x-k8s.io/", "rke2.controlplane.cluster.x-k8s.io/v1beta1-fields",

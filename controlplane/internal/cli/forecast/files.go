@@ -24,13 +24,14 @@ import (
 )
 
 const (
-	// restPath stands for the commands and everything else that is no file.
+	// restPath stands for the commands and everything else that is not a file.
 	restPath = "(the rest of the bootstrap data)"
 	// maxDiffLines bounds a comparison whose cost grows with the square of the lines.
 	maxDiffLines = 20000
 )
 
-// compareNodes renders a joining server from each side, and tells the snapshot if the new one cannot be.
+// compareNodes renders a joining server from each side and compares the results. If the new one cannot be rendered, it
+// records that in the observed state.
 func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *state.ControlPlane) error {
 	after, err := edit.render(ctx, edit.After)
 	var before render.Result
@@ -50,10 +51,14 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *st
 		f.Warnings = append(f.Warnings, "no new server can be rendered: "+err.Error())
 		return nil
 	case faulty:
-		f.Changes = append(f.Changes, Change{Field: "bootstrap data", Effect: Blocks, Why: "no new server can be rendered: " + err.Error()})
+		f.Changes = append(f.Changes, Change{
+			Field: "bootstrap data", Effect: Blocks, Why: "no new server can be rendered: " + err.Error(),
+		})
 		return nil
 	case faultyBefore:
-		f.Changes = append(f.Changes, Change{Field: "bootstrap data", Effect: Nothing, Why: "a new server can be rendered again"})
+		f.Changes = append(f.Changes, Change{
+			Field: "bootstrap data", Effect: Nothing, Why: "a new server can be rendered again",
+		})
 		return nil
 	}
 
@@ -64,7 +69,8 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *st
 	changed, err := changedSources(ctx, before, edit.After.Lookup)
 	for _, ref := range changed {
 		f.Changes = append(f.Changes, Change{
-			Field: ref.String(), Effect: Nothing, Why: "only later servers get the new content; spec.rollout.after replaces the running ones",
+			Field: ref.String(), Effect: Nothing,
+			Why: "only later servers get the new content; spec.rollout.after replaces the running ones",
 		})
 	}
 	return err
@@ -75,11 +81,15 @@ func (e Edit) render(ctx context.Context, side Side) (render.Result, error) {
 	endpoint := cmp.Or(side.Cluster.Spec.ControlPlaneEndpoint.Host, "endpoint.invalid")
 	server := rke2.ServerSpec{Node: &spec.RKE2ConfigSpec, Server: &spec.ServerConfig}.PinCloudController()
 	return render.Node(ctx, render.Input{
-		Role: render.Joiner, Version: spec.Version, Namespace: side.ControlPlane.Namespace, AnyNamespace: e.AnyNamespace, StandIn: true,
+		Role: render.Joiner, Version: spec.Version, Namespace: side.ControlPlane.Namespace,
+		AnyNamespace: e.AnyNamespace, StandIn: true,
 		Spec: spec.RKE2ConfigSpec, Manifests: spec.ManifestsConfigMapReference,
-		Server: nodespec.InEffect(*server, side.ControlPlane.Annotations), RegistrationHost: render.RegistrationHost(&spec.SharedSpec),
-		Network: side.Cluster.Spec.ClusterNetwork, EndpointHost: endpoint, JoinHost: cmp.Or(spec.RegistrationAddress, endpoint),
-		Tokens: render.Tokens{Server: "token"},
+		Server:           nodespec.InEffect(*server, side.ControlPlane.Annotations),
+		RegistrationHost: render.RegistrationHost(&spec.SharedSpec),
+		Network:          side.Cluster.Spec.ClusterNetwork,
+		EndpointHost:     endpoint,
+		JoinHost:         cmp.Or(spec.RegistrationAddress, endpoint),
+		Tokens:           render.Tokens{Server: "token"},
 	}, side.Lookup)
 }
 
@@ -120,7 +130,7 @@ func compareDocuments(before, after userdata.Document) []File {
 	return files
 }
 
-// compareFiles takes nil for a file that does not exist.
+// compareFiles returns the difference between two files. A file that does not exist is nil.
 func compareFiles(before, after *userdata.File) string {
 	var diff strings.Builder
 	if was, is := attributes(before), attributes(after); was != is {
@@ -159,7 +169,8 @@ func shown(file *userdata.File) string {
 	}
 	content := unpacked(file)
 	if !utf8.Valid(content) || bytes.ContainsRune(content, 0) || bytes.Count(content, []byte("\n")) > maxDiffLines {
-		return fmt.Sprintf("(%d bytes, binary or too long to compare, with SHA-256 %x)\n", len(content), sha256.Sum256(content))
+		return fmt.Sprintf("(%d bytes, binary or too long to compare, with SHA-256 %x)\n",
+			len(content), sha256.Sum256(content))
 	}
 	return string(content)
 }

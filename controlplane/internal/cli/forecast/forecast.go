@@ -25,7 +25,7 @@ type Side struct {
 // Edit is a change to judge.
 type Edit struct {
 	Before, After Side
-	// Snapshot is what the controller would see first after the edit.
+	// Snapshot is the state that the controller would first observe after the edit.
 	Snapshot *state.ControlPlane
 	// Others are the changes, already judged, to the cluster's other objects.
 	Others []Change
@@ -39,13 +39,13 @@ type Edit struct {
 
 // Only returns the forecast for changes that ask nothing of the control plane.
 func Only(changes ...Change) ControlPlane {
-	return ControlPlane{Changes: append([]Change{}, changes...), Effect: gravest(changes)}
+	return ControlPlane{Changes: append([]Change{}, changes...), Effect: mostSerious(changes)}
 }
 
-func gravest(changes []Change) Effect {
+func mostSerious(changes []Change) Effect {
 	effect := Nothing
 	for _, change := range changes {
-		if change.Effect.gravity() > effect.gravity() {
+		if change.Effect.severity() > effect.severity() {
 			effect = change.Effect
 		}
 	}
@@ -63,22 +63,22 @@ func Predict(ctx context.Context, edit Edit) (ControlPlane, error) {
 	forecast.Changes = edit.changes(&observed)
 	forecast.assumeItsTurn(&observed)
 
-	if gravest(forecast.Changes) != Refused {
+	if mostSerious(forecast.Changes) != Refused {
 		if err := forecast.compareNodes(ctx, edit, &observed); err != nil {
 			return forecast, err
 		}
 	}
-	forecast.Effect = gravest(forecast.Changes)
+	forecast.Effect = mostSerious(forecast.Changes)
 	if len(forecast.Changes) == 0 {
 		forecast.Assumptions = nil
 	}
 	if len(forecast.Changes) == 0 || forecast.Effect == Refused {
 		return forecast, nil
 	}
-	return forecast, forecast.rehearse(&observed)
+	return forecast, forecast.simulate(&observed)
 }
 
-// assumeItsTurn looks past the waits of a rollout that only others can end, and says so.
+// assumeItsTurn skips a rollout's waits for a window or a slot, and lists what it has assumed.
 func (f *ControlPlane) assumeItsTurn(observed *state.ControlPlane) {
 	servers := plan.Assess(observed).Servers
 	if !slices.ContainsFunc(servers, func(s *plan.Server) bool { return len(s.Outdated) > 0 }) {
@@ -86,18 +86,21 @@ func (f *ControlPlane) assumeItsTurn(observed *state.ControlPlane) {
 	}
 	if windows := &observed.Spec.Maintenance; windows.Closed && !windows.Opens.IsZero() {
 		windows.Closed = false
-		f.Assumptions = append(f.Assumptions, "the maintenance window of "+windows.Opens.Format(time.RFC3339)+" has opened, and lasts long enough")
+		f.Assumptions = append(f.Assumptions,
+			"the maintenance window of "+windows.Opens.Format(time.RFC3339)+" has opened, and lasts long enough")
 	}
 	if observed.Fleet.Slots > 0 && !observed.Fleet.Holding {
 		f.Assumptions = append(f.Assumptions, "a rollout slot is free")
 	}
 	if slices.ContainsFunc(servers, func(s *plan.Server) bool { return s.Update.Stage == state.UpdateUnasked }) {
-		f.Assumptions = append(f.Assumptions, "the runtime extension declines; each server whose change it covers is updated in place instead")
+		f.Assumptions = append(f.Assumptions,
+			"the runtime extension declines; each server whose change it covers is updated in place instead")
 	}
 }
 
 // postponesRollout reports whether the edit orders a rollout for later.
 func (e Edit) postponesRollout() bool {
 	after := e.After.ControlPlane.Spec.Rollout.After
-	return e.Before.ControlPlane != nil && !e.Before.ControlPlane.Spec.Rollout.After.Equal(&after) && after.After(e.Snapshot.Now)
+	return e.Before.ControlPlane != nil && !e.Before.ControlPlane.Spec.Rollout.After.Equal(&after) &&
+		after.After(e.Snapshot.Now)
 }

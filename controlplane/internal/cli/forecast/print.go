@@ -12,7 +12,7 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// Print tells the forecast to a person.
+// Print writes the forecast as text.
 func (d *Diff) Print(page *terminal.Page) {
 	page.Line(terminal.Bold.Text("%s", d.headline()))
 	for _, g := range d.groups() {
@@ -106,7 +106,9 @@ func (f *ControlPlane) printSteps(page *terminal.Page) {
 		if step.Action == string(plan.CreateMachine) {
 			what = strings.Replace(what, "a Machine", "Machine "+step.Machine, 1)
 		}
-		rows = append(rows, []terminal.Span{{Text: strconv.Itoa(i + 1)}, {Text: strconv.Itoa(step.Machines)}, tolerance, {Text: what}})
+		rows = append(rows, []terminal.Span{
+			{Text: strconv.Itoa(i + 1)}, {Text: strconv.Itoa(step.Machines)}, tolerance, {Text: what},
+		})
 	}
 	page.Line()
 	page.Table([]string{"STEP", "MACHINES", "TOLERANCE", "WHAT"}, rows)
@@ -116,6 +118,7 @@ func (f *ControlPlane) printSteps(page *terminal.Page) {
 			style = terminal.Red
 		}
 		page.Line()
-		page.Line(terminal.Bold.Text("Least fault tolerance on the way: "), style.Text("%s can fail", terminal.Count(*least, "server")))
+		page.Line(terminal.Bold.Text("Least fault tolerance on the way: "),
+			style.Text("%s can fail", terminal.Count(*least, "server")))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// wording is how an effect is told: of one change, and after a number of clusters.
+// wording is how an effect is phrased: for one change, and after a count of clusters.
 type wording struct {
 	style             terminal.Style
 	change, one, many string
@@ -73,7 +73,7 @@ func (d *Diff) headline() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, many))
 		}
 	}
-	for _, effect := range slices.Backward(byGravity) {
+	for _, effect := range slices.Backward(bySeverity) {
 		count(counts[effect], wordings[effect].one, wordings[effect].many)
 	}
 	unchanged := 0
@@ -106,7 +106,7 @@ func (d *Diff) headline() string {
 // group is clusters that change in the same way. The first stands for them all.
 type group []*ControlPlane
 
-// groups returns the clusters that change, the gravest first.
+// groups returns the clusters that change, the most serious first.
 func (d *Diff) groups() []group {
 	var groups []group
 	index := map[string]int{}
@@ -121,11 +121,12 @@ func (d *Diff) groups() []group {
 		}
 		groups[index[key]] = append(groups[index[key]], f)
 	}
-	slices.SortStableFunc(groups, func(a, b group) int { return b[0].Effect.gravity() - a[0].Effect.gravity() })
+	slices.SortStableFunc(groups, func(a, b group) int { return b[0].Effect.severity() - a[0].Effect.severity() })
 	return groups
 }
 
-// result is the forecast without what is only this cluster's: its Machines' names, and lines that do not change.
+// result returns the key by which forecasts are grouped. It leaves out what is particular to one cluster: its Machines'
+// names, and the context lines of diffs.
 func (f *ControlPlane) result() string {
 	var lines []string
 	for _, file := range f.Files {

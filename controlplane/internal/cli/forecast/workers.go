@@ -73,7 +73,7 @@ func deploymentChanges(name string, before, after *clusterv1.MachineDeployment, 
 		return []Change{{Field: name, Effect: Scales, Why: "it is deleted, with all its workers"}}
 	}
 	was, is := before.Spec, after.Spec
-	// Without a number, an autoscaler owns it.
+	// If replicas is unset, an autoscaler owns it.
 	if is.Replicas == nil {
 		is.Replicas = was.Replicas
 	}
@@ -101,5 +101,7 @@ func poolChanges(name string, before, after *scope.MachinePoolState) []Change {
 		len(SpecDifferences(before.InfrastructureMachinePoolObject, after.InfrastructureMachinePoolObject)) == 0 {
 		return nil
 	}
-	return []Change{{Field: "MachinePool " + name, Effect: NotJudged, Why: "the infrastructure provider decides what a change does"}}
+	return []Change{{
+		Field: "MachinePool " + name, Effect: NotJudged, Why: "the infrastructure provider decides what a change does",
+	}}
 }

@@ -14,14 +14,18 @@ import (
 	"github.com/drover-capi/drover/pkg/terminal"
 )
 
-// controllersOwn are the reasons that only the controller can know: how its steps fare, and who else is rolling.
-var controllersOwn = []controlplanev1.WaitReason{
+// controllerOnlyReasons are the reasons that only the controller can know: how its steps are going, and who else is
+// rolling.
+var controllerOnlyReasons = []controlplanev1.WaitReason{
 	controlplanev1.WaitStepFailed, controlplanev1.WaitStepRunning, controlplanev1.WaitStepQueued, controlplanev1.WaitQueued,
 }
 
 // Build asks the planner about each capture.
 func Build(captures []Capture) Status {
-	all := Status{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Status"}, ControlPlanes: []ControlPlane{}}
+	all := Status{
+		TypeMeta:      metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "Status"},
+		ControlPlanes: []ControlPlane{},
+	}
 	for i := range captures {
 		cp := build(&captures[i])
 		cp.Health = cp.health()
@@ -58,7 +62,7 @@ func build(capture *Capture) ControlPlane {
 		cp.NextStep = new(StepOf(decision.Step))
 	}
 	cp.Blockers = slices.DeleteFunc(capture.Controller.reported(), func(b Blocker) bool {
-		return !slices.Contains(controllersOwn, controlplanev1.WaitReason(b.Reason))
+		return !slices.Contains(controllerOnlyReasons, controlplanev1.WaitReason(b.Reason))
 	})
 	for _, found := range decision.Blockers {
 		blocker := BlockerOf(found)
@@ -70,14 +74,17 @@ func build(capture *Capture) ControlPlane {
 	return cp
 }
 
-// StepOf gives a step of the planner its stored form.
+// StepOf converts a step of the planner to its form in the JSON output.
 func StepOf(step plan.Step) Step {
 	return Step{Action: string(step.Action), Machine: step.Machine, Description: step.String()}
 }
 
-// BlockerOf gives a blocker of the planner its stored form.
+// BlockerOf converts a blocker of the planner to its form in the JSON output.
 func BlockerOf(b plan.Blocker) Blocker {
-	return Blocker{Reason: string(b.Reason), Action: string(b.Action), Machine: b.Machine, What: b.What, Until: b.Until, Since: b.Since}
+	return Blocker{
+		Reason: string(b.Reason), Action: string(b.Action), Machine: b.Machine,
+		What: b.What, Until: b.Until, Since: b.Since,
+	}
 }
 
 func (w *Waiting) waits() bool {
@@ -209,7 +216,7 @@ func listed(m *plan.Member) *Member {
 	return member
 }
 
-// unseen names the gaps that the snapshot itself shows.
+// unseen lists what the observed state shows could not be read.
 func unseen(v *plan.View) []string {
 	switch {
 	case v.Deleting || v.Cluster.Deleting:
@@ -228,7 +235,8 @@ func unseen(v *plan.View) []string {
 		if s.Node.Name != "" && s.Node.Exists == state.Unknown {
 			gaps = append(gaps, "Node "+s.Node.Name+": it could not be read")
 		}
-		if v.Spec.Datastore == state.ManagedEtcd && s.Etcd.Member == 0 && s.Etcd.Problem != "" && (s.Member != nil || !v.Quorate()) {
+		if v.Spec.Datastore == state.ManagedEtcd && s.Etcd.Member == 0 && s.Etcd.Problem != "" &&
+			(s.Member != nil || !v.Quorate()) {
 			gaps = append(gaps, "etcd on "+s.Name+": it "+s.Etcd.Problem)
 		}
 	}

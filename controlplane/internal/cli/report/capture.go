@@ -34,7 +34,8 @@ type Capture struct {
 	Topology          *Topology           `json:"topology,omitempty"`
 	// Unseen says what could not be read, and why.
 	Unseen []string `json:"unseen,omitempty"`
-	// Partial is true if we could read less than the controller can, so that the snapshot is no ground for a decision.
+	// Partial is true if we could read less than the controller can, so that no decision can be based on the observed
+	// state.
 	Partial bool `json:"partial,omitempty"`
 }
 
@@ -43,7 +44,7 @@ type Waiting struct {
 	Reason  string    `json:"reason"`
 	Message string    `json:"message,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
-	// Blockers are those that the message tells of, from the control plane's status.
+	// Blockers is the control plane's status.blockers, which the message puts into words.
 	Blockers []Blocker `json:"blockers,omitempty"`
 	// Stale is true if the controller has not seen the present spec.
 	Stale bool `json:"stale,omitempty"`
@@ -57,8 +58,8 @@ type saved struct {
 	ControlPlanes []Capture `json:"controlPlanes"`
 }
 
-// migrate finds the blockers in a file from the first release, which saved only their sentences, and the reason of
-// the first. That form is fixed, whatever the controller says today.
+// migrate fills in Blockers for a file from the first release, which saved only their sentences and the first one's
+// reason. That format is fixed, whatever the controller writes today.
 func (w *Waiting) migrate() {
 	if !w.waits() || len(w.Blockers) > 0 {
 		return
@@ -73,11 +74,12 @@ func (w *Waiting) migrate() {
 // Save writes captures in the form that Load reads.
 func Save(out io.Writer, release string, captures []Capture) error {
 	return terminal.WriteJSON(out, saved{
-		TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: savedKind}, Release: release, ControlPlanes: captures,
+		TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: savedKind},
+		Release:  release, ControlPlanes: captures,
 	})
 }
 
-// Load reads what Save wrote. It refuses facts that it does not know, as a decision without them could be another.
+// Load reads what Save wrote. It refuses unknown fields, because ignoring them could change the decision.
 func Load(in io.Reader) ([]Capture, error) {
 	// An editor or PowerShell may have saved it again with a byte-order mark.
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), maxSaved+1))
@@ -101,7 +103,8 @@ func Load(in io.Reader) ([]Capture, error) {
 		return nil, err
 	}
 	if len(unknown) > 0 {
-		return nil, fmt.Errorf("replay it with the release that saved it, %q, or a later one: %w", file.Release, errors.Join(unknown...))
+		return nil, fmt.Errorf("replay it with the release that saved it, %q, or a later one: %w",
+			file.Release, errors.Join(unknown...))
 	}
 	for i := range file.ControlPlanes {
 		if observed := &file.ControlPlanes[i].Snapshot; observed.Name == "" || observed.Now.IsZero() {

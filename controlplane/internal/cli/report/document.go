@@ -1,5 +1,5 @@
-// Package report is the answer of `drover status`: the planner's decision about a capture, as JSON or for a person.
-// It reads no cluster.
+// Package report builds the output of `drover status`: the planner's decision about a capture, as JSON or text. It
+// reads no cluster.
 package report
 
 import (
@@ -40,7 +40,7 @@ type ControlPlane struct {
 	// LastSnapshot is the latest that Drover saved, and Restore the latest restore that began.
 	LastSnapshot *SavedSnapshot `json:"lastSnapshot,omitempty"`
 	Restore      *Restore       `json:"restore,omitempty"`
-	// Controller is the controller's own last word.
+	// Controller is the controller's Waiting condition.
 	Controller *Waiting `json:"controller,omitempty"`
 	Unseen     []string `json:"unseen,omitempty"`
 
@@ -114,7 +114,7 @@ type Member struct {
 	ID   string `json:"id,omitempty"`
 	Name string `json:"name,omitempty"`
 	Role Role   `json:"role"`
-	// Lag is how many raft entries it had applied fewer than the leader.
+	// Lag is how many raft entries it is behind the leader.
 	Lag          *uint64 `json:"lag,omitempty"`
 	DatabaseSize int64   `json:"databaseSizeBytes,omitempty"`
 	Alarm        string  `json:"alarm,omitempty"`
@@ -123,7 +123,7 @@ type Member struct {
 // Role is the part that a member plays.
 type Role string
 
-// The roles. A member is down only on the leader's word; without that, one that does not answer is unknown.
+// The roles. A member is down only if the leader says so; otherwise one that does not answer is unknown.
 const (
 	Leader      Role = "leader"
 	Voter       Role = "voter"

@@ -66,7 +66,9 @@ func (s Server) stuck() bool {
 }
 
 func (cp *ControlPlane) waitsFor(reason controlplanev1.WaitReason, machine string) bool {
-	return slices.ContainsFunc(cp.Blockers, func(b Blocker) bool { return b.Reason == string(reason) && b.Machine == machine })
+	return slices.ContainsFunc(cp.Blockers, func(b Blocker) bool {
+		return b.Reason == string(reason) && b.Machine == machine
+	})
 }
 
 // Count returns how many clusters have one of these degrees of health.
@@ -90,7 +92,8 @@ func (s Status) PrintLines(page *terminal.Page) {
 		rows = append(rows, clusters[i].line())
 	}
 	page.Table([]string{
-		"NAMESPACE", "CLUSTER", "HEALTH", "RUNNING", "WANTED", "READY", "UP TO DATE", "WORKERS", "TOLERANCE", "NEXT", "WAITING", "FOR",
+		"NAMESPACE", "CLUSTER", "HEALTH", "RUNNING", "WANTED", "READY", "UP TO DATE",
+		"WORKERS", "TOLERANCE", "NEXT", "WAITING", "FOR",
 	}, rows)
 	page.Line()
 	page.Line(terminal.Bold.Text("%s", s.totals()))
@@ -150,6 +153,7 @@ func (s Status) totals() string {
 			workers.Ready, workers.Replicas = workers.Ready+cp.Workers.Ready, workers.Replicas+cp.Workers.Replicas
 		}
 	}
-	return fmt.Sprintf("%s: %s. Ready: %d of %s, %d of %s.", terminal.Count(len(s.ControlPlanes), "cluster"), strings.Join(counts, ", "),
+	return fmt.Sprintf("%s: %s. Ready: %d of %s, %d of %s.",
+		terminal.Count(len(s.ControlPlanes), "cluster"), strings.Join(counts, ", "),
 		servers.Ready, terminal.Count(servers.Replicas, "server"), workers.Ready, terminal.Count(workers.Replicas, "worker"))
 }

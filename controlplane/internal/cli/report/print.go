@@ -16,7 +16,7 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// soon is when a certificate's expiry turns red.
+	// soon is how long before its expiry a certificate is shown in red.
 	soon = 30 * day
 
 	// ChangedReferencesHeading stands above the Secrets and ConfigMaps that Machines have an older copy of.
@@ -43,30 +43,35 @@ func (cp *ControlPlane) count() (machines, ready, upToDate int) {
 	return machines, ready, upToDate
 }
 
-// Print tells all about one control plane.
+// Print writes the detailed status of one control plane.
 func (cp *ControlPlane) Print(page *terminal.Page) {
 	machines, ready, upToDate := cp.count()
 	page.Line(terminal.Bold.Text("%s/%s", cp.Namespace, cmp.Or(cp.Cluster, cp.Name)), terminal.Plain.Text(
-		" wants %s at %s and has %d: %d ready, %d up to date", terminal.Count(cp.Replicas, "server"), cp.Version, machines, ready, upToDate))
+		" wants %s at %s and has %d: %d ready, %d up to date",
+		terminal.Count(cp.Replicas, "server"), cp.Version, machines, ready, upToDate))
 	cp.printServers(page)
 
 	page.Line()
 	page.Line(terminal.Bold.Text("Fault tolerance: "), cp.tolerance())
 	if w := cp.Workers; w != nil {
-		page.Line(terminal.Bold.Text("Workers: "), terminal.Plain.Text("%d wanted, %d ready, %d up to date", w.Replicas, w.Ready, w.UpToDate))
+		page.Line(terminal.Bold.Text("Workers: "),
+			terminal.Plain.Text("%d wanted, %d ready, %d up to date", w.Replicas, w.Ready, w.UpToDate))
 	}
 	if last := cp.LastSnapshot; last != nil {
-		page.Line(terminal.Bold.Text("Last snapshot: "), terminal.Plain.Text("%s, at %s", last.Name, Ago(last.SavedAt, cp.ObservedAt)))
+		page.Line(terminal.Bold.Text("Last snapshot: "),
+			terminal.Plain.Text("%s, at %s", last.Name, Ago(last.SavedAt, cp.ObservedAt)))
 	}
 	if restore := cp.Restore; restore != nil {
-		page.Line(terminal.Bold.Text("Restore: "), terminal.Plain.Text("%s since %s, from %s", restore.Phase, Ago(restore.Since, cp.ObservedAt), restore.Snapshot))
+		page.Line(terminal.Bold.Text("Restore: "),
+			terminal.Plain.Text("%s since %s, from %s", restore.Phase, Ago(restore.Since, cp.ObservedAt), restore.Snapshot))
 	}
 	page.Line(terminal.Bold.Text("Next step: "), plain(cp.next()))
 	PrintBlockers(page, "Waiting for:", cp.Blockers, cp.ObservedAt)
 	if cp.Topology != nil {
-		page.Section("Cluster API has not applied the topology ("+cp.Topology.Reason+"):", strings.Split(cp.Topology.Message, "\n"))
+		page.Section("Cluster API has not applied the topology ("+cp.Topology.Reason+"):",
+			strings.Split(cp.Topology.Message, "\n"))
 	}
-	page.Section("The controller says:", cp.dissent())
+	page.Section("The controller says:", cp.controllerOnlyBlockers())
 	page.Section(ChangedReferencesHeading, cp.changedReferences())
 	page.Section("Could not see:", cp.Unseen)
 }
@@ -86,7 +91,10 @@ func (cp *ControlPlane) printServers(page *terminal.Page) {
 			upToDate = terminal.Yellow.Text("no: %s", s.NotUpToDate)
 		}
 		rows = append(rows, slices.Concat(
-			[]terminal.Span{machine, plain(s.Node), plain(s.Version), plain(s.Zone), {Style: stateStyles[s.State], Text: string(s.State)}},
+			[]terminal.Span{
+				machine, plain(s.Node), plain(s.Version), plain(s.Zone),
+				{Style: stateStyles[s.State], Text: string(s.State)},
+			},
 			s.Etcd.cells(),
 			[]terminal.Span{remaining(s.CertificatesExpire, cp.ObservedAt), upToDate},
 		))
@@ -104,7 +112,8 @@ var (
 		NotReady: terminal.Red, Unhealthy: terminal.Red, NoMachine: terminal.Red, UnknownState: terminal.Red,
 	}
 	roleStyles = map[Role]terminal.Style{
-		Leader: terminal.Green, Voter: terminal.Green, Learner: terminal.Yellow, Down: terminal.Red, UnknownRole: terminal.Red,
+		Leader: terminal.Green, Voter: terminal.Green, Learner: terminal.Yellow,
+		Down: terminal.Red, UnknownRole: terminal.Red,
 	}
 )
 
@@ -166,7 +175,8 @@ func (cp *ControlPlane) next() string {
 	case cp.Topology != nil:
 		return "none until Cluster API applies the topology"
 	case slices.ContainsFunc(cp.Servers, Server.stuck):
-		return "none, but Cluster API makes and upgrades no workers until each server runs spec.version: use an image that holds it"
+		return "none, but Cluster API makes and upgrades no workers until each server runs spec.version: " +
+			"use an image that holds it"
 	}
 	return "none, and nothing is held back"
 }
@@ -202,8 +212,9 @@ func (b Blocker) lasted(now time.Time) string {
 	return text
 }
 
-// dissent is what the controller says beyond our own findings. It may reach a cluster that we cannot, or not run at all.
-func (cp *ControlPlane) dissent() []string {
+// controllerOnlyBlockers returns what the controller reports beyond this command's findings. The controller may reach a
+// cluster that the command cannot, or may not be running.
+func (cp *ControlPlane) controllerOnlyBlockers() []string {
 	c := cp.Controller
 	switch {
 	case c == nil:
@@ -217,7 +228,7 @@ func (cp *ControlPlane) dissent() []string {
 	}
 	var others []string
 	for _, theirs := range c.reported() {
-		// A wait whose details have moved on is still the same wait.
+		// Blockers are matched by Until, because the details in What may have changed since.
 		if !slices.ContainsFunc(cp.Blockers, func(ours Blocker) bool { return ours.Until == theirs.Until }) {
 			others = append(others, theirs.String())
 		}

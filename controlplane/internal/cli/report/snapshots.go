@@ -27,9 +27,12 @@ type StoredSnapshot struct {
 	SavedBy string `json:"savedBy"`
 }
 
-// ListOf gives a bucket's snapshots their stored form.
+// ListOf converts a bucket's snapshots to their form in the JSON output.
 func ListOf(snapshots []backup.Snapshot) SnapshotList {
-	list := SnapshotList{TypeMeta: metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "SnapshotList"}, Snapshots: []StoredSnapshot{}}
+	list := SnapshotList{
+		TypeMeta:  metav1.TypeMeta{APIVersion: terminal.APIVersion, Kind: "SnapshotList"},
+		Snapshots: []StoredSnapshot{},
+	}
 	for _, s := range snapshots {
 		stored := StoredSnapshot{Name: s.Name, Size: s.Size, SavedAt: s.Saved.UTC(), SavedBy: "RKE2"}
 		if s.ByDrover {

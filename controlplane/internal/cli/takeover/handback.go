@@ -15,7 +15,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-// The topics of the way back. All need attention.
+// The topics of a hand-back. All need attention.
 const (
 	UnderWay    Topic = "UnderWay"
 	DroverOnly  Topic = "DroverOnly"
@@ -44,10 +44,12 @@ func JudgeReturn(in *Return) Cluster {
 	c.underWay(in)
 	c.droverOnly(in)
 	if in.HasAgentToken {
-		c.add(AgentToken, "the servers admit workers by an agent token, which CAPRKE2 does not know: no new worker could join")
+		c.add(AgentToken,
+			"the servers admit workers by an agent token, which CAPRKE2 does not know: no new worker could join")
 	}
 	if in.Class != nil && in.Class.Spec.ControlPlane.TemplateRef.APIVersion != controlplanev1.GroupVersion.String() {
-		c.add(Unsupported, "ClusterClass %s has a v1beta1 control-plane template, which fails with CAPRKE2: move it to v1beta2",
+		c.add(Unsupported,
+			"ClusterClass %s has a v1beta1 control-plane template, which fails with CAPRKE2: move it to v1beta2",
 			in.Class.Name)
 	}
 	if strategy := cp.Spec.RolloutStrategy; strategy == nil || strategy.Type != controlplanev1.RollingUpdateStrategyType {
@@ -57,13 +59,15 @@ func JudgeReturn(in *Return) Cluster {
 	return c
 }
 
-// underWay finds work that CAPRKE2 might not finish: it waits for ever for a member that Drover has removed.
+// underWay reports work in progress that CAPRKE2 might not finish. For example, it waits for ever for a member that
+// Drover has removed.
 func (c *Cluster) underWay(in *Return) {
 	cp := in.ControlPlane
 	switch {
 	case conditions.IsTrue(cp, controlplanev1.RollingOutCondition):
 		c.add(UnderWay, "a rollout has not finished")
-	case len(in.Servers) != int(ptr.Deref(cp.Spec.Replicas, 1)) || cp.Annotations[controlplanev1.NextMachineAnnotation] != "":
+	case len(in.Servers) != int(ptr.Deref(cp.Spec.Replicas, 1)) ||
+		cp.Annotations[controlplanev1.NextMachineAnnotation] != "":
 		c.add(UnderWay, "servers are being added or removed")
 	}
 	if slices.ContainsFunc(in.Members, state.Member.IsPlaceholder) {
@@ -107,7 +111,7 @@ func (c *Cluster) droverOnly(in *Return) {
 	}
 }
 
-// caprke2Conditions are those that CAPRKE2 keeps up on a control plane or an RKE2Config.
+// caprke2Conditions are those that CAPRKE2 maintains on a control plane or an RKE2Config.
 var caprke2Conditions = []string{
 	controlplanev1.AvailableCondition, controlplanev1.InitializedCondition, controlplanev1.CertificatesAvailableCondition,
 	controlplanev1.EtcdClusterHealthyCondition, controlplanev1.ControlPlaneComponentsHealthyCondition,
@@ -116,13 +120,13 @@ var caprke2Conditions = []string{
 	controlplanev1.DeletingCondition, clusterv1.ReadyCondition, bootstrapv1.DataSecretAvailableCondition,
 }
 
-// podConditions are those of a Machine that only Drover keeps up.
+// podConditions are those of a Machine that only Drover maintains.
 var podConditions = []string{
 	controlplanev1.APIServerPodHealthyCondition, controlplanev1.ControllerManagerPodHealthyCondition,
 	controlplanev1.SchedulerPodHealthyCondition, controlplanev1.EtcdPodHealthyCondition,
 }
 
-// DropConditions removes the conditions that would freeze under CAPRKE2.
+// DropConditions removes the conditions that CAPRKE2 would never update.
 func DropConditions(object conditions.Setter) {
 	_, machine := object.(*clusterv1.Machine)
 	object.SetConditions(slices.DeleteFunc(slices.Clone(object.GetConditions()), func(c metav1.Condition) bool {

@@ -77,7 +77,7 @@ func Judge(in Input) Cluster {
 		decision := plan.Decide(observed)
 		c.servers(decision.View)
 		if !in.Capture.Partial {
-			c.authorities(in.Inventory, decision.View)
+			c.cas(in.Inventory, decision.View)
 			for _, blocker := range decision.Blockers {
 				c.add(Blocked, "%s", blocker)
 			}
@@ -100,7 +100,8 @@ func (c *Cluster) servers(view *plan.View) {
 	}
 	for _, m := range view.Members {
 		if m.Server == nil {
-			c.add(StrayMember, "etcd member %s at %s matches no Machine, and would be removed", m, strings.Join(m.PeerHosts, ", "))
+			c.add(StrayMember, "etcd member %s at %s matches no Machine, and would be removed",
+				m, strings.Join(m.PeerHosts, ", "))
 		}
 	}
 	if view.Spec.Datastore == state.EtcdWithoutCredentials {
@@ -108,18 +109,20 @@ func (c *Cluster) servers(view *plan.View) {
 	}
 }
 
-func (c *Cluster) authorities(inv *objects.Inventory, view *plan.View) {
+func (c *Cluster) cas(inv *objects.Inventory, view *plan.View) {
 	if slices.ContainsFunc(view.Servers, func(s *plan.Server) bool { return s.Etcd.Untrusted }) {
-		c.add(AuthorityMismatch, "Secret %s did not sign the certificates of the running etcd", pki.EtcdServerCA.SecretName(c.Name))
+		c.add(AuthorityMismatch, "Secret %s did not sign the certificates of the running etcd",
+			pki.EtcdServerCA.SecretName(c.Name))
 	}
-	// A kubeconfig that works is a sample of what the servers trust.
+	// A kubeconfig that works shows which CAs the servers use.
 	if !view.Workload.Connected || inv.Kubeconfig == nil {
 		return
 	}
 	for _, purpose := range []pki.Purpose{pki.ServerCA, pki.ClientCA} {
-		authority, usable := inv.CA(purpose)
-		if usable && !pki.KubeconfigUses(inv.Kubeconfig.Data[secret.KubeconfigDataName], purpose, authority) {
-			c.add(AuthorityMismatch, "Secret %s is not the authority of the working kubeconfig, so a renewed one would fail", purpose.SecretName(c.Name))
+		ca, usable := inv.CA(purpose)
+		if usable && !pki.KubeconfigUses(inv.Kubeconfig.Data[secret.KubeconfigDataName], purpose, ca) {
+			c.add(AuthorityMismatch, "Secret %s is not the authority of the working kubeconfig, so a renewed one would fail",
+				purpose.SecretName(c.Name))
 		}
 	}
 }

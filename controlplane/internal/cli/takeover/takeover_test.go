@@ -17,11 +17,11 @@ import (
 	"github.com/drover-capi/drover/pkg/pki"
 )
 
-func mint(g Gomega, in *takeover.Input, purpose pki.Purpose) pki.KeyPair {
-	authority, err := pki.NewCA(purpose, time.Now())
+func generateCA(g Gomega, in *takeover.Input, purpose pki.Purpose) pki.KeyPair {
+	ca, err := pki.NewCA(purpose, time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
-	in.Inventory.CAs[purpose] = authority.Secret(types.NamespacedName{Name: "prod"}, purpose, metav1.OwnerReference{})
-	return authority
+	in.Inventory.CAs[purpose] = ca.Secret(types.NamespacedName{Name: "prod"}, purpose, metav1.OwnerReference{})
+	return ca
 }
 
 func healthy(g Gomega) *takeover.Input {
@@ -29,7 +29,7 @@ func healthy(g Gomega) *takeover.Input {
 		ControlPlane: &controlplanev1.RKE2ControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: "fleet", Name: "prod"}},
 		CAs:          map[pki.Purpose]*corev1.Secret{},
 	}}
-	kubeconfig, err := pki.Kubeconfig("prod", "https://127.0.0.1", mint(g, in, pki.ServerCA), mint(g, in, pki.ClientCA), time.Now())
+	kubeconfig, err := pki.Kubeconfig("prod", "https://127.0.0.1", generateCA(g, in, pki.ServerCA), generateCA(g, in, pki.ClientCA), time.Now())
 	g.Expect(err).NotTo(HaveOccurred())
 	in.Inventory.Kubeconfig = &corev1.Secret{Data: map[string][]byte{"value": kubeconfig}}
 	in.Capture.Snapshot = state.ControlPlane{
@@ -67,10 +67,10 @@ func TestJudge(t *testing.T) {
 			takeover.StrayMember, "ghost", false,
 		},
 		"a server CA that was minted again": {
-			func(g Gomega, in *takeover.Input) { mint(g, in, pki.ServerCA) }, takeover.AuthorityMismatch, "prod-ca ", false,
+			func(g Gomega, in *takeover.Input) { generateCA(g, in, pki.ServerCA) }, takeover.AuthorityMismatch, "prod-ca ", false,
 		},
 		"a client CA that was minted again": {
-			func(g Gomega, in *takeover.Input) { mint(g, in, pki.ClientCA) }, takeover.AuthorityMismatch, "prod-cca", false,
+			func(g Gomega, in *takeover.Input) { generateCA(g, in, pki.ClientCA) }, takeover.AuthorityMismatch, "prod-cca", false,
 		},
 		"an etcd CA that matches nothing": {
 			func(_ Gomega, in *takeover.Input) {

@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/cluster-api/feature"
 )
 
-// Cluster API's webhooks refuse every topology, and its taints, unless these gates are on.
+// enableTopology turns on the feature gates without which Cluster API's webhooks refuse every topology, and its taints.
 var enableTopology = sync.OnceFunc(func() {
 	utilruntime.Must(feature.MutableGates.SetFromMap(map[string]bool{
 		string(feature.ClusterTopology): true, string(feature.MachineTaintPropagation): true,

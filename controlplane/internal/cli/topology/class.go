@@ -24,7 +24,10 @@ type Templates func(context.Context, clusterv1.ClusterClassTemplateReference) (*
 
 // NewClass reads every template that a ClusterClass names. It reads them all even if one fails.
 func NewClass(ctx context.Context, class *clusterv1.ClusterClass, templates Templates) (*Class, error) {
-	c := &Class{class: reconciled(class), templates: map[clusterv1.ClusterClassTemplateReference]*unstructured.Unstructured{}}
+	c := &Class{
+		class:     reconciled(class),
+		templates: map[clusterv1.ClusterClassTemplateReference]*unstructured.Unstructured{},
+	}
 	var failure error
 	c.blueprint(func(ref clusterv1.ClusterClassTemplateReference) *unstructured.Unstructured {
 		if ref.IsDefined() {
@@ -45,7 +48,9 @@ func NewClass(ctx context.Context, class *clusterv1.ClusterClass, templates Temp
 }
 
 // blueprint arranges the templates as Cluster API's generator takes them.
-func (c *Class) blueprint(get func(clusterv1.ClusterClassTemplateReference) *unstructured.Unstructured) *scope.ClusterBlueprint {
+func (c *Class) blueprint(
+	get func(clusterv1.ClusterClassTemplateReference) *unstructured.Unstructured,
+) *scope.ClusterBlueprint {
 	class := c.class.DeepCopy()
 	spec := &class.Spec
 	blueprint := &scope.ClusterBlueprint{
@@ -79,7 +84,8 @@ func (c *Class) blueprint(get func(clusterv1.ClusterClassTemplateReference) *uns
 func externalPatch(class *clusterv1.ClusterClass) error {
 	for _, patch := range class.Spec.Patches {
 		if patch.External != nil {
-			return fmt.Errorf("patch %q of ClusterClass %s is external, and only Cluster API can call it", patch.Name, class.Name)
+			return fmt.Errorf("patch %q of ClusterClass %s is external, and only Cluster API can call it",
+				patch.Name, class.Name)
 		}
 	}
 	return nil
@@ -90,7 +96,9 @@ func reconciled(class *clusterv1.ClusterClass) *clusterv1.ClusterClass {
 	class = class.DeepCopy()
 	class.Status = clusterv1.ClusterClassStatus{
 		ObservedGeneration: class.Generation,
-		Conditions:         []metav1.Condition{{Type: clusterv1.ClusterClassVariablesReadyCondition, Status: metav1.ConditionTrue}},
+		Conditions: []metav1.Condition{
+			{Type: clusterv1.ClusterClassVariablesReadyCondition, Status: metav1.ConditionTrue},
+		},
 	}
 	for _, variable := range class.Spec.Variables {
 		class.Status.Variables = append(class.Status.Variables, clusterv1.ClusterClassStatusVariable{

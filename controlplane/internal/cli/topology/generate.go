@@ -18,11 +18,15 @@ import (
 
 // Generate returns the objects of a Cluster that has its defaults, once its servers run the topology's version.
 // Its workers ran workersVersion until then. Names that Cluster API would draw at random are the same in every call.
-func (c *Class) Generate(ctx context.Context, cluster *clusterv1.Cluster, workersVersion string) (*scope.ClusterState, error) {
+func (c *Class) Generate(
+	ctx context.Context, cluster *clusterv1.Cluster, workersVersion string,
+) (*scope.ClusterState, error) {
 	cluster = c.withReferences(cluster)
 	s := scope.New(cluster)
-	// Workers take their turns to upgrade, but each gets one.
-	s.UpgradeTracker = scope.NewUpgradeTracker(scope.MaxMDUpgradeConcurrency(math.MaxInt), scope.MaxMPUpgradeConcurrency(math.MaxInt))
+	// Concurrency is unlimited, so that the result shows all workers upgraded.
+	s.UpgradeTracker = scope.NewUpgradeTracker(
+		scope.MaxMDUpgradeConcurrency(math.MaxInt), scope.MaxMPUpgradeConcurrency(math.MaxInt),
+	)
 	// The generator writes to the templates that it is given.
 	s.Blueprint = c.blueprint(func(ref clusterv1.ClusterClassTemplateReference) *unstructured.Unstructured {
 		return c.templates[ref].DeepCopy()
@@ -34,7 +38,9 @@ func (c *Class) Generate(ctx context.Context, cluster *clusterv1.Cluster, worker
 	named := func(name string) (metav1.ObjectMeta, clusterv1.MachineTemplateSpec) {
 		ref := clusterv1.ContractVersionedObjectReference{Name: cluster.Name + "-" + name}
 		return metav1.ObjectMeta{Namespace: cluster.Namespace, Name: ref.Name}, clusterv1.MachineTemplateSpec{
-			Spec: clusterv1.MachineSpec{Version: workersVersion, InfrastructureRef: ref, Bootstrap: clusterv1.Bootstrap{ConfigRef: ref}},
+			Spec: clusterv1.MachineSpec{
+				Version: workersVersion, InfrastructureRef: ref, Bootstrap: clusterv1.Bootstrap{ConfigRef: ref},
+			},
 		}
 	}
 	exists := &unstructured.Unstructured{}
@@ -67,7 +73,8 @@ func (c *Class) Upgrades(ctx context.Context, from, to string) ([]string, error)
 	case from == to:
 		return nil, nil
 	case spec.Upgrade.External.GenerateUpgradePlanExtension != "":
-		return nil, fmt.Errorf("the upgrade plan of ClusterClass %s is external, and only Cluster API can ask for it", c.class.Name)
+		return nil, fmt.Errorf("the upgrade plan of ClusterClass %s is external, and only Cluster API can ask for it",
+			c.class.Name)
 	case len(spec.KubernetesVersions) > 0:
 		versions, _, err := desiredstate.GetUpgradePlanFromClusterClassVersions(spec.KubernetesVersions)(ctx, to, from, from)
 		return versions, err
@@ -79,7 +86,8 @@ func (c *Class) Upgrades(ctx context.Context, from, to string) ([]string, error)
 func (c *Class) withReferences(cluster *clusterv1.Cluster) *clusterv1.Cluster {
 	cluster = cluster.DeepCopy()
 	fill := func(ref *clusterv1.ContractVersionedObjectReference, template clusterv1.ClusterClassTemplateReference) {
-		ref.APIGroup, ref.Kind = template.GroupVersionKind().Group, strings.TrimSuffix(template.Kind, clusterv1.TemplateSuffix)
+		ref.APIGroup, ref.Kind =
+			template.GroupVersionKind().Group, strings.TrimSuffix(template.Kind, clusterv1.TemplateSuffix)
 		ref.Name = cmp.Or(ref.Name, cluster.Name)
 	}
 	fill(&cluster.Spec.ControlPlaneRef, c.class.Spec.ControlPlane.TemplateRef)
@@ -87,7 +95,8 @@ func (c *Class) withReferences(cluster *clusterv1.Cluster) *clusterv1.Cluster {
 	return cluster
 }
 
-// runningControlPlane is as much of a control plane at rest as Cluster API reads, under either contract.
+// runningControlPlane returns a control plane at rest, with only the fields that Cluster API reads under either
+// contract.
 func (c *Class) runningControlPlane(cluster *clusterv1.Cluster) *unstructured.Unstructured {
 	version := cluster.Spec.Topology.Version
 	machines := map[string]any{
@@ -98,8 +107,11 @@ func (c *Class) runningControlPlane(cluster *clusterv1.Cluster) *unstructured.Un
 		"apiVersion": c.class.Spec.ControlPlane.TemplateRef.APIVersion, "kind": cluster.Spec.ControlPlaneRef.Kind,
 		"metadata": map[string]any{"namespace": cluster.Namespace, "name": cluster.Spec.ControlPlaneRef.Name},
 		"spec": map[string]any{
-			"version":         version,
-			"machineTemplate": map[string]any{"infrastructureRef": machines, "spec": map[string]any{"infrastructureRef": machines}},
+			"version": version,
+			"machineTemplate": map[string]any{
+				"infrastructureRef": machines,
+				"spec":              map[string]any{"infrastructureRef": machines},
+			},
 		},
 		"status": map[string]any{"version": version},
 	}}
