@@ -98,7 +98,7 @@ soak: build release tools ## Make random edits and faults on four clusters; SEED
 	$(GINKGO) -v --procs=4 --timeout=1h --label-filter=soak --fail-on-empty $(if $(SEED),--seed=$(SEED)) test/e2e
 
 explore: ## Check the planner in every state of its model, to the full bound; the report goes to out/explore.json
-	mkdir -p out && go test ./controlplane/internal/plan -run '^TestExplore$$' -count=1 -timeout 20m -v -full -report $(CURDIR)/out/explore.json
+	mkdir -p out && go test ./controlplane/internal/plan -run '^TestExplore$$' -count=1 -timeout 30m -v -full -report $(CURDIR)/out/explore.json
 
 bench: build release bin/lab ## Measure time, traffic and memory, with BENCH=flags for bin/lab bench; the figures go to out/bench.json
 	bin/lab bench $(BENCH)

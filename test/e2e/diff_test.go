@@ -37,7 +37,7 @@ func (o *gitOps) kubectl(verb, manifest string) int {
 	info := must(lab.Info(ctx))
 	cmd := exec.CommandContext(ctx, filepath.Join(info.Tools, "kubectl"), verb, "--server-side", "--field-manager=kustomize-controller",
 		"--force-conflicts", "-f", manifestFile(manifest), "--namespace", o.key.Namespace, "--kubeconfig", info.Kubeconfig)
-	cmd.Stderr = GinkgoWriter
+	cmd.Stdout, cmd.Stderr = GinkgoWriter, GinkgoWriter
 	_ = cmd.Run()
 	return cmd.ProcessState.ExitCode()
 }
@@ -116,7 +116,8 @@ func newGitOps(namespace string) *gitOps {
 	DeferCleanup(func() { kubectl("delete", "cluster", "site", "--namespace", namespace, "--wait=false") })
 	o.awaitRest(1, 1)
 	Eventually(o.reconciled).Should(BeTrue())
-	Expect(o.kubectl("diff", o.manifest)).To(BeZero())
+	// kubectl reads an object and then dry-runs it, so a write of status in between shows as a difference.
+	Eventually(o.kubectl).WithArguments("diff", o.manifest).WithTimeout(30 * time.Second).Should(BeZero())
 	Expect(o.effects(o.manifest)).To(BeEmpty())
 	return o
 }

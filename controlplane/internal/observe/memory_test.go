@@ -17,7 +17,7 @@ func TestHowLongAPeerHasBeenIdle(t *testing.T) {
 	first := read(1, 0, 0, 70)
 	for name, test := range map[string]struct {
 		readings []reading
-		seconds  time.Duration
+		seconds  int
 	}{
 		"one reading shows no silence":  {[]reading{first}, 0},
 		"a silence":                     {[]reading{first, read(1, 9, 9, 70)}, 9},
@@ -34,7 +34,7 @@ func TestHowLongAPeerHasBeenIdle(t *testing.T) {
 				idle = activity.update(latest)
 			}
 			if test.seconds > 0 {
-				want = []state.IdlePeer{{Member: 3, For: test.seconds * time.Second}}
+				want = []state.IdlePeer{{Member: 3, For: time.Duration(test.seconds) * time.Second}}
 			}
 			NewWithT(t).Expect(idle).To(Equal(want))
 		})

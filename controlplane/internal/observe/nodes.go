@@ -195,8 +195,7 @@ func describePod(list podList, node *state.Node, component state.Component) stat
 	problem := fmt.Sprintf("pod %s is not ready", name)
 	for _, container := range pods[i].Status.ContainerStatuses {
 		if waiting := container.State.Waiting; waiting != nil && waiting.Reason != "" {
-			problem += " (" + waiting.Reason + ")"
-			break
+			return state.Pod{Component: component, Ready: state.No, Problem: problem + " (" + waiting.Reason + ")"}
 		}
 	}
 	return state.Pod{Component: component, Ready: state.No, Problem: problem}
