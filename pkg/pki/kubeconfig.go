@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -78,4 +79,28 @@ func KubeconfigUses(kubeconfig []byte, purpose Purpose, ca KeyPair) bool {
 	return err == nil && slices.ContainsFunc(held, func(c *x509.Certificate) bool {
 		return c.Equal(parsed.Leaf) || c.CheckSignatureFrom(parsed.Leaf) == nil
 	})
+}
+
+// LoadKubeconfig parses a kubeconfig, and refuses one that would run a program or read a local file. Whoever can write
+// the Secret must not get access to a manager's credentials or an operator's computer.
+func LoadKubeconfig(kubeconfig []byte) (*rest.Config, error) {
+	parsed, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		// The parser's message may quote the Secret.
+		return nil, errors.New("it is malformed")
+	}
+	for _, user := range parsed.AuthInfos {
+		if user.Exec != nil || user.AuthProvider != nil {
+			return nil, errors.New("it would run a credential plugin")
+		}
+		if user.TokenFile != "" {
+			return nil, errors.New("it would read a local file")
+		}
+	}
+	for _, path := range clientcmd.GetConfigFileReferences(parsed) {
+		if *path != "" {
+			return nil, errors.New("it would read a local file")
+		}
+	}
+	return clientcmd.NewDefaultClientConfig(*parsed, nil).ClientConfig()
 }

@@ -66,7 +66,7 @@ func (c *cluster) awaitRest(servers, workers int) {
 		g.Expect(c.servers()).To(HaveLen(servers))
 		var machines clusterv1.MachineList
 		c.labelled(&machines)
-		g.Expect(len(machines.Items)).To(Equal(servers+workers), "Machines")
+		g.Expect(machines.Items).To(HaveLen(servers+workers), "Machines")
 		for i := range machines.Items {
 			machine := &machines.Items[i]
 			g.Expect(conditions.Get(machine, clusterv1.ReadyCondition)).To(HaveValue(HaveField("Status", BeEquivalentTo("True"))), machine.Name)

@@ -28,7 +28,7 @@ func TestOperatorConfigMapsHoldTheRelease(t *testing.T) {
 		version := held.Labels["provider.cluster.x-k8s.io/version"]
 		folder := filepath.Join(provider+"-rke2", version)
 		g.Expect(held.Data["metadata"]).To(Equal(read(filepath.Join(folder, "metadata.yaml"))))
-		g.Expect(held.Data["components"] == read(filepath.Join(folder, provider+"-components.yaml"))).To(BeTrue())
+		g.Expect(held.Data["components"]).To(Equal(read(filepath.Join(folder, provider+"-components.yaml"))))
 		g.Expect(len(held.Data["components"])).To(BeNumerically("<", corev1.MaxSecretSize), "a ConfigMap's limit")
 
 		for _, name := range []string{"operator.yaml", "turtles.yaml"} {

@@ -40,7 +40,7 @@ func (r *reconciler) readCAs(
 	}
 	if len(problems) > 0 {
 		return nil, waitFor(bootstrapv1.WaitingForCertificatesReason,
-			"Waiting for the certificate authorities: %s", strings.Join(problems, "; ")).on(objects...)
+			"Waiting for the CAs: %s", strings.Join(problems, "; ")).on(objects...)
 	}
 	return pairs, nil
 }

@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/cluster-api/util/kubeconfig"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-capi/drover/pkg/pki"
 )
 
 const (
@@ -25,15 +26,9 @@ func (r *reconciler) workload(ctx context.Context, s *subject) (kubernetes.Inter
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	config, err := clientcmd.RESTConfigFromKubeConfig(data)
+	config, err := pki.LoadKubeconfig(data)
 	if err != nil {
-		// The parser's message may quote a key.
-		return nil, fmt.Errorf("the Secret %s-kubeconfig holds no usable kubeconfig", s.cluster.Name)
-	}
-	// Whoever writes that Secret must not make the manager run a program, or send out its own credentials.
-	if config.ExecProvider != nil || config.AuthProvider != nil ||
-		config.BearerTokenFile+config.CertFile+config.KeyFile != "" {
-		return nil, fmt.Errorf("the kubeconfig in Secret %s-kubeconfig would run a plugin or read a file", s.cluster.Name)
+		return nil, fmt.Errorf("the kubeconfig in Secret %s-kubeconfig cannot be used: %w", s.cluster.Name, err)
 	}
 	config.Timeout, config.UserAgent = workloadTimeout, "drover-bootstrap"
 	return kubernetes.NewForConfig(config)

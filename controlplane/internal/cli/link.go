@@ -11,11 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/cluster-api/util/secret"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/controlplane/internal/workload"
+	"github.com/drover-capi/drover/pkg/pki"
 )
 
 // directLink reaches a workload cluster with the kubeconfig in its Secret, if its API answers within the timeout.
@@ -27,7 +27,7 @@ func directLink(
 	if err := secrets.Get(ctx, types.NamespacedName{Namespace: cluster.Namespace, Name: name}, &kubeconfig); err != nil {
 		return workload.Link{}, err
 	}
-	config, err := selfContained(kubeconfig.Data[secret.KubeconfigDataName])
+	config, err := pki.LoadKubeconfig(kubeconfig.Data[secret.KubeconfigDataName])
 	if err != nil {
 		return workload.Link{}, fmt.Errorf("the kubeconfig in Secret %s cannot be used: %w", name, err)
 	}
@@ -58,28 +58,4 @@ func directLink(
 		return workload.Link{}, err
 	}
 	return workload.Link{Config: config, Live: reader}, nil
-}
-
-// selfContained parses a kubeconfig, and refuses one that would run a program or read a local file. Whoever can write
-// the Secret must not get access to the operator's computer.
-func selfContained(kubeconfig []byte) (*rest.Config, error) {
-	parsed, err := clientcmd.Load(kubeconfig)
-	if err != nil {
-		// The parser's message may quote the Secret.
-		return nil, errors.New("it is malformed")
-	}
-	for _, user := range parsed.AuthInfos {
-		if user.Exec != nil || user.AuthProvider != nil {
-			return nil, errors.New("it would run a credential plugin")
-		}
-		if user.TokenFile != "" {
-			return nil, errors.New("it would read a local file")
-		}
-	}
-	for _, path := range clientcmd.GetConfigFileReferences(parsed) {
-		if *path != "" {
-			return nil, errors.New("it would read a local file")
-		}
-	}
-	return clientcmd.NewDefaultClientConfig(*parsed, nil).ClientConfig()
 }

@@ -217,12 +217,13 @@ func replacementsJoined(v *View, s *Server) []Blocker {
 	if !v.live(s) || len(joined) >= v.Spec.Replicas {
 		return nil
 	}
-	return []Blocker{{
+	// A server that is on its way is what the wait is really for, so it comes first.
+	return append(nobodyJoining(v, s), Blocker{
 		Reason: controlplanev1.WaitReplacement, Machine: s.Name,
 		What: fmt.Sprintf("Machine %s failed its health check, "+
 			"but still serves a control plane that is short of servers", s.Name),
 		Until: "the missing servers have joined",
-	}}
+	})
 }
 
 func everyone(*Server) bool { return true }

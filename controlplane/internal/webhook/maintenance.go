@@ -3,6 +3,7 @@ package webhook
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
@@ -69,8 +70,7 @@ func (f *findings) legacySnapshots(cp *controlplanev1.RKE2ControlPlane) {
 // restoreRequest validates a new request. One that is unchanged may stay in the spec whatever else changes.
 func (f *findings) restoreRequest(old controlplanev1.RestoreRequest, spec *controlplanev1.RKE2ControlPlaneSpec) {
 	request, at := spec.Restore, specAt.Child("restore")
-	if request.RequestedAt.IsZero() ||
-		request.RequestedAt.Equal(&old.RequestedAt) && request.Snapshot == old.Snapshot && request.Force == old.Force {
+	if request.RequestedAt.IsZero() || equality.Semantic.DeepEqual(request, old) {
 		return
 	}
 	switch {

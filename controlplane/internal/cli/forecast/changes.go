@@ -43,6 +43,7 @@ var controllerAnnotations = rules{
 	{Field: controlplanev1.LoadBalancerExclusionAnnotation, Effect: InPlace, Why: "it sets the Machines' pre-drain hook"},
 	{Field: controlplanev1.LegacyAnnotation, Effect: Nothing, Why: "it decides how etcd members are judged and removed"},
 	{Field: controlplanev1.SnapshotRequestAnnotation, Effect: Nothing, Why: "a new value asks for a snapshot"},
+	{Field: controlplanev1.RolloutHoldAnnotation, Effect: Nothing, Why: "it holds or resumes rollouts"},
 	{Field: clusterv1.PausedAnnotation, Effect: Nothing, Why: "it stops or resumes the controller"},
 }
 

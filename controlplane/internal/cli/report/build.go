@@ -229,7 +229,7 @@ func unseen(v *plan.View) []string {
 	case v.Spec.Datastore == state.EtcdWithoutCredentials:
 		gaps = append(gaps, "etcd: without its credentials, members are judged by their Nodes")
 	case v.Secrets.EtcdCAUnusable:
-		gaps = append(gaps, "etcd: it cannot be asked without its authority")
+		gaps = append(gaps, "etcd: it cannot be asked without its CA")
 	}
 	for _, s := range v.Servers {
 		if s.Node.Name != "" && s.Node.Exists == state.Unknown {

@@ -121,7 +121,7 @@ func (c *Cluster) cas(inv *objects.Inventory, view *plan.View) {
 	for _, purpose := range []pki.Purpose{pki.ServerCA, pki.ClientCA} {
 		ca, usable := inv.CA(purpose)
 		if usable && !pki.KubeconfigUses(inv.Kubeconfig.Data[secret.KubeconfigDataName], purpose, ca) {
-			c.add(AuthorityMismatch, "Secret %s is not the authority of the working kubeconfig, so a renewed one would fail",
+			c.add(AuthorityMismatch, "Secret %s is not the CA of the working kubeconfig, so a renewed one would fail",
 				purpose.SecretName(c.Name))
 		}
 	}
