@@ -204,9 +204,12 @@ var _ = Describe("A removal", Ordered, ContinueOnFailure, func() {
 			}
 
 			Expect(c.settle()).To(ConsistOf(except(servers, a)))
-			c.expectOrder(removal, milestone{"RKE2 is told", func(e timeline.Event) bool {
+			// Of three voters, the host is told just before the removal, too close for the observer to tell the order.
+			told := milestone{"RKE2 is told", func(e timeline.Event) bool {
 				return e.Kind == timeline.NodeChanged && e.Node.Name == host.Node && e.Node.Retired
-			}})
+			}}
+			c.expectOrder(told, happening(timeline.PoweredOff, a))
+			c.expectOrder(removal, happening(timeline.PoweredOff, a))
 		},
 		Entry("and waits for its etcd", false),
 		Entry("and joins anew", true),

@@ -205,20 +205,27 @@ func (h *host) exec(ctx context.Context, args []string) error {
 			}
 		}
 	}
-	h.mu.Lock()
-	h.ran = append(h.ran, line)
-	h.mu.Unlock()
 	switch {
-	case h.failing != "" && strings.HasPrefix(line, h.failing):
-		if h.failures--; h.failures == 0 {
-			h.failing = ""
-		}
+	case h.record(line):
 		return interp.ExitStatus(1)
 	case strings.HasPrefix(line, "/bin/sh /") || strings.HasPrefix(line, "/bin/bash /"):
 		return h.shell(ctx, h.file(args[1]), call.Env)
 	default:
 		return h.standIn(strings.Fields(line)[0], args[1:], string(stdin), call.Stdout)
 	}
+}
+
+// record notes that a command line has run, and reports whether it is to fail.
+func (h *host) record(line string) (fails bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ran = append(h.ran, line)
+	if fails = h.failing != "" && strings.HasPrefix(line, h.failing); fails {
+		if h.failures--; h.failures == 0 {
+			h.failing = ""
+		}
+	}
+	return fails
 }
 
 func (h *host) standIn(program string, args []string, stdin string, stdout io.Writer) error {

@@ -57,6 +57,7 @@ func TestJobs(t *testing.T) {
 
 		sleep(10*time.Second + resultLifetime)
 		g.Expect(run("b", nil)).To(Equal(running), "an old result is not used")
+		synctest.Wait()
 		g.Expect(starts).To(Equal(4))
 	})
 }
