@@ -59,7 +59,7 @@ var _ = Describe("Snapshots", Ordered, ContinueOnFailure, Label("snapshot"), fun
 		}
 		Expect(c.foretell(upgrade)[:2]).To(Equal([]string{"SaveSnapshot", "CreateMachine"}))
 		c.edit(upgrade)
-		c.expectStatus(blocker(controlplanev1.WaitStepFailed, "could not save a snapshot: .*unknown authority", "another attempt"))
+		c.expectStatus(blocker(controlplanev1.WaitStepFailed, "could not save a snapshot: .*certificate cannot be verified", "another attempt"))
 		Consistently(c.servers).Should(Equal(servers))
 
 		c.trustForS3(trusted)

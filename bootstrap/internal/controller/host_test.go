@@ -143,11 +143,22 @@ func (h *host) reboot() error {
 	return h.boot()
 }
 
+// succeed is the command true. A command that is sent to the background never fails the script.
+var succeed = &syntax.Stmt{Cmd: &syntax.CallExpr{Args: []*syntax.Word{{Parts: []syntax.WordPart{&syntax.Lit{Value: "true"}}}}}}
+
 func (h *host) shell(ctx context.Context, script string, environment expand.Environ) error {
 	parsed, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return err
 	}
+	// Every stand-in ends at once, so nothing need run in the background, where it would outlast the boot.
+	syntax.Walk(parsed, func(node syntax.Node) bool {
+		if statement, ok := node.(*syntax.Stmt); ok && statement.Background {
+			statement.Background = false
+			statement.Cmd = &syntax.BinaryCmd{Op: syntax.OrStmt, X: &syntax.Stmt{Cmd: statement.Cmd}, Y: succeed}
+		}
+		return true
+	})
 	runner, err := interp.New(
 		interp.Env(environment), interp.Dir("/"), interp.StdIO(nil, io.Discard, sink{h, ""}),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return h.exec }),

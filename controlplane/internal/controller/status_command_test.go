@@ -36,6 +36,14 @@ func (o *operator) status(args ...string) string {
 	return text
 }
 
+// fleetRow is the table of a fleet that has only this cluster. All that other specs have left would share one API
+// server with it, and use up the time that status allows for an answer.
+func (o *operator) fleetRow() string {
+	GinkgoHelper()
+	update(o.site, o.cluster(), func(c *clusterv1.Cluster) { c.Labels = map[string]string{"fleet": o.namespace} })
+	return o.status("-A", "-l", "fleet="+o.namespace)
+}
+
 func (o *operator) replaceKubeconfig(text []byte) {
 	update(o.site, get(o.site, "prod-kubeconfig", &corev1.Secret{}), func(s *corev1.Secret) { s.Data["value"] = text })
 }
@@ -52,7 +60,8 @@ var _ = Describe("drover status", Label("status"), func() {
 		Expect(o.status("--from", saved)).To(Equal(live))
 		Expect(os.ReadFile(saved)).NotTo(Or(ContainSubstring("postgres"), ContainSubstring("BEGIN"), ContainSubstring("LS0tLS1")))
 
-		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +Trouble +v1.33.7\S+ +v1.33.7\S+ +3/3 +0 .* TemplateMissing`))
+		Expect(o.fleetRow()).To(MatchRegexp(o.namespace + ` +prod +Trouble +v1.33.7\S+ +v1.33.7\S+ +3/3 +0 .* TemplateMissing`))
+		Expect(o.status("-A")).To(ContainSubstring(o.namespace))
 		text, status := o.run(cli.Status(), "staging")
 		Expect(status).To(Equal(1))
 		Expect(text).To(ContainSubstring(`is named "staging"`))
@@ -94,7 +103,7 @@ var _ = Describe("drover status", Label("status"), func() {
 			ContainSubstring("1 ready, 0 up to date"), ContainSubstring("no: its kubelet reports v1.33.6+rke2r1"),
 			ContainSubstring("makes and upgrades no workers"),
 		))
-		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +Trouble +v1.33.6\S+ +v1.33.7`))
+		Expect(o.fleetRow()).To(MatchRegexp(o.namespace + ` +prod +Trouble +v1.33.6\S+ +v1.33.7`))
 	})
 
 	It("shows a topology that Cluster API cannot apply", Label("operations"), func(ctx SpecContext) {
@@ -114,7 +123,7 @@ var _ = Describe("drover status", Label("status"), func() {
 		o := newOperator(ctx, replicas(1))
 		update(o.site, o.cluster(), func(c *clusterv1.Cluster) { c.Spec.Paused = new(true) })
 		o.settle()
-		Expect(o.status("-A")).To(MatchRegexp(o.namespace + ` +prod +Paused .* 1/1 `))
+		Expect(o.fleetRow()).To(MatchRegexp(o.namespace + ` +prod +Paused .* 1/1 `))
 	})
 
 	It("completes the names of clusters and namespaces", Label("operations"), func(ctx SpecContext) {
