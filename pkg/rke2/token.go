@@ -17,12 +17,12 @@ const secureTokenPrefix = "K10"
 // TokenHash is how RKE2 names a server token without revealing it: in its snapshots' metadata, and in the key of the
 // data that the token encrypts. A token in the secure format counts by its password alone.
 func TokenHash(token string) string {
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(TokenPassword(token))))
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(TokenPassword(strings.TrimSpace(token)))))
 }
 
-// TokenPassword returns the password in a server token of either format.
+// TokenPassword returns the password in a server token of either format. White space is kept, because the first server
+// was given it too.
 func TokenPassword(token string) string {
-	token = strings.TrimSpace(token)
 	if _, credentials, found := strings.Cut(token, "::"); found && strings.HasPrefix(token, secureTokenPrefix) {
 		_, token, _ = strings.Cut(credentials, ":")
 	}

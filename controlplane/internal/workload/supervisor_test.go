@@ -89,7 +89,7 @@ func TestTryJoin(t *testing.T) {
 		want   state.Mismatches
 	}{
 		"nothing":                    {change: func(*workload.Joiner) {}},
-		"the token in its long form": {change: func(j *workload.Joiner) { j.Token = "K10abc::server:right\n" }},
+		"the token in its long form": {change: func(j *workload.Joiner) { j.Token = "K10abc::server:right" }},
 		"the token":                  {func(j *workload.Joiner) { j.Token = "wrong" }, state.Mismatches{Token: true}},
 		"the endpoint": {
 			func(j *workload.Joiner) { j.Hosts[0] = "new.test" }, state.Mismatches{Hosts: []string{"new.test"}},
