@@ -3,6 +3,7 @@ package observer
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,20 +44,24 @@ func (f follower[T]) relist(ctx context.Context, known map[string]T) error {
 	if err := f.client.List(ctx, f.list, f.options...); err != nil {
 		return err
 	}
-	listed := map[string]bool{}
+	var listed []T
 	err := meta.EachListItem(f.list, func(item runtime.Object) error {
 		if object, ok := item.DeepCopyObject().(T); ok {
-			listed[object.GetName()], known[object.GetName()] = true, object
-			f.see(object, false)
+			listed = append(listed, object)
 		}
 		return nil
 	})
+	// What is gone comes first. The list holds a successor without its predecessor, and does not show that both existed.
 	for name, object := range known {
-		if !listed[name] {
+		if !slices.ContainsFunc(listed, func(other T) bool { return other.GetName() == name }) {
 			delete(known, name)
 			object.SetResourceVersion(f.list.GetResourceVersion())
 			f.see(object, true)
 		}
+	}
+	for _, object := range listed {
+		known[object.GetName()] = object
+		f.see(object, false)
 	}
 	return err
 }
