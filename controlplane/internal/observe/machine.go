@@ -53,6 +53,7 @@ func describeMachine(inv *objects.Inventory, server *objects.Server) state.Machi
 	if inv.Cluster != nil {
 		machine.Conflicts = objects.Conflicts(inv, server)
 	}
+	machine.Deletion.HostGone = machine.Deletion.Phase == state.Terminating && server.Infrastructure == nil
 	machine.Update = describeUpdate(inv, server, machine.Differences)
 	if m.Status.NodeInfo != nil {
 		machine.KubeletVersion = m.Status.NodeInfo.KubeletVersion

@@ -132,7 +132,7 @@ func (v *View) owner(member state.Member) *Server {
 		},
 	}
 	for _, owns := range evidence {
-		if i := slices.IndexFunc(v.Servers, owns); i >= 0 {
+		if i := slices.IndexFunc(v.Servers, func(s *Server) bool { return !s.Deletion.HostGone && owns(s) }); i >= 0 {
 			return v.Servers[i]
 		}
 	}

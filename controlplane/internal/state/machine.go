@@ -98,6 +98,8 @@ type Deletion struct {
 	// Detail is Cluster API's own message, which names the pods and budgets that hold a drain.
 	Detail      string `json:"detail,omitempty"`
 	DrainWaived bool   `json:"drainWaived,omitempty"`
+	// HostGone is true once the infrastructure machine is gone. Its name and address may be another Machine's by now.
+	HostGone bool `json:"hostGone,omitempty"`
 	// Deadline is when Cluster API gives up the drain or the wait for volumes that is under way, or zero if never.
 	Deadline time.Time `json:"deadline,omitzero"`
 	// TimedOut names what it has given up, if anything: "drain" or "wait for volumes".
