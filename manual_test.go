@@ -29,7 +29,9 @@ import (
 var (
 	codeBlock    = regexp.MustCompile("(?ms)^ *```(\\w*)\n(.*?)^ *```$")
 	inlineCall   = regexp.MustCompile("`((?:(?:bin/)?drover|make) [^`]+)`")
-	relativeLink = regexp.MustCompile(`\]\(([^):#]+)(?:#[^)]*)?\)`)
+	relativeLink = regexp.MustCompile(`\]\(([^):#]+)(?:#([^)]*))?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchor  = regexp.MustCompile(`[^\w -]`)
 	placeholders = strings.NewReplacer("\n", " ", "<", "", ">", "", `\|`, "|")
 	hasKind      = regexp.MustCompile(`(?m)^kind: `)
 )
@@ -57,7 +59,7 @@ func TestManual(t *testing.T) {
 func TestManualCheckFindsFaults(t *testing.T) {
 	const template = "apiVersion: bootstrap.cluster.x-k8s.io/v1beta2\nkind: RKE2ConfigTemplate\nmetadata: {name: a}\nspec: {template: {spec: {typo: 1}}}\n"
 	for _, page := range []string{
-		"`drover stats`", "`drover manager worker`", "`drover status --typo`", "`make typo`", "[a](typo.md)",
+		"`drover stats`", "`drover manager worker`", "`drover status --typo`", "`make typo`", "[a](typo.md)", "[a](safety.md#typo)",
 		"```sh\ncat a | bin/drover status a b\n```", "```console\n$ drover render --role founder\n```", "```sh\nfor\n```",
 		"```yaml\n" + template + "```", "```sh\nkubectl apply -f - <<EOF\n" + template + "EOF\n```",
 		"```yaml\nspec: {replica: 3}\n```", "```yaml\napiVersion: v1\nkind: Secret\ntypo: 1\n```",
@@ -89,9 +91,18 @@ func pageFaults(t *testing.T, folder, page string) (faults []string) {
 	for _, link := range relativeLink.FindAllStringSubmatch(prose, -1) {
 		if _, err := os.Stat(filepath.Join(folder, link[1])); err != nil {
 			faults = append(faults, "a link leads nowhere: "+link[1])
+		} else if link[2] != "" && !slices.Contains(anchors(readFile(t, filepath.Join(folder, link[1]))), link[2]) {
+			faults = append(faults, link[1]+" has no heading for #"+link[2])
 		}
 	}
 	return faults
+}
+
+func anchors(page string) (found []string) {
+	for _, title := range heading.FindAllStringSubmatch(page, -1) {
+		found = append(found, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return found
 }
 
 // scriptFaults demands arguments and required flags only of a whole command line, not of a mention in a sentence.
@@ -177,7 +188,7 @@ func manifestFaults(text string) (faults []string) {
 	if validate.Execute() != nil {
 		return []string{out.String()}
 	}
-	objects, _ := manifest.Read([]string{"-"}, strings.NewReader(text))
+	objects, _ := (&manifest.Input{Paths: []string{"-"}}).Read(strings.NewReader(text))
 	for _, object := range objects {
 		if typed, err := manager.Scheme().New(object.GroupVersionKind()); err == nil {
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, typed, true); err != nil {
@@ -217,8 +228,8 @@ func TestTroubleshootingHasAnEntryForEachWaitReason(t *testing.T) {
 			reasons = append(reasons, strings.Trim(types.ExprString(constant.Values[0]), `"`))
 		}
 	}
-	for _, heading := range regexp.MustCompile(`(?m)^### (\w+)\n\n[^#]`).FindAllStringSubmatch(readFile(t, "docs/troubleshooting.md"), -1) {
-		entries = append(entries, heading[1])
+	for _, entry := range regexp.MustCompile(`(?m)^### (\w+)\n\n[^#]`).FindAllStringSubmatch(readFile(t, "docs/troubleshooting.md"), -1) {
+		entries = append(entries, entry[1])
 	}
 	g.Expect(entries).To(And(Not(BeEmpty()), ConsistOf(reasons)))
 }

@@ -58,11 +58,6 @@ type source struct {
 	err  error
 }
 
-// Read returns the objects in files, in folders and their subfolders, and for "-" in stdin.
-func Read(paths []string, stdin io.Reader) ([]Object, []Finding) {
-	return (&Input{Paths: paths}).Read(stdin)
-}
-
 // Read returns the objects. A file or document that cannot be read gives a Finding, and the rest is still read.
 func (in *Input) Read(stdin io.Reader) ([]Object, []Finding) {
 	var sources []source

@@ -25,7 +25,7 @@ const (
 )
 
 func read(text string) ([]manifest.Object, []manifest.Finding) {
-	return manifest.Read([]string{"-"}, strings.NewReader(text))
+	return (&manifest.Input{Paths: []string{"-"}}).Read(strings.NewReader(text))
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -126,7 +126,7 @@ func TestInputOverTheLimit(t *testing.T) {
 	g.Expect(os.WriteFile(large, nil, 0o600)).To(Succeed())
 	g.Expect(os.Truncate(large, manifest.MaxSize/2+1)).To(Succeed())
 	for _, paths := range [][]string{{"-"}, {large, large}} {
-		objects, findings := manifest.Read(paths, io.MultiReader(strings.NewReader(clean), endless{}))
+		objects, findings := (&manifest.Input{Paths: paths}).Read(io.MultiReader(strings.NewReader(clean), endless{}))
 		g.Expect(objects).To(BeEmpty())
 		g.Expect(findings).To(ConsistOf(HaveField("Message", "the input is over the limit of 64 MiB")))
 	}

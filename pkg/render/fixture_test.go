@@ -61,7 +61,7 @@ func minimal(role render.Role) render.Input {
 func full(t *testing.T, role render.Role) (render.Input, objects) {
 	t.Helper()
 	g := NewWithT(t)
-	read, findings := manifest.Read([]string{"testdata/full.yaml"}, nil)
+	read, findings := (&manifest.Input{Paths: []string{"testdata/full.yaml"}}).Read(nil)
 	g.Expect(findings).To(BeEmpty())
 	var controlPlane controlplanev1.RKE2ControlPlane
 	g.Expect(read[0].Decode(&controlPlane)).To(Succeed())
