@@ -76,7 +76,7 @@ The lab is up. Try:
   %[4]s fault kill-etcd MACHINE
   %[4]s report
   %[4]s down
-`, info.Kubeconfig, info.Tools, c.inProject("out", "release", "templates", "cluster-template-lab.yaml"), c.invocation(cmd))
+`, info.Kubeconfig, info.Tools+":"+c.inProject("bin"), c.inProject("out", "release", "templates", "cluster-template-lab.yaml"), c.invocation(cmd))
 		return nil
 	})
 }
