@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -26,5 +27,14 @@ func TestOperationsCommandLine(t *testing.T) {
 		root.SetErr(&out)
 		_ = root.Execute()
 		NewWithT(t).Expect(out.String()).To(MatchRegexp(want), line)
+	}
+}
+
+func TestOperationsNoCommandOnlyCountsItsArguments(t *testing.T) {
+	for commands := newCommand().Commands(); len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+		for _, args := range [][]string{nil, {"a", "b"}} {
+			err := commands[0].ValidateArgs(args)
+			NewWithT(t).Expect(fmt.Sprint(err)).NotTo(ContainSubstring("arg(s)"), commands[0].CommandPath())
+		}
 	}
 }

@@ -26,7 +26,12 @@ func Logs() *cobra.Command {
 
 They come from cloud-init's output and RKE2's journal, and may hold secrets. A host reports
 them until it has a Node. A cluster's first server has nobody to report to.`,
-		Args: cobra.ExactArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return fmt.Errorf("name one Machine, as in: %s", cmd.UseLine())
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			m, err := a.connect()
 			if err != nil {
@@ -36,7 +41,21 @@ them until it has a Node. A cluster's first server has nobody to report to.`,
 		},
 	}
 	a.addKubectlFlags(cmd.Flags())
+	a.completeFlags(cmd)
+	cmd.ValidArgsFunction = a.suggest(machineNames)
 	return cmd
+}
+
+func machineNames(ctx context.Context, m *management, args []string) (names []string, err error) {
+	if len(args) > 0 {
+		return nil, nil
+	}
+	var machines clusterv1.MachineList
+	err = m.List(ctx, &machines, client.InNamespace(m.namespace))
+	for i := range machines.Items {
+		names = append(names, machines.Items[i].Name)
+	}
+	return names, err
 }
 
 func (m *management) printLog(ctx context.Context, out io.Writer, name string) error {

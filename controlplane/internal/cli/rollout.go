@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/ptr"
@@ -118,6 +120,10 @@ func rolloutStatus() *cobra.Command {
 		// The reads have a deadline of their own, so that the last one is not cut short.
 		err := wait.PollUntilContextTimeout(cmd.Context(), rolloutPoll, timeout, true, func(context.Context) (bool, error) {
 			chosen, err := s.chooseSome(cmd.Context(), m)
+			if len(told) > 0 && passing(err) {
+				fmt.Fprintln(cmd.ErrOrStderr(), "Will try again:", asText(err))
+				return false, nil
+			}
 			unfinished = 0
 			for i := range chosen {
 				name := nameOf(&chosen[i])
@@ -139,6 +145,13 @@ func rolloutStatus() *cobra.Command {
 	})
 	cmd.Flags().DurationVar(&timeout, "timeout", 2*time.Hour, "How long to wait. With 0, look once.")
 	return cmd
+}
+
+// passing reports whether a read failed because the API server is away or busy, as happens in a wait of hours.
+func passing(err error) bool {
+	_, unanswered := errors.AsType[*url.Error](err)
+	return unanswered || apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) ||
+		apierrors.IsTimeout(err) || apierrors.IsTooManyRequests(err)
 }
 
 // rolloutProgress says how far a rollout has come, by the controller's own status.

@@ -1,11 +1,18 @@
 package controller_test
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -43,6 +50,31 @@ var _ = Describe("drover rollout", Label("operations"), func() {
 		}
 		o.settle()
 		Expect(rollout(o, 0, "status", "prod")).To(ContainSubstring("2 of 2 servers are up to date, and 2 ready"))
+	})
+
+	It("goes on following a rollout when the API server fails to answer", func(ctx SpecContext) {
+		o := newOperator(ctx, replicas(1))
+		target, err := url.Parse(env.Config.Host)
+		Expect(err).NotTo(HaveOccurred())
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		proxy.Transport, err = rest.TransportFor(env.Config)
+		Expect(err).NotTo(HaveOccurred())
+		var lists atomic.Int32
+		flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/rke2controlplanes") && lists.Add(1) > 1 {
+				w.WriteHeader(http.StatusServiceUnavailable)
+				return
+			}
+			proxy.ServeHTTP(w, r)
+		}))
+		DeferCleanup(flaky.Close)
+
+		cmd := cli.Rollout()
+		cmd.SetArgs([]string{"status", "prod", "-n", o.namespace, "--timeout", "5s", "--kubeconfig", file(kubeconfigOf(&rest.Config{Host: flaky.URL}))})
+		cmd.SetOut(GinkgoWriter)
+		cmd.SetErr(GinkgoWriter)
+		Expect(cmd.ExecuteContext(ctx)).To(MatchError("1 rollout did not finish within 5s"))
+		Expect(lists.Load()).To(BeNumerically(">", 1))
 	})
 
 	It("restarts the clusters of a selector, and fails on one that matches none", func(ctx SpecContext) {
