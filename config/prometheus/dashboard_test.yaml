@@ -45,6 +45,10 @@ tests:
         values: 0+1x10
       - series: 'drover_control_plane_step_duration_seconds_count{action="CreateMachine", result="success"}'
         values: 0+1x10
+      - series: 'drover_control_plane_machines_with_outdated_secrets{cluster_namespace="fleet", cluster_name="rolling", role="server"}'
+        values: 0x10
+      - series: 'drover_control_plane_machines_with_outdated_secrets{cluster_namespace="fleet", cluster_name="rolling", role="worker"}'
+        values: 4x10
     promql_expr_test:
       - expr: 'count(drover_control_plane_desired_replicas{cluster_namespace=~".*", cluster_name=~".*"})'
         eval_time: 10m
@@ -91,3 +95,7 @@ tests:
         eval_time: 10m
         exp_samples:
           - {labels: '{action="CreateMachine"}', value: 5}
+      - expr: 'sum by (cluster_namespace, cluster_name, role) (drover_control_plane_machines_with_outdated_secrets{cluster_namespace=~".*", cluster_name=~".*"}) > 0'
+        eval_time: 10m
+        exp_samples:
+          - {labels: '{cluster_namespace="fleet", cluster_name="rolling", role="worker"}', value: 4}

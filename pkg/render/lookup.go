@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,6 +50,27 @@ func FromAPI(reader client.Reader) Lookup {
 			return nil, false, nil
 		}
 		return DataOf(obj), err == nil, err
+	}
+}
+
+// Once returns a Lookup that reads each object once, however many nodes were rendered from it.
+func Once(lookup Lookup) Lookup {
+	type answer struct {
+		data  map[string][]byte
+		found bool
+		err   error
+	}
+	var mu sync.Mutex
+	answers := map[Ref]answer{}
+	return func(ctx context.Context, ref Ref) (map[string][]byte, bool, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		a, known := answers[ref]
+		if !known {
+			a.data, a.found, a.err = lookup(ctx, ref)
+			answers[ref] = a
+		}
+		return a.data, a.found, a.err
 	}
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -181,13 +180,13 @@ func findChangedReferences(
 	ctx context.Context, reader client.Reader, machines []*clusterv1.Machine, capture *report.Capture,
 ) map[string][]string {
 	const machinesAtOnce = 16
-	lookup := cachingLookup(render.FromAPI(reader))
+	lookup := render.Once(render.FromAPI(reader))
 	changed, errs := make([][]render.Ref, len(machines)), make([]error, len(machines))
 	var asking errgroup.Group
 	asking.SetLimit(machinesAtOnce)
 	for i, machine := range machines {
 		asking.Go(func() error {
-			changed[i], errs[i] = changedReferences(ctx, reader, machine, lookup)
+			changed[i], errs[i] = observe.ChangedReferences(ctx, reader, machine, lookup)
 			return nil
 		})
 	}
@@ -203,40 +202,4 @@ func findChangedReferences(
 		}
 	}
 	return found
-}
-
-func changedReferences(
-	ctx context.Context, reader client.Reader, machine *clusterv1.Machine, lookup render.Lookup,
-) ([]render.Ref, error) {
-	name := machine.Spec.Bootstrap.DataSecretName
-	if name == nil || !machine.DeletionTimestamp.IsZero() {
-		return nil, nil
-	}
-	var data corev1.Secret
-	if err := reader.Get(ctx, types.NamespacedName{Namespace: machine.Namespace, Name: *name}, &data); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	changed, _, err := render.Changed(ctx, &data, lookup)
-	return changed, err
-}
-
-// cachingLookup returns a Lookup that reads each object once, however many servers were rendered from it.
-func cachingLookup(lookup render.Lookup) render.Lookup {
-	type answer struct {
-		data  map[string][]byte
-		found bool
-		err   error
-	}
-	var mu sync.Mutex
-	answers := map[render.Ref]answer{}
-	return func(ctx context.Context, ref render.Ref) (map[string][]byte, bool, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		a, known := answers[ref]
-		if !known {
-			a.data, a.found, a.err = lookup(ctx, ref)
-			answers[ref] = a
-		}
-		return a.data, a.found, a.err
-	}
 }

@@ -172,7 +172,7 @@ func (d *clusterDiff) compareTemplates(before, after sets.Set[manifest.ID], mach
 func (d *clusterDiff) predict(ctx context.Context) (result forecast.ControlPlane, err error) {
 	var rest render.Lookup
 	if d.live != nil {
-		rest = cachingLookup(render.FromAPI(&secretless{Reader: d.live}))
+		rest = render.Once(render.FromAPI(&secretless{Reader: d.live}))
 	}
 	// An object that the new files lack or have encrypted is assumed unchanged, and is later listed as not judged.
 	read := sets.New[manifest.ID]()

@@ -93,6 +93,7 @@ func (r *Reconciler) reconcile(ctx context.Context, s *session) (ctrl.Result, er
 			return ctrl.Result{}, err
 		}
 	}
+	r.countOutdatedSecrets(ctx, s, p)
 	o.took = time.Since(began)
 	return ctrl.Result{RequeueAfter: requeueAfter(p.Decision, o)}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/act"
@@ -53,6 +54,18 @@ func (r *Reconciler) report(ctx context.Context, s *session, p *pass, o *outcome
 		s.reportInterval = r.ReportEvery
 	}
 	return nil
+}
+
+// countOutdatedSecrets renews that metric now and then, in a pass that has no step to hurry on from.
+func (r *Reconciler) countOutdatedSecrets(ctx context.Context, s *session, p *pass) {
+	if r.Metrics == nil || p.Cluster == nil || p.Step.Action != "" || !r.Observer.ReferencesDue(&s.references) {
+		return
+	}
+	count, err := r.Observer.CountOutdatedSecrets(ctx, p.Cluster, &s.references)
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Info("Could not count outdated Secrets", "err", err)
+	}
+	r.Metrics.OutdatedSecrets(s.key, count)
 }
 
 // awaited reports whether the report has news that users or other controllers wait for.

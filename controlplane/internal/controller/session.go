@@ -16,6 +16,8 @@ type session struct {
 	key    types.NamespacedName
 	memory observe.Memory
 	jobs   act.Jobs
+	// references serves only the metric of outdated Secrets.
+	references observe.References
 	// failingSince is when the present run of failed writes began, or zero.
 	failingSince time.Time
 	// reported is when status was last written during a wait, and reportInterval how long the next write waits.

@@ -13,6 +13,8 @@ import (
 	. "github.com/onsi/gomega"
 	"github.com/onsi/gomega/gbytes"
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+	"github.com/prometheus/common/expfmt"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -126,21 +128,22 @@ var _ = Describe("drover status", Label("status"), func() {
 		Expect(o.fleetRow()).To(MatchRegexp(o.namespace + ` +prod +Paused .* 1/1 `))
 	})
 
-	It("completes the names of clusters and namespaces", Label("operations"), func(ctx SpecContext) {
+	It("completes the names of clusters, Machines and namespaces", Label("operations"), func(ctx SpecContext) {
 		o := newOperator(ctx, replicas(1))
-		complete := func(words ...string) string {
+		complete := func(command string, words ...string) string {
 			var out strings.Builder
 			root := &cobra.Command{}
-			root.AddCommand(cli.Status())
-			root.SetArgs(append([]string{cobra.ShellCompRequestCmd, "status", "--kubeconfig", o.kubeconfig}, words...))
+			root.AddCommand(cli.Status(), cli.Logs())
+			root.SetArgs(append([]string{cobra.ShellCompRequestCmd, command, "--kubeconfig", o.kubeconfig}, words...))
 			root.SetOut(&out)
 			Expect(root.ExecuteContext(ctx)).To(Succeed())
 			return out.String()
 		}
-		Expect(complete("-n", o.namespace, "p")).To(Equal("prod\n:4\n"))
-		Expect(complete("-n", o.namespace, "x")).To(Equal(":4\n"))
-		Expect(complete("-n", "")).To(ContainSubstring(o.namespace + "\n"))
-		Expect(complete("--context", "")).To(Equal("test\n:4\n"))
+		Expect(complete("status", "-n", o.namespace, "p")).To(Equal("prod\n:4\n"))
+		Expect(complete("status", "-n", o.namespace, "x")).To(Equal(":4\n"))
+		Expect(complete("status", "-n", "")).To(ContainSubstring(o.namespace + "\n"))
+		Expect(complete("status", "--context", "")).To(Equal("test\n:4\n"))
+		Expect(complete("logs", "-n", o.namespace, "")).To(Equal(o.machineNames()[0] + "\n:4\n"))
 	})
 
 	It("shows a failed write, which only the controller knows of", func(ctx SpecContext) {
@@ -159,7 +162,7 @@ var _ = Describe("drover status", Label("status"), func() {
 		)))
 	})
 
-	It("notices a Secret that has changed since a server or a worker was rendered, for which the controller replaces nothing", func(ctx SpecContext) {
+	It("notices a Secret that has changed since a server or a worker was rendered, for which the controller replaces nothing", Label("operations"), func(ctx SpecContext) {
 		o := newOperator(ctx, replicas(1))
 		name, spec := o.machineNames()[0], o.controlPlane().Spec
 		node, err := render.Node(ctx, render.Input{Role: render.Joiner, JoinHost: "a", Version: oldVersion, Namespace: o.namespace, Server: spec.ServerConfig},
@@ -174,12 +177,28 @@ var _ = Describe("drover status", Label("status"), func() {
 		worker.Labels = map[string]string{clusterv1.ClusterNameLabel: "prod"}
 		o.create(worker)
 		updateStatus(o.site, o.cluster(), func(c *clusterv1.Cluster) { c.Status.Workers = &clusterv1.WorkersStatus{Replicas: new(int32(1))} })
-		Expect(o.status()).NotTo(ContainSubstring("Changed since"))
+		pooled := &clusterv1.Machine{ObjectMeta: o.named("pooled"), Spec: *worker.Spec.DeepCopy()}
+		pooled.Labels, pooled.Spec.Bootstrap.DataSecretName = worker.Labels, new("")
+		o.create(pooled)
+		Expect(o.status()).NotTo(Or(ContainSubstring("Changed since"), ContainSubstring("pooled")))
+		o.reconciler.Metrics = metrics.New()
+		expectCounted := func(servers, workers int) {
+			GinkgoHelper()
+			o.ahead += time.Minute
+			o.reconcile()
+			text, err := testutil.CollectAndFormat(o.reconciler.Metrics, expfmt.TypeTextPlain, "drover_control_plane_machines_with_outdated_secrets")
+			Expect(string(text), err).To(And(ContainSubstring(`role="server"} %d`, servers), ContainSubstring(`role="worker"} %d`, workers)))
+		}
+		expectCounted(0, 0)
 
 		update(o.site, get(o.site, "datastore", &corev1.Secret{}), func(s *corev1.Secret) { s.Data["endpoint"] = []byte("postgres://127.0.0.2") })
 		changed := ": Secret " + o.namespace + "/datastore"
 		Expect(o.status()).To(And(ContainSubstring(name+changed), ContainSubstring("worker"+changed)))
+		expectCounted(1, 1)
 		Expect(env.Client.Delete(ctx, worker)).To(Succeed())
+		By("counting on from memory, without reading the bootstrap data again")
+		Expect(env.Client.Delete(ctx, data)).To(Succeed())
+		expectCounted(1, 0)
 		Expect(o.settle().machineNames()).To(ConsistOf(name))
 	})
 

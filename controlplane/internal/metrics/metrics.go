@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
@@ -34,6 +35,8 @@ var (
 	members   = describe("etcd_members", "etcd members by state.", "state")
 	expiry    = describe("certificate_expiry_timestamp_seconds",
 		"When the servers' earliest certificate, or the kubeconfig's, expires.", "certificate")
+	secrets = describe("machines_with_outdated_secrets",
+		"Machines that have older content of a Secret or ConfigMap.", "role")
 	waiting = describe("waiting_seconds", "How long the present wait for a reason has lasted.", "reason")
 	waited  = describe("waited_seconds_total", "Time spent waiting for a reason.", "reason")
 )
@@ -50,6 +53,7 @@ type Recorder struct {
 type controlPlane struct {
 	cluster string
 	gauges  []gauge
+	secrets *observe.OutdatedSecrets
 	waits   map[controlplanev1.WaitReason]*wait
 }
 
@@ -128,6 +132,15 @@ func (w *wait) total(now time.Time) time.Duration {
 	return w.earlier + now.Sub(w.noticed)
 }
 
+// OutdatedSecrets records the count for a control plane that has had a Pass. Nil says that it is unknown.
+func (r *Recorder) OutdatedSecrets(key types.NamespacedName, count *observe.OutdatedSecrets) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if cp := r.controlPlanes[key]; cp != nil {
+		cp.secrets = count
+	}
+}
+
 // Step records an attempt at a step.
 func (r *Recorder) Step(action plan.Action, took time.Duration, err error) {
 	if r == nil {
@@ -154,6 +167,7 @@ func (r *Recorder) Forget(key types.NamespacedName) {
 func (r *Recorder) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		replicas, outdated, upToDate, wanted, machines, snapshot, quorum, tolerance, members, expiry, waiting, waited,
+		secrets,
 	} {
 		out <- desc
 	}
@@ -173,6 +187,10 @@ func (r *Recorder) Collect(out chan<- prometheus.Metric) {
 		}
 		for _, g := range cp.gauges {
 			send(g.desc, prometheus.GaugeValue, g.value, g.labels...)
+		}
+		if cp.secrets != nil && len(cp.gauges) > 0 {
+			send(secrets, prometheus.GaugeValue, float64(cp.secrets.Servers), "server")
+			send(secrets, prometheus.GaugeValue, float64(cp.secrets.Workers), "worker")
 		}
 		for reason, w := range cp.waits {
 			send(waited, prometheus.CounterValue, w.total(now).Seconds(), string(reason))

@@ -17,6 +17,7 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/metrics"
+	"github.com/drover-capi/drover/controlplane/internal/observe"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
@@ -147,6 +148,7 @@ func TestAlertsAndManualNameTheRealMetrics(t *testing.T) {
 	b := newBench(t)
 	b.Pass(key, plan.Decide(oneDown()))
 	b.Step(plan.CreateMachine, time.Second, nil)
+	b.OutdatedSecrets(key, &observe.OutdatedSecrets{})
 	var exported []string
 	for _, sample := range b.scrape() {
 		exported = append(exported, regexp.MustCompile(`(_bucket|_sum|_count)?\{.*`).ReplaceAllString(sample, ""))
