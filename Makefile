@@ -5,6 +5,9 @@ IMAGE   ?= localhost/drover:$(VERSION)
 RELEASE ?= out/release
 # Lab specs mostly wait, so several run side by side even on two cores.
 PROCS   ?= 4
+# A real host takes more of a core than a machine of the lab.
+HOST_PROCS  ?= 3
+HOST_SUITES ?= test/upstream $(if $(filter real,$(RKE2)),,test/e2e)
 
 export CGO_ENABLED := 0
 
@@ -20,6 +23,8 @@ KUSTOMIZE      = $(call tool,kustomize)
 GINKGO         = $(call tool,ginkgo)
 GOLANGCI_LINT ?= golangci-lint
 PROMTOOL      ?= promtool
+# The linter's cache holds absolute paths, so a checkout must not read another's.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/out/golangci-lint
 
 GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml config/*/rbac/role.yaml config/*/webhook/manifests.yaml) \
 	docs/api.md docs/commands.md \
@@ -27,7 +32,7 @@ GENERATED  = $(wildcard */api/*/zz_generated.deepcopy.go config/*/crd/*.yaml con
 SUITES     = $(sort $(dir $(shell grep -rl --include='*_test.go' RunSpecs bootstrap controlplane test)))
 
 .DEFAULT_GOAL := help
-.PHONY: help build bin/lab tools lab demo test test-product test-lab test-race test-validators test-alerts test-templates e2e e2e-takeover e2e-capd sweep soak explore bench generate verify lint release dist image
+.PHONY: help build bin/lab tools lab demo test test-product test-lab test-race test-validators test-alerts test-templates e2e e2e-takeover hosts docker-answers demo-capd e2e-capd sweep soak explore bench generate verify lint release dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -77,7 +82,7 @@ test-templates: build release bin/lab ## Download the Metal3, vSphere and AWS pr
 
 e2e: build release bin/lab ## Run every spec that has no target of its own, or those with LABEL=id; the report goes to out/e2e.json
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets $(GINKGO) --procs=$(PROCS) --timeout=3h --keep-going \
-		--label-filter='$(or $(LABEL),!soak && !sweep && !caprke2)' --output-dir=out --json-report=e2e.json $(SUITES)
+		--label-filter='!hosts && ($(or $(LABEL),!soak && !sweep && !caprke2))' --output-dir=out --json-report=e2e.json $(SUITES)
 	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e.json || { echo "No spec has the label $(LABEL)."; exit 1; }
 
 e2e-takeover: build release tools ## Switch from the real CAPRKE2 and back; CAPRKE2=DIR holds its repository and managers
@@ -85,11 +90,21 @@ e2e-takeover: build release tools ## Switch from the real CAPRKE2 and back; CAPR
 		{ echo "make e2e-takeover needs CAPRKE2=DIR, with DIR/$$part: see docs/takeover.md."; exit 1; }; done
 	CAPRKE2=$$(cd "$(CAPRKE2)" && pwd) $(GINKGO) -v --timeout=1h --label-filter='$(or $(LABEL),caprke2)' --fail-on-empty test/e2e
 
-e2e-capd: ## Run Cluster API's specs and our lifecycle specs on kind and CAPD, with real RKE2; needs Docker
-	@docker info >/dev/null 2>&1 || { echo "make e2e-capd needs a running Docker engine, and 'docker info' failed."; exit 1; }
-	$(MAKE) image release
-	$(GINKGO) --timeout=3h --label-filter='$(LABEL)' --output-dir=out --json-report=e2e-capd.json test/upstream -- \
-		-infrastructure=docker -image=$(IMAGE)
+# The image is built without -trimpath here, so that it shares Go's cache with everything else.
+hosts: DIST_FLAGS =
+hosts: docker-answers build release bin/lab image
+
+docker-answers:
+	@docker info >/dev/null 2>&1 || { echo "Real hosts need a running Docker engine, and 'docker info' failed."; exit 1; }
+	@command -v mmdebstrap >/dev/null || { echo "Real hosts need mmdebstrap: install the package of that name."; exit 1; }
+
+demo-capd: hosts ## Run the demo on CAPD and real hosts; needs Docker and mmdebstrap
+	bin/lab demo --image $(IMAGE) --result out/demo-capd.json
+
+e2e-capd: hosts ## Run Cluster API's specs on CAPD, and ours on real hosts; RKE2=real runs the former on kind and real RKE2
+	$(GINKGO) -v --procs=$(HOST_PROCS) --timeout=2h --keep-going --output-dir=out --json-report=e2e-capd.json \
+		--label-filter='$(or $(LABEL),hosts || nodes || upstream || lifecycle)' $(HOST_SUITES) -- -image=$(IMAGE) $(if $(filter real,$(RKE2)),-real-rke2)
+	@grep -q '"SpecsThatWillRun": [1-9]' out/e2e-capd.json || { echo "No spec has the label $(LABEL)."; exit 1; }
 
 sweep: build release tools ## Kill the managers after each write, fail each write, and lose each reply
 	$(GINKGO) -v --timeout=1h --label-filter=sweep --fail-on-empty test/e2e

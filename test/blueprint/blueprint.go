@@ -23,8 +23,8 @@ import (
 
 // The RKE2 releases that a cluster starts on and is upgraded to.
 const (
-	Version     = "v1.33.11+rke2r1"
-	NextVersion = "v1.34.3+rke2r1"
+	Version     = control.Release
+	NextVersion = control.NextRelease
 )
 
 // Blueprint is a cluster's objects, which all bear its name. They may be edited until Create.
@@ -99,7 +99,11 @@ func (b *Blueprint) Create(ctx context.Context, c client.Client) error {
 	if err := c.Create(ctx, namespace); client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("creating namespace %s: %w", namespace.Name, err)
 	}
-	for _, object := range append(b.Extra, b.LabCluster, b.MachineTemplate, b.ControlPlane, b.Cluster) {
+	return createAll(ctx, c, append(b.Extra, b.LabCluster, b.MachineTemplate, b.ControlPlane, b.Cluster))
+}
+
+func createAll(ctx context.Context, c client.Client, objects []client.Object) error {
+	for _, object := range objects {
 		if err := c.Create(ctx, object); err != nil {
 			return fmt.Errorf("creating %T %s: %w", object, object.GetName(), err)
 		}

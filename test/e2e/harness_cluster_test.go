@@ -77,6 +77,9 @@ func (c *cluster) start(servers int32, options ...option) {
 		// The least forgiving RKE2: a server that is marked for removal stops at once.
 		EarlyStopDelay: &metav1.Duration{},
 	}
+	if hosts := must(lab.Info(ctx)).Hosts; hosts != nil {
+		b.Cluster.Spec.ClusterNetwork.Pods.CIDRBlocks = []string{hosts.PodCIDR}
+	}
 	for _, apply := range slices.Concat(c.options, options) {
 		apply(b)
 	}

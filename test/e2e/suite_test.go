@@ -7,6 +7,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"os"
 	"path/filepath"
 	"testing"
@@ -35,6 +36,8 @@ const (
 )
 
 var (
+	image = flag.String("image", "", "Run on real hosts, with the managers as Pods from this image.")
+
 	ctx        = context.Background()
 	lab        *control.Client
 	management client.Client
@@ -55,7 +58,7 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 	binary := must(filepath.Abs("../../bin/lab"))
 	Expect(binary).To(BeARegularFile(), "run the suite with `make e2e`, which builds the lab")
 	dir := must(os.MkdirTemp("", "drover-e2e-"))
-	must(control.Up(ctx, control.Options{Binary: binary, Dir: dir, Progress: GinkgoWriter}))
+	must(control.Up(ctx, control.Options{Binary: binary, Dir: dir, Image: *image, Progress: GinkgoWriter}))
 	return []byte(dir)
 }, func(dir []byte) {
 	lab = control.Connect(string(dir))

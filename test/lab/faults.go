@@ -21,7 +21,8 @@ func namespaced(cmd *cobra.Command) func(name string) types.NamespacedName {
 func (c *cli) fault() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "fault KIND MACHINE", Short: "Make something go wrong with a Machine", Args: cobra.ExactArgs(2),
-		Long: fmt.Sprintf("Make something go wrong with a Machine. KIND is one of %v.", control.Faults()),
+		Long: fmt.Sprintf("Make something go wrong with a Machine. KIND is one of %v, or on real hosts of %v.",
+			control.Faults(), control.HostFaults()),
 	}
 	qualify := namespaced(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

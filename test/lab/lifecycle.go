@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"time"
@@ -41,6 +42,11 @@ func (c *cli) withProviders(cmd *cobra.Command, run func(*cobra.Command, control
 	return cmd
 }
 
+// imageFlag adds the flag that asks for real hosts.
+func imageFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("image", "", "run on real hosts in Docker, with the providers as Pods from this image")
+}
+
 func (c *cli) tools() *cobra.Command {
 	return &cobra.Command{
 		Use: "tools", Short: "Get the programs that the lab runs, and print their folder", Args: cobra.NoArgs,
@@ -56,9 +62,10 @@ func (c *cli) tools() *cobra.Command {
 
 func (c *cli) up() *cobra.Command {
 	cmd := &cobra.Command{Use: "up", Short: "Start a management cluster and install the providers"}
+	image := imageFlag(cmd)
 	return c.withProviders(cmd, func(cmd *cobra.Command, providers control.Providers) error {
 		out := cmd.OutOrStdout()
-		lab, err := control.Up(cmd.Context(), control.Options{Binary: c.binary, Dir: c.dir, Providers: providers, Detach: true, Progress: out})
+		lab, err := control.Up(cmd.Context(), control.Options{Binary: c.binary, Dir: c.dir, Providers: providers, Image: *image, Detach: true, Progress: out})
 		if err != nil {
 			return err
 		}
@@ -91,9 +98,13 @@ func (c *cli) invocation(cmd *cobra.Command) string {
 
 func (c *cli) serve() *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Be the lab's daemon", Hidden: true}
+	image := imageFlag(cmd)
 	return c.withProviders(cmd, func(cmd *cobra.Command, providers control.Providers) error {
+		// A write to a parent that has gone must not end the daemon before it has cleaned up.
+		signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 		return daemon.Serve(cmd.Context(), daemon.Options{
 			Dir: c.dir, Module: c.inProject("test"), Providers: providers, DefaultManager: c.inProject("bin", "drover"), Progress: os.Stdout,
+			Image: *image,
 			// Letting go of the two streams tells the parent that the lab is up.
 			Ready: func(log *os.File) error {
 				return errors.Join(unix.Dup2(int(log.Fd()), unix.Stdout), unix.Dup2(int(log.Fd()), unix.Stderr))
@@ -126,16 +137,19 @@ func (c *cli) down() *cobra.Command {
 
 func (c *cli) demo() *cobra.Command {
 	cmd := &cobra.Command{Use: "demo", Short: "Create, upgrade, shrink and delete a cluster in a lab of its own"}
+	image := imageFlag(cmd)
 	result := cmd.Flags().String("result", c.inProject("out", "demo.json"), "where to write the figures")
 	return c.withProviders(cmd, func(cmd *cobra.Command, providers control.Providers) error {
 		if !cmd.Flags().Changed("dir") {
 			c.dir = c.inProject("out", "demo")
 		}
-		lab, err := control.Up(cmd.Context(), control.Options{Binary: c.binary, Dir: c.dir, Providers: providers, Progress: cmd.OutOrStdout()})
+		lab, err := control.Up(cmd.Context(), control.Options{
+			Binary: c.binary, Dir: c.dir, Providers: providers, Image: *image, Progress: cmd.OutOrStdout(),
+		})
 		if err != nil {
 			return err
 		}
-		err = demo.Run(cmd.Context(), lab, cmd.OutOrStdout(), *result)
+		err = demo.Run(cmd.Context(), lab, cmd.OutOrStdout(), providers.Repository, *result)
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(cmd.Context()), time.Minute)
 		defer cancel()
 		return errors.Join(err, lab.Down(ctx))

@@ -75,6 +75,12 @@ var _ = Describe("A cluster from a shipped template", func() {
 		Expect(nodes.Items).To(ConsistOf(HaveField("Status.NodeInfo.KubeletVersion", next)))
 	})
 
+	It("boots air-gapped, under the CIS profile", Label("lifecycle"), func() {
+		applyServerSide(generate("-air-gapped-cis", 1, 1))
+		awaitVersions([]string{old}, []string{old})
+		Expect(controlPlaneOf(cluster)).To(HaveField("Spec.AgentConfig.AirGapped", true))
+	})
+
 	It("upgrades its servers before its workers when its topology changes", Label("lifecycle", "clusterclass"), func() {
 		Eventually(proxy.CreateOrUpdate, "1m", "1s").WithArguments(ctx, generate("-topology", 1, 1)).Should(Succeed())
 		awaitVersions([]string{old}, []string{old})

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -23,15 +22,13 @@ import (
 
 const clusterAPIVersion = "v1.14.2"
 
-var image = flag.String("image", "", "With Docker: the image that out/release names, to load into kind.")
-
 func startLab() management {
 	dir := must(os.MkdirTemp("", "drover-upstream-"))
-	lab := must(control.Up(ctx, control.Options{Binary: must(filepath.Abs("../../bin/lab")), Dir: dir, Progress: GinkgoWriter}))
+	lab := must(control.Up(ctx, control.Options{
+		Binary: must(filepath.Abs("../../bin/lab")), Dir: dir, Image: *image, Progress: GinkgoWriter,
+	}))
 	DeferCleanup(func() {
 		Expect(lab.Down(ctx)).To(Succeed())
-		Expect(os.CopyFS(filepath.Join(artifacts, "logs"), os.DirFS(filepath.Join(dir, "logs")))).To(Succeed())
-		Expect(os.RemoveAll(dir)).To(Succeed())
 	})
 	info := must(lab.Info(ctx))
 
@@ -43,14 +40,25 @@ func startLab() management {
 		Data:       map[string]string{"kubeconfig": string(address)},
 	})).To(Succeed())
 
-	return management{Kubeconfig: info.Kubeconfig, ClusterctlConfig: withTemplates(must(os.ReadFile(info.ClusterctlConfig)), "v0.1.0")}
+	settings, version := must(os.ReadFile(info.ClusterctlConfig)), "v0.1.0"
+	if info.Hosts != nil {
+		settings = fmt.Appendf(settings, "POD_CIDR: %q\nRKE2_ARTIFACTS_DIR: %q\n", info.Hosts.PodCIDR, info.Hosts.Artifacts)
+		version = clusterAPIVersion
+	}
+	return management{Kubeconfig: info.Kubeconfig, ClusterctlConfig: withTemplates(settings, version), Lab: dir}
 }
+
+// The lab's folder holds every log, so it stays after a failure.
+var _ = ReportAfterSuite("remove the lab's folder", func(report Report) {
+	if report.SuiteSucceeded {
+		Expect(os.RemoveAll(site.Lab)).To(Succeed())
+	} else if site.Lab != "" {
+		fmt.Println("The logs are in", site.Lab)
+	}
+})
 
 // startKind installs Cluster API and its Docker provider from their public releases. The servers install real RKE2.
 func startKind() management {
-	if err := exec.CommandContext(ctx, "docker", "info").Run(); err != nil {
-		Fail(fmt.Sprintf("these specs need a running Docker engine, and `docker info` failed: %v", err))
-	}
 	kind := bootstrap.CreateKindBootstrapClusterAndLoadImages(ctx, bootstrap.CreateKindBootstrapClusterAndLoadImagesInput{
 		Name: "drover-e2e", RequiresDockerSock: true, LogFolder: filepath.Join(artifacts, "kind"),
 		Images: []clusterctl.ContainerImage{{Name: *image, LoadBehavior: clusterctl.MustLoadImage}},

@@ -26,7 +26,10 @@ import (
 )
 
 var (
-	infrastructure = flag.String("infrastructure", "lab", "Where clusters run: lab or docker.")
+	image    = flag.String("image", "", "Run on CAPD, with the managers as Pods from this image.")
+	realRKE2 = flag.Bool("real-rke2", false, "With -image: use kind and privileged hosts, which download real RKE2.")
+	// infrastructure names the provider under which the clusters run.
+	infrastructure = new("lab")
 
 	ctx       = context.Background()
 	release   = must(filepath.Abs("../../out/release"))
@@ -52,9 +55,14 @@ var (
 type management struct {
 	Kubeconfig       string
 	ClusterctlConfig string
+	// Lab is the folder of its lab, if it has one.
+	Lab string
 }
 
 func TestUpstream(t *testing.T) {
+	if *image != "" {
+		*infrastructure = "docker"
+	}
 	RegisterFailHandler(Fail)
 	ctrl.SetLogger(GinkgoLogr)
 	klog.SetLogger(GinkgoLogr)
@@ -64,9 +72,10 @@ func TestUpstream(t *testing.T) {
 var _ = SynchronizedBeforeSuite(func() []byte {
 	Expect(os.RemoveAll(artifacts)).To(Succeed())
 	Expect(os.MkdirAll(artifacts, 0o750)).To(Succeed())
-	setUp := map[string]func() management{"lab": startLab, "docker": startKind}
-	Expect(setUp).To(HaveKey(*infrastructure), "-infrastructure")
-	return must(json.Marshal(setUp[*infrastructure]()))
+	if *realRKE2 {
+		return must(json.Marshal(startKind()))
+	}
+	return must(json.Marshal(startLab()))
 }, func(shared []byte) {
 	Expect(json.Unmarshal(shared, &site)).To(Succeed())
 	proxy = framework.NewClusterProxy("management", site.Kubeconfig, scheme())

@@ -47,7 +47,7 @@ func controlPlaneOf(cluster *clusterv1.Cluster) (*controlplanev1.RKE2ControlPlan
 
 var _ = Describe("Cluster API's", Label("upstream"), func() {
 	for name, suffix := range map[string]string{"quick start": "", "quick start with a ClusterClass": "-topology"} {
-		Context(name, func() {
+		Context(name, Label("quick-start"+suffix), func() {
 			capie2e.QuickStartSpec(ctx, func() capie2e.QuickStartSpecInput {
 				return capie2e.QuickStartSpecInput{
 					E2EConfig: specConfig, ClusterctlConfigPath: site.ClusterctlConfig, BootstrapClusterProxy: proxy, ArtifactFolder: artifacts,

@@ -105,6 +105,9 @@ func (c *Client) ReadFile(ctx context.Context, machine types.NamespacedName, pat
 	if err != nil {
 		return nil, err
 	}
+	if m.Root == "" {
+		return c.Run(ctx, machine, "cat", path)
+	}
 	return os.ReadFile(filepath.Join(m.Root, filepath.Clean("/"+path)))
 }
 

@@ -26,9 +26,16 @@ const (
 	// ForceNewCluster restarts a server as the only member of its own etcd cluster, cut off from its old peers.
 	// Healing restores only the links, over which those peers learn that they were removed.
 	ForceNewCluster Fault = "force-new-cluster"
+	// Freeze suspends everything on a real host.
+	Freeze Fault = "freeze"
+	// CutOff drops every packet to and from a real host.
+	CutOff Fault = "cut-off"
 )
 
-// Faults lists every Fault.
+// HostFaults lists the faults that a real host takes.
+func HostFaults() []Fault { return []Fault{PowerOff, Reboot, Freeze, CutOff} }
+
+// Faults lists those that a machine of the quick lab takes.
 func Faults() []Fault {
 	return []Fault{PowerOff, KillEtcd, FreezeEtcd, StopKubelet, CutPeers, MiscountPeers, RestartService, Reboot, ForceNewCluster}
 }

@@ -23,6 +23,8 @@ type Options struct {
 	Dir string
 	// Providers may be left empty for out/release and bin/drover.
 	Providers Providers
+	// Image asks for real hosts, and names the image in which the providers run.
+	Image string
 	// Detach lets the lab outlive the caller. Otherwise it ends with the caller, however that ends.
 	Detach bool
 	// Progress receives a line for each step.
@@ -31,7 +33,7 @@ type Options struct {
 
 // Up starts a lab and returns once its managers are ready.
 func Up(ctx context.Context, o Options) (*Client, error) {
-	args := []string{"serve", "--dir", o.Dir}
+	args := []string{"serve", "--dir", o.Dir, "--image", o.Image}
 	if o.Providers.Repository != "" {
 		args = append(args, "--repository", o.Providers.Repository)
 	}

@@ -24,8 +24,18 @@ type Info struct {
 	Tools            string    `json:"tools"`
 	ClusterctlConfig string    `json:"clusterctlConfig"`
 	Managers         []Manager `json:"managers"`
+	// Hosts is set in a lab of real hosts.
+	Hosts *Hosts `json:"hosts,omitempty"`
 	// Clusters includes those that have been deleted.
 	Clusters []types.NamespacedName `json:"clusters"`
+}
+
+// Hosts is what a manifest must know of a lab of real hosts.
+type Hosts struct {
+	// PodCIDR lies within the hosts' network, because Docker drops packets for any other.
+	PodCIDR string `json:"podCIDR"`
+	// Artifacts is a folder for an air-gapped install of Release.
+	Artifacts string `json:"artifacts"`
 }
 
 // RESTConfig returns the management cluster's admin configuration.
@@ -71,7 +81,8 @@ type Machine struct {
 	Name     string `json:"name"`
 	Address  string `json:"address"`
 	Hostname string `json:"hostname"`
-	// Root is the folder that stands for its file system, and Logs holds its processes' output. Both outlive it.
+	// Root is the folder that stands for its file system, unless it is a real host. Logs holds its processes' output.
+	// Both outlive it.
 	Root string `json:"root"`
 	Logs string `json:"logs"`
 

@@ -100,3 +100,18 @@ func (m Method[Request, Reply]) do(ctx context.Context, c *Client, request Reque
 	_, err := m.call(ctx, c, request)
 	return err
 }
+
+// With calls do on what find finds under the name.
+func With[Name, Found, Reply any](find func(Name) (Found, error), name Name, do func(Found) (Reply, error)) (reply Reply, err error) {
+	found, err := find(name)
+	if err != nil {
+		return reply, err
+	}
+	return do(found)
+}
+
+// Act is With for a method that has nothing to reply.
+func Act[Name, Found any](find func(Name) (Found, error), name Name, do func(Found) error) error {
+	_, err := With(find, name, func(found Found) (Nothing, error) { return Nothing{}, do(found) })
+	return err
+}

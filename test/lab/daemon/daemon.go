@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -25,6 +27,7 @@ import (
 	"github.com/drover-capi/drover/test/lab/api/v1alpha1"
 	"github.com/drover-capi/drover/test/lab/cluster"
 	"github.com/drover-capi/drover/test/lab/control"
+	"github.com/drover-capi/drover/test/lab/hosts"
 	"github.com/drover-capi/drover/test/lab/infra"
 	"github.com/drover-capi/drover/test/lab/management"
 	"github.com/drover-capi/drover/test/lab/managers"
@@ -44,7 +47,9 @@ type Options struct {
 	Providers control.Providers
 	// DefaultManager is the binary of each provider that Providers names none for.
 	DefaultManager string
-	Progress       io.Writer
+	// Image asks for real hosts, and is the providers' image.
+	Image    string
+	Progress io.Writer
 	// Ready is called once the lab is up, with the file that is to take all further output.
 	Ready func(log *os.File) error
 }
@@ -66,7 +71,7 @@ type daemon struct {
 }
 
 // Serve runs a lab until ctx ends or it is told to stop. When it returns, all the lab's processes have ended.
-func Serve(ctx context.Context, o Options) error {
+func Serve(ctx context.Context, o Options) (err error) {
 	d := &daemon{Options: o}
 	releases, binaries, err := d.resolve(o.Providers)
 	if err != nil {
@@ -77,20 +82,30 @@ func Serve(ctx context.Context, o Options) error {
 		return err
 	}
 	defer lock.Close()
-	network, claim, err := claimNetwork(ctx)
-	if err != nil {
-		return err
-	}
-	defer claim.Close()
 	log, err := d.openLog()
 	if err != nil {
 		return err
 	}
 
 	d.life, d.stop = context.WithCancelCause(ctx)
-	defer process.Wait()
 	defer d.stop(nil)
-	if err := d.start(network, releases, binaries); err != nil {
+	var ground io.Closer
+	if o.Image != "" {
+		site := hosts.New(d.life, hosts.Config{Dir: o.Dir, Module: o.Module, Image: o.Image, Progress: o.Progress})
+		ground, err = site, (&onHosts{daemon: d, site: site, releases: releases, kills: map[string]int{}}).start()
+	} else {
+		var network netip.Prefix
+		if network, ground, err = claimNetwork(ctx); err != nil {
+			return err
+		}
+		err = d.start(network, releases, binaries)
+	}
+	defer func() {
+		d.stop(nil)
+		process.Wait()
+		err = errors.Join(err, ground.Close())
+	}()
+	if err != nil {
 		return err
 	}
 	if err := o.Ready(log); err != nil {
@@ -131,7 +146,10 @@ func (d *daemon) start(network netip.Prefix, releases []management.Release, bina
 		go func() { d.stop(p.Failure()) }()
 	}
 	fmt.Fprintln(d.Progress, "Running clusterctl init for", releases[0], "and", releases[1])
-	if err := d.install(releases); err != nil {
+	if err := d.findBase(); err != nil {
+		return err
+	}
+	if err := d.management.Init(d.life, slices.Concat(d.base, releases)); err != nil {
 		return err
 	}
 	fmt.Fprintln(d.Progress, "Starting the managers")
@@ -145,14 +163,18 @@ func (d *daemon) start(network netip.Prefix, releases []management.Release, bina
 	return d.serveControl()
 }
 
-func (d *daemon) startControllers(network netip.Prefix, binaries map[string]string) error {
+func newManager(admin *rest.Config) (ctrl.Manager, error) {
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme, clusterv1.AddToScheme, v1alpha1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
-		return err
+		return nil, err
 	}
+	return ctrl.NewManager(admin, ctrl.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
+}
+
+func (d *daemon) startControllers(network netip.Prefix, binaries map[string]string) error {
 	admin := d.management.Admin
-	mgr, err := ctrl.NewManager(admin, ctrl.Options{Scheme: scheme, Metrics: metricsserver.Options{BindAddress: "0"}})
+	mgr, err := newManager(admin)
 	if err != nil {
 		return err
 	}

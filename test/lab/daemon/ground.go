@@ -31,16 +31,16 @@ func (d *daemon) serveGround(mux *http.ServeMux) {
 		if known, _ := d.clusters.Get(r.Cluster); d.fleet.Find(r.Cluster) != nil || r.Spec.Simulated && known == nil {
 			return d.fleet.Provision(r.Cluster)
 		}
-		return with(d.clusters.Ensure, r.Cluster, func(c *cluster.Cluster) (string, error) { return c.Provision(&r.Spec) })
+		return control.With(d.clusters.Ensure, r.Cluster, func(c *cluster.Cluster) (string, error) { return c.Provision(&r.Spec) })
 	})
 	control.PowerOnMethod.Handle(mux, func(_ context.Context, r control.HostRequest) (*control.Machine, error) {
-		return with(d.groundOf, r.Cluster, func(g ground) (*control.Machine, error) { return g.PowerOn(r) })
+		return control.With(d.groundOf, r.Cluster, func(g ground) (*control.Machine, error) { return g.PowerOn(r) })
 	})
 	control.ReleaseMethod.Handle(mux, func(ctx context.Context, r control.HostRequest) (time.Duration, error) {
-		return with(d.groundOf, r.Cluster, func(g ground) (time.Duration, error) { return g.Release(ctx, r.Name) })
+		return control.With(d.groundOf, r.Cluster, func(g ground) (time.Duration, error) { return g.Release(ctx, r.Name) })
 	})
 	control.EndMethod.Do(mux, func(ctx context.Context, name types.NamespacedName) error {
-		return act(d.groundOf, name, func(g ground) error { return g.End(ctx) })
+		return control.Act(d.groundOf, name, func(g ground) error { return g.End(ctx) })
 	})
 	control.SeverMethod.Do(mux, func(_ context.Context, r control.SeverRequest) error {
 		simulated := d.fleet.Find(r.Cluster)

@@ -36,7 +36,8 @@ func (d *daemon) resolve(providers control.Providers) ([]management.Release, map
 	return releases, binaries, nil
 }
 
-func (d *daemon) install(releases []management.Release) error {
+// findBase finds the releases of Cluster API and of the lab's own provider.
+func (d *daemon) findBase() error {
 	core, err := management.Core(d.tools)
 	if err != nil {
 		return err
@@ -53,7 +54,7 @@ func (d *daemon) install(releases []management.Release) error {
 		return err
 	}
 	d.base = []management.Release{core, lab}
-	return d.management.Init(d.life, slices.Concat(d.base, releases))
+	return nil
 }
 
 func (d *daemon) use(binaries map[string]string) error {

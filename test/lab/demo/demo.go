@@ -22,14 +22,17 @@ import (
 )
 
 const (
-	stepTimeout  = 6 * time.Minute
+	stepTimeout  = 10 * time.Minute
 	pollInterval = 500 * time.Millisecond
 )
 
 var cluster = types.NamespacedName{Namespace: "demo", Name: "demo"}
 
 type demo struct {
-	lab        *control.Client
+	lab  *control.Client
+	info control.Info
+	// release holds the templates.
+	release    string
 	management client.Client
 	blueprint  *blueprint.Blueprint
 	narrator   *narrator
@@ -42,13 +45,14 @@ type step struct {
 	pending func(context.Context) error
 }
 
-// Run plays the demo on a running lab and writes its result. It fails on a lost write or a broken invariant.
-func Run(ctx context.Context, lab *control.Client, progress io.Writer, resultPath string) error {
+// Run plays the demo on a running lab and writes its result. In a lab of real hosts, CAPD makes the machines.
+// It fails on a lost write or a broken invariant.
+func Run(ctx context.Context, lab *control.Client, progress io.Writer, release, resultPath string) error {
 	// An earlier run's result must not pass for this one's.
 	if err := os.Remove(resultPath); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	d, err := newDemo(ctx, lab, progress)
+	d, err := newDemo(ctx, lab, progress, release)
 	if err != nil {
 		return err
 	}
@@ -70,7 +74,7 @@ func Run(ctx context.Context, lab *control.Client, progress io.Writer, resultPat
 	return errors.Join(verdict, write(resultPath, newResult(steps, report)))
 }
 
-func newDemo(ctx context.Context, lab *control.Client, progress io.Writer) (*demo, error) {
+func newDemo(ctx context.Context, lab *control.Client, progress io.Writer, release string) (*demo, error) {
 	info, err := lab.Info(ctx)
 	if err != nil {
 		return nil, err
@@ -85,7 +89,7 @@ func newDemo(ctx context.Context, lab *control.Client, progress io.Writer) (*dem
 	}
 	b := blueprint.New(cluster, 3)
 	b.AddWorkers(1)
-	return &demo{lab: lab, management: management, blueprint: b, narrator: newNarrator(progress)}, nil
+	return &demo{lab: lab, info: info, release: release, management: management, blueprint: b, narrator: newNarrator(progress)}, nil
 }
 
 func (d *demo) play(ctx context.Context) ([]stepResult, error) {
@@ -132,7 +136,13 @@ func (d *demo) take(ctx context.Context, s step) error {
 }
 
 func (d *demo) create(ctx context.Context) error {
-	return d.blueprint.Create(ctx, d.management)
+	if d.info.Hosts == nil {
+		return d.blueprint.Create(ctx, d.management)
+	}
+	if err := d.lab.Observe(ctx, cluster, d.info.Kubeconfig); err != nil {
+		return err
+	}
+	return blueprint.OnDocker{Release: d.release, Name: cluster, Servers: 3, Workers: 1}.Create(ctx, d.management, d.info)
 }
 
 func (d *demo) created(ctx context.Context) error {

@@ -18,8 +18,10 @@ import (
 	"github.com/drover-capi/drover/test/lab/tools"
 )
 
+// AuditPolicy records every write, and the providers' reads.
+//
 //go:embed audit-policy.yaml
-var auditPolicy []byte
+var AuditPolicy []byte
 
 // Cluster is a running management cluster.
 type Cluster struct {
@@ -98,7 +100,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, address string, store *kub
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.WriteFile(server.ServiceAccountKey, key, 0o600), os.WriteFile(server.AuditPolicy, auditPolicy, 0o600)); err != nil {
+	if err := errors.Join(os.WriteFile(server.ServiceAccountKey, key, 0o600), os.WriteFile(server.AuditPolicy, AuditPolicy, 0o600)); err != nil {
 		return nil, err
 	}
 	client, err := kube.HTTPClient(admin)

@@ -68,6 +68,11 @@ func (r Release) AddTemplates(folder string) error {
 // Core returns Cluster API's own release.
 func Core(set tools.Set) (Release, error) { return newest(coreRole, set.Path(tools.CoreRelease)) }
 
+// Docker returns the release of Cluster API's Docker provider.
+func Docker(set tools.Set) (Release, error) {
+	return newest(infrastructureRole, set.Path(tools.DockerRelease))
+}
+
 // Infrastructure returns the newest release of the repository's infrastructure provider.
 func Infrastructure(repository string) (Release, error) { return find(infrastructureRole, repository) }
 

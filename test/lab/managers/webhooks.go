@@ -41,26 +41,33 @@ func (r *Runner) connectWebhooks(ctx context.Context, m *manager) error {
 }
 
 func (r *Runner) connect(object client.Object, port int32) {
-	inject := func(bundle *[]byte) {
-		if object.GetAnnotations()[injectCA] != "" {
-			*bundle = r.CA.Cert
-		}
+	if o, ok := object.(*corev1.Service); ok && o.Spec.Type != corev1.ServiceTypeExternalName {
+		o.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"}
 	}
+	eachWebhook(object, func(servicePort **int32, _ *[]byte) { *servicePort = &port })
+	InjectCA(object, r.CA.Cert)
+}
+
+// InjectCA gives an object's webhooks their CA if it asks cert-manager for that, and reports whether it does.
+func InjectCA(object client.Object, ca []byte) bool {
+	asks := object.GetAnnotations()[injectCA] != ""
+	if asks {
+		eachWebhook(object, func(_ **int32, bundle *[]byte) { *bundle = ca })
+	}
+	return asks
+}
+
+// eachWebhook visits an object's webhooks that go through a Service.
+func eachWebhook(object client.Object, visit func(port **int32, bundle *[]byte)) {
 	admit := func(config *admissionv1.WebhookClientConfig) {
 		if config.Service != nil {
-			config.Service.Port = &port
-			inject(&config.CABundle)
+			visit(&config.Service.Port, &config.CABundle)
 		}
 	}
 	switch o := object.(type) {
-	case *corev1.Service:
-		if o.Spec.Type != corev1.ServiceTypeExternalName {
-			o.Spec = corev1.ServiceSpec{Type: corev1.ServiceTypeExternalName, ExternalName: "localhost"}
-		}
 	case *apiextensionsv1.CustomResourceDefinition:
 		if c := o.Spec.Conversion; c != nil && c.Webhook != nil && c.Webhook.ClientConfig.Service != nil {
-			c.Webhook.ClientConfig.Service.Port = &port
-			inject(&c.Webhook.ClientConfig.CABundle)
+			visit(&c.Webhook.ClientConfig.Service.Port, &c.Webhook.ClientConfig.CABundle)
 		}
 	case *admissionv1.ValidatingWebhookConfiguration:
 		for i := range o.Webhooks {

@@ -25,7 +25,7 @@ func (f *fault) is(kinds ...control.Fault) bool { return slices.Contains(kinds, 
 // severs says whether the fault parts a member from its leader.
 func (f *fault) severs() bool {
 	return f.kind == string(control.LaggingLearner) || f.is(control.PowerOff, control.KillEtcd, control.FreezeEtcd,
-		control.CutPeers, control.RestartService, control.Reboot, control.ForceNewCluster)
+		control.CutPeers, control.RestartService, control.Reboot, control.ForceNewCluster, control.Freeze, control.CutOff)
 }
 
 func (w *world) anyFault(matches func(*fault) bool) bool {

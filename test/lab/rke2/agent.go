@@ -10,13 +10,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-capi/drover/test/lab/kubelet"
 	"github.com/drover-capi/drover/test/lab/process"
 )
 
 const (
-	serversFile     = "/var/lib/rancher/rke2/agent/etc/rke2-agent-load-balancer.json"
-	kubeletFile     = "/var/lib/rancher/rke2/agent/client-kubelet.pem"
+	serversFile     = agentDir + "/etc/rke2-agent-load-balancer.json"
+	kubeletFile     = agentDir + "/client-kubelet.pem"
 	serversInterval = 5 * time.Second
 )
 
@@ -53,10 +52,7 @@ func (r *run) startAgent(ctx context.Context) error {
 			a.refresh(ctx)
 		}
 	})
-	_, err := r.startKubelet(ctx, kubelet.Kubelet{
-		Client: credentials.Client, Serving: credentials.Serving, APIServer: a.next, StaticPods: func() []kubelet.StaticPod { return nil },
-	})
-	return err
+	return r.runner.agentNode(ctx, a, credentials)
 }
 
 // dial asks the configured server, and after a restart those that the agent has met since. It shows the kubelet's

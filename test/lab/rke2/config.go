@@ -103,23 +103,23 @@ func (c config) critical() map[string]string {
 		values[key] = cmp.Or(c.text(key), values[key])
 	}
 	if values["cluster-dns"] == "" {
-		values["cluster-dns"] = tenthAddresses(values["service-cidr"])
+		values["cluster-dns"] = strings.Join(nthAddresses(values["service-cidr"], 10), ",")
 	}
 	return values
 }
 
-func tenthAddresses(cidrs string) string {
+func nthAddresses(cidrs string, n int) []string {
 	var addresses []string
 	for cidr := range strings.SplitSeq(cidrs, ",") {
 		if prefix, err := netip.ParsePrefix(cidr); err == nil {
 			address := prefix.Masked().Addr()
-			for range 10 {
+			for range n {
 				address = address.Next()
 			}
 			addresses = append(addresses, address.String())
 		}
 	}
-	return strings.Join(addresses, ",")
+	return addresses
 }
 
 func (c config) labels() map[string]string {

@@ -105,6 +105,7 @@ func (s *server) watchOwnNode(ctx context.Context, changed, next process.Trigger
 		case <-stop:
 			s.Cluster.Look(ctx)
 			s.Record(timeline.Event{Kind: timeline.Noted, Actor: timeline.RKE2, Detail: "stops its control-plane pods, because its Node is marked for removal"})
+			s.runner.removePods(s)
 			s.removePods()
 			return
 		case <-changed:

@@ -153,13 +153,7 @@ func (s *server) runEtcd(args ...string) (*process.Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	task := process.Go(s.pods, func(ctx context.Context) {
-		s.Faults.Unless(ctx, control.KillEtcd, func(ctx context.Context) {
-			s.keepRunning(ctx, func(ctx context.Context) error { return s.runEtcdOnce(ctx, spec) })
-		})
-	})
-	s.onEnd(s.pods, task.Stop)
-	return task, nil
+	return s.runner.etcd(s, spec)
 }
 
 func (s *server) runEtcdOnce(ctx context.Context, spec process.Spec) error {

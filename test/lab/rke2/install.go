@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
-	"strings"
 
 	"github.com/drover-capi/drover/test/lab/disk"
 )
@@ -26,6 +25,19 @@ var (
 
 // InstalledVersion returns the release on a disk, or nothing.
 func InstalledVersion(d disk.Disk) string { return d.Text(versionFile) }
+
+// SetVersion records which release runs from a disk.
+func SetVersion(d disk.Disk, version string) error {
+	return d.Write(versionFile, []byte(version), 0o644)
+}
+
+// CISSettings returns the file of kernel settings that a release ships.
+func CISSettings() (settings []byte) {
+	for _, key := range slices.Sorted(maps.Keys(cisKernelSettings)) {
+		settings = fmt.Appendf(settings, "%s=%s\n", key, cisKernelSettings[key])
+	}
+	return settings
+}
 
 // Preload puts a release's artifacts in a folder, for an air-gapped install.
 func Preload(d disk.Disk, dir, version string) error {
@@ -50,13 +62,9 @@ func Install(d disk.Disk, getenv func(string) string) error {
 	if !release.MatchString(version) {
 		return fmt.Errorf("there is no release %q to download", version)
 	}
-	var settings strings.Builder
-	for _, key := range slices.Sorted(maps.Keys(cisKernelSettings)) {
-		fmt.Fprintf(&settings, "%s=%s\n", key, cisKernelSettings[key])
-	}
 	prefix := cmp.Or(getenv("INSTALL_RKE2_TAR_PREFIX"), "/usr/local")
 	return errors.Join(
-		d.Write(path.Join(prefix, "share/rke2/rke2-cis-sysctl.conf"), []byte(settings.String()), 0o644),
-		d.Write(versionFile, []byte(version), 0o644),
+		d.Write(path.Join(prefix, "share/rke2/rke2-cis-sysctl.conf"), CISSettings(), 0o644),
+		SetVersion(d, version),
 	)
 }

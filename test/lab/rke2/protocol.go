@@ -26,6 +26,7 @@ import (
 const (
 	supervisorPort = "9345"
 
+	pingRoute       = "/ping"
 	caRoute         = "/cacerts"
 	configRoute     = "/v1-rke2/config"
 	apiServersRoute = "/v1-rke2/apiservers"
@@ -45,6 +46,8 @@ const (
 type kubeletCredentials struct {
 	Client  control.Credentials `json:"client"`
 	Serving control.Credentials `json:"serving"`
+	// Proxy is for kube-proxy, and the pods' network.
+	Proxy control.Credentials `json:"proxy"`
 }
 
 // secureTokenPrefix marks RKE2's secure token format.

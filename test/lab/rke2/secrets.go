@@ -167,7 +167,8 @@ func (s *secrets) kubelet(node, address string) (kubeletCredentials, error) {
 	server, client := s.CAs[serverCA], s.CAs[clientCA]
 	identity, identityErr := client.Identity(certs.Subject{Name: "system:node:" + node, Groups: []string{"system:nodes"}}, server.Cert)
 	serving, servingErr := server.Identity(certs.Subject{Name: node, Hosts: []string{node, address}}, client.Cert)
-	return kubeletCredentials{Client: identity, Serving: serving}, errors.Join(identityErr, servingErr)
+	proxy, proxyErr := client.Identity(certs.Subject{Name: "system:kube-proxy"}, server.Cert)
+	return kubeletCredentials{Client: identity, Serving: serving, Proxy: proxy}, errors.Join(identityErr, servingErr, proxyErr)
 }
 
 // leaves are one server's certificates.
@@ -187,8 +188,9 @@ func (s *server) issueLeaves() error {
 		errs = append(errs, err)
 		return credentials
 	}
+	inCluster := append(nthAddresses(s.config.critical()["service-cidr"], 1), "kubernetes", "kubernetes.default.svc")
 	s.leaves = leaves{
-		apiServing:    issue(serverCA, clientCA, certs.Subject{Name: "kube-apiserver", Hosts: append(hosts, "kubernetes"), Lifetime: lifetime}),
+		apiServing:    issue(serverCA, clientCA, certs.Subject{Name: "kube-apiserver", Hosts: append(hosts, inCluster...), Lifetime: lifetime}),
 		supervisor:    issue(clientCA, serverCA, certs.Admin("system:rke2-supervisor")),
 		labAdmin:      issue(clientCA, serverCA, certs.Admin("lab-admin")),
 		kubeletClient: issue(clientCA, serverCA, certs.Admin("system:apiserver")),

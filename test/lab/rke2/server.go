@@ -61,6 +61,7 @@ func (s *server) start(ctx context.Context) error {
 		s.connect,
 		s.supervise,
 		s.reach(control.BeforeEtcd),
+		func(ctx context.Context) error { return s.runner.prepare(ctx, s) },
 		s.startEtcd,
 		s.reach(control.VoterWithoutNode),
 		s.startAPIServer,
@@ -196,18 +197,9 @@ func (s *server) startAPIServer(ctx context.Context) error {
 		return err
 	}
 	defer client.CloseIdleConnections()
-	s.workers.Go(func() {
-		s.keepRunning(s.pods, func(ctx context.Context) error {
-			p, err := process.Start(ctx, spec)
-			if err == nil {
-				s.started(timeline.APIServer)
-				<-p.Done()
-				s.stopped(timeline.APIServer, control.PowerOff)
-				err = p.Failure()
-			}
-			return err
-		})
-	})
+	if err := s.runner.controlPlane(s, spec); err != nil {
+		return err
+	}
 	if err := process.Retry(ctx, 250*time.Millisecond, func(ctx context.Context) error { return kube.Ready(ctx, client, s.Address) }); err != nil {
 		return err
 	}
@@ -250,7 +242,7 @@ func (s *server) register(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return s.runKubelet(ctx, s.Address)
+	return s.runner.serverNode(ctx, s)
 }
 
 // runKubelet replaces the kubelet with one that uses only the API server at an address.

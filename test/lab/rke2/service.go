@@ -48,6 +48,8 @@ type Host struct {
 	Faults  *fault.State
 	Record  func(timeline.Event)
 	Cluster Cluster
+	// Real is set on a host that has containerd, where a real kubelet runs the components.
+	Real bool
 }
 
 // Cluster is what a host has of its surroundings. Nothing that RKE2 would have to ask a server for comes this way.
@@ -113,7 +115,7 @@ func (s *Service) update(change func(*Status)) {
 func (s *Service) Run(ctx context.Context, role Role) {
 	for {
 		s.Blame("")
-		err := s.runOnce(ctx, role)
+		err := s.RunOnce(ctx, role)
 		s.update(func(status *Status) { status.Active = false })
 		if ctx.Err() != nil {
 			return
@@ -139,6 +141,7 @@ func (s *Service) fail(err error) {
 type run struct {
 	*Service
 
+	runner   runner
 	config   config
 	node     string
 	password string
@@ -147,7 +150,8 @@ type run struct {
 	abort   context.CancelCauseFunc
 }
 
-func (s *Service) runOnce(ctx context.Context, role Role) error {
+// RunOnce runs RKE2 until it fails or ctx ends.
+func (s *Service) RunOnce(ctx context.Context, role Role) error {
 	c, err := readConfig(s.Disk)
 	if err != nil {
 		return err
@@ -156,7 +160,10 @@ func (s *Service) runOnce(ctx context.Context, role Role) error {
 		return err
 	}
 	c.imply(InstalledVersion(s.Disk))
-	r := &run{Service: s, config: c, node: nodeName(c, s.Hostname)}
+	r := &run{Service: s, runner: processes{}, config: c, node: nodeName(c, s.Hostname)}
+	if s.Real {
+		r.runner = staticPods{}
+	}
 	r.password = cmp.Or(s.Disk.Text(passwordFile), rand.Text())
 	if err := s.Disk.Write(passwordFile, []byte(r.password), 0o600); err != nil {
 		return err

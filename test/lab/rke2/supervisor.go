@@ -48,6 +48,7 @@ func (s *server) supervise(ctx context.Context) error {
 		})
 	}
 	anyone := func(*http.Request) bool { return true }
+	route(pingRoute, anyone, func(*http.Request) (any, error) { return "pong", nil })
 	route(caRoute, anyone, func(*http.Request) (any, error) { return s.secrets.CAs[serverCA].Cert, nil })
 	route(configRoute, s.admitsNode, func(*http.Request) (any, error) { return s.config.critical(), nil })
 	route(apiServersRoute, s.admitsNode, s.listAPIServers)

@@ -87,7 +87,12 @@ func (c cache) kubernetes(ctx context.Context) (map[string]string, error) {
 		fmt.Fprintln(c.progress, err)
 	}
 	dir, err := c.entry(built, "Building Kubernetes "+version+" (once; some minutes)", func(dir string) error {
-		return buildKubernetes(ctx, module, version, dir)
+		for _, name := range []string{APIServer, ControllerManager, Kubectl} {
+			if err := buildKubernetes(ctx, module, name, version, filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 	return within(dir, APIServer, ControllerManager, Kubectl), err
 }
@@ -109,16 +114,11 @@ func givenKubernetes(dir string) (map[string]string, error) {
 	return paths, nil
 }
 
-func buildKubernetes(ctx context.Context, module, version, dir string) error {
+func buildKubernetes(ctx context.Context, module, program, version, output string) error {
 	// Without these, the programs call themselves v0.0.0.
 	const variables = "-X k8s.io/component-base/version."
 	major, rest, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
 	minor, _, _ := strings.Cut(rest, ".")
-	for _, name := range []string{APIServer, ControllerManager, Kubectl} {
-		if err := build(ctx, module, "k8s.io/kubernetes/cmd/"+name, filepath.Join(dir, name),
-			variables+"gitVersion="+version, variables+"gitMajor="+major, variables+"gitMinor="+minor); err != nil {
-			return err
-		}
-	}
-	return nil
+	return build(ctx, module, "k8s.io/kubernetes/cmd/"+program, output,
+		variables+"gitVersion="+version, variables+"gitMajor="+major, variables+"gitMinor="+minor)
 }

@@ -46,6 +46,13 @@ type cache struct {
 
 // Ensure gets what is missing. The versions are those that the Go module in the given folder requires.
 func Ensure(ctx context.Context, module string, progress io.Writer) (Set, error) {
+	return ensure(ctx, module, progress)
+}
+
+// source gets some tools, and returns their paths by name.
+type source func(cache, context.Context) (map[string]string, error)
+
+func ensure(ctx context.Context, module string, progress io.Writer, more ...source) (Set, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return "", errors.New("the lab builds its tools with Go, but there is no `go` on PATH")
 	}
@@ -61,8 +68,8 @@ func Ensure(ctx context.Context, module string, progress io.Writer) (Set, error)
 	defer lock.Close()
 
 	paths := map[string]string{}
-	for _, get := range []func(context.Context) (map[string]string, error){c.kubernetes, c.etcd, c.clusterAPI} {
-		found, err := get(ctx)
+	for _, get := range append([]source{cache.kubernetes, cache.etcd, cache.clusterAPI}, more...) {
+		found, err := get(c, ctx)
 		if err != nil {
 			return "", err
 		}
