@@ -125,7 +125,7 @@ var _ = Describe("On real hosts that keep their names", Label("hosts"), Ordered,
 		left := c.removal(servers[0])
 
 		c.rollOlderThan(servers[1])
-		c.awaitBlocker(servers[0], controlplanev1.WaitDraining)
+		c.awaitBlocker(servers[0], controlplanev1.WaitDrain)
 		Consistently(c.voters).Should(ConsistOf(servers))
 		Expect(c.expectWebServers(workload)).To(ContainElement(oldest))
 		Expect(workload.Patch(ctx, budget, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"minAvailable":1}}`)))).To(Succeed())

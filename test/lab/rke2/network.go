@@ -19,6 +19,7 @@ import (
 	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/kube"
 	"github.com/drover-capi/drover/test/lab/process"
+	"github.com/drover-capi/drover/test/lab/tools"
 )
 
 // This file stands in for the CNI and DNS add-ons on a real host: a route to each Node's pods, and names for Services.
@@ -54,11 +55,17 @@ func (r *run) startNetwork(ctx context.Context, as control.Credentials, shared m
 
 	nodes, changed := coreinformers.NewNodeInformer(api, 0, nil), process.NewTrigger()
 	r.workers.Go(func() {
-		// An informer that has failed a few times backs off for half a minute.
-		_ = process.Retry(ctx, 500*time.Millisecond, func(ctx context.Context) error {
+		// The rest waits for the Node, because an informer that has failed a few times backs off for half a minute.
+		if process.Retry(ctx, 500*time.Millisecond, func(ctx context.Context) error {
 			_, err := api.CoreV1().Nodes().Get(ctx, r.node, metav1.GetOptions{})
 			return err
-		})
+		}) != nil {
+			return
+		}
+		// The limits of connection tracking belong to the shared kernel.
+		r.runChild(ctx, tools.Proxy, r.Tools.Path(tools.Proxy), override(nil, "kubeconfig="+proxyLogin,
+			"hostname-override="+r.node, "cluster-cidr="+shared["cluster-cidr"], "oom-score-adj=0", "conntrack-max-per-core=0",
+			"conntrack-tcp-timeout-established=0", "conntrack-tcp-timeout-close-wait=0"))
 		if err := errors.Join(kube.Follow(ctx, services, process.NewTrigger()), kube.Follow(ctx, nodes, changed)); err != nil {
 			r.abort(err)
 		}

@@ -22,6 +22,7 @@ import (
 
 const (
 	agentDir        = "/var/lib/rancher/rke2/agent"
+	proxyLogin      = agentDir + "/kubeproxy.kubeconfig"
 	adminKubeconfig = "/etc/rancher/rke2/rke2.yaml"
 	loopback        = "127.0.0.1"
 	// localAPIServer is a server's own API server, or an agent's way to one.
@@ -54,7 +55,6 @@ func (r *run) startNode(ctx context.Context, credentials kubeletCredentials, sha
 	const (
 		config       = agentDir + "/kubelet.yaml"
 		kubeletLogin = agentDir + "/kubelet.kubeconfig"
-		proxyLogin   = agentDir + "/kubeproxy.kubeconfig"
 	)
 	serving, err := certs.Save(agentDir, "serving-kubelet", credentials.Serving)
 	settings := fmt.Appendf(nil, kubeletConfig, manifestsDir, serving.Cert, serving.Key, serving.CA, r.Address, shared["cluster-domain"])
@@ -70,10 +70,6 @@ func (r *run) startNode(ctx context.Context, credentials kubeletCredentials, sha
 		kubelet = override(kubelet, "register-with-taints="+taints)
 	}
 	r.runChild(ctx, tools.Kubelet, r.Tools.Path(tools.KubeletOf(InstalledVersion(r.Disk))), kubelet)
-	// The limits of connection tracking belong to the shared kernel.
-	r.runChild(ctx, tools.Proxy, r.Tools.Path(tools.Proxy), override(nil, "kubeconfig="+proxyLogin,
-		"hostname-override="+r.node, "cluster-cidr="+shared["cluster-cidr"], "oom-score-adj=0", "conntrack-max-per-core=0",
-		"conntrack-tcp-timeout-established=0", "conntrack-tcp-timeout-close-wait=0"))
 	return r.startNetwork(ctx, credentials.Proxy, shared)
 }
 
