@@ -1,7 +1,6 @@
 package upstream
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"

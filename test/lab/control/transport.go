@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -99,6 +101,20 @@ func (m Method[Request, Reply]) call(ctx context.Context, c *Client, request Req
 func (m Method[Request, Reply]) do(ctx context.Context, c *Client, request Request) error {
 	_, err := m.call(ctx, c, request)
 	return err
+}
+
+// Listen serves HTTP on a unix socket until ctx ends, and then calls ended. The socket's file stays, because Docker
+// cannot read a container's logs once a file that it mounts is gone.
+func Listen(ctx context.Context, socket string, handler http.Handler, ended func(error)) error {
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	if err != nil {
+		return err
+	}
+	listener.SetUnlinkOnClose(false)
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { ended(server.Serve(listener)) }()
+	return nil
 }
 
 // With calls do on what find finds under the name.

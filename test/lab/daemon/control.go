@@ -2,10 +2,8 @@ package daemon
 
 import (
 	"context"
-	"net"
 	"net/http"
 	"os"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -34,14 +32,7 @@ func (d *daemon) listen(mux *http.ServeMux) error {
 		context.AfterFunc(request, func() { d.stop(nil) })
 		return nil
 	})
-	listener, err := new(net.ListenConfig).Listen(d.life, "unix", control.Socket(d.Dir))
-	if err != nil {
-		return err
-	}
-	context.AfterFunc(d.life, func() { _ = listener.Close() })
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
-	go func() { d.stop(server.Serve(listener)) }()
-	return nil
+	return control.Listen(d.life, control.Socket(d.Dir), mux, d.stop)
 }
 
 func (d *daemon) info(context.Context, control.Nothing) (control.Info, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -103,7 +104,9 @@ func (s *Site) run(ctx context.Context, c container) (string, error) {
 func remove(ctx context.Context, id, logs string) error {
 	_, _ = docker(ctx, "kill", id) // It may be off already.
 	if logs != "" {
-		_, _ = docker(ctx, "cp", id+":/var/log/.", logs) // One that never started has none.
+		if _, err := docker(ctx, "cp", id+":/var/log/.", logs); err != nil {
+			slog.Warn("Cannot save a host's logs", "error", err)
+		}
 	}
 	_, err := docker(ctx, "rm", "--force", "--volumes", id)
 	return err

@@ -52,7 +52,7 @@ func (s *Site) startMirror(ctx context.Context) error {
 	if err := s.writeImages(ctx); err != nil {
 		return fmt.Errorf("publishing images: %w", err)
 	}
-	ca, err := certs.NewCA("mirror")
+	ca, err := certs.NewCA("lab")
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ import (
 
 	dockertypes "github.com/moby/moby/api/types/container"
 
+	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/process"
 )
 
@@ -30,7 +31,7 @@ func (s *Site) proxySocket() string { return filepath.Join(s.Dir, "docker.sock")
 
 // startProxy serves the socket that CAPD takes for Docker's. CAPD asks for privileged containers from public images on
 // a network named kind; it gets the lab's hosts instead, and sees no container but the lab's.
-func (s *Site) startProxy(ctx context.Context) error {
+func (s *Site) startProxy(context.Context) error {
 	engine := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "docker"})
 	engine.Transport = &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", s.engine)
@@ -63,15 +64,7 @@ func (s *Site) startProxy(ctx context.Context) error {
 		f["label"][s.label()] = true
 	}))
 	amend("GET /{version}/images/json", editFilters(func(f filters) { f["reference"] = map[string]bool{s.image: true} }))
-
-	listener, err := new(net.ListenConfig).Listen(ctx, "unix", s.proxySocket())
-	if err != nil {
-		return err
-	}
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
-	context.AfterFunc(s.life, func() { _ = server.Close() })
-	go func() { _ = server.Serve(listener) }() // It ends only when it is closed.
-	return nil
+	return control.Listen(s.life, s.proxySocket(), mux, func(error) {}) // It ends only with the lab.
 }
 
 type filters map[string]map[string]bool
