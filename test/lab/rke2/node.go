@@ -78,7 +78,7 @@ func (r *run) runChild(ctx context.Context, name, program string, args []string)
 	r.workers.Go(func() {
 		child, err := process.Start(ctx, process.Spec{
 			Path: program, Name: name, Args: override(args, r.config[name+"-arg"]...),
-			Env: []string{"PATH=" + os.Getenv("PATH")}, Log: path.Join("/var/log", name+".log"),
+			Env: []string{"PATH=" + os.Getenv("PATH"), "GOGC=250"}, Log: path.Join("/var/log", name+".log"),
 		})
 		if err == nil {
 			err = child.Failure()

@@ -164,10 +164,8 @@ func (s *server) writePod(spec process.Spec, health probes) error {
 		StartupProbe: probe(health.started, 10, 10, 24),
 	}
 	// Every release has the same programs, so the version stands here for the image that would change.
-	for _, variable := range append(spec.Env, "RKE2_VERSION="+InstalledVersion(s.Disk)) {
-		key, value, _ := strings.Cut(variable, "=")
-		container.Env = append(container.Env, corev1.EnvVar{Name: key, Value: value})
-	}
+	// A lazy collector only saves CPU.
+	container.Env = []corev1.EnvVar{{Name: "RKE2_VERSION", Value: InstalledVersion(s.Disk)}, {Name: "GOGC", Value: "250"}}
 	pod := corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{
