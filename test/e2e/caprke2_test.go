@@ -1,16 +1,23 @@
 package e2e
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/test/blueprint"
 	"github.com/drover-capi/drover/test/lab/control"
 )
 
@@ -59,14 +66,22 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 	})
 
 	It("a cluster that Drover founded goes to CAPRKE2, which can add a worker, roll and scale", Label("switch-founded"), func() {
-		const manifest = "testdata/takeover/founded.yaml"
+		const manifest, poolWarning = "testdata/takeover/founded.yaml", "JoinToken: the join token of MachinePool own-pool"
 		useOwnLab("caprke2-founded", thisRelease())
 		c := inDefault("own")
 		applyManifest(manifest)
 		c.awaitRest(1, 1)
 		founder := c.servers()[0]
-		c.goBack(1, 1, manifest)
+		applyManifest("testdata/takeover/pool.yaml")
+		Eventually(func() ([]byte, error) { return command("hand-back", "--dry-run").Output() }).Should(ContainSubstring(poolWarning))
+		Expect(c.goBack(1, 1, manifest)).To(ContainSubstring(poolWarning))
 		Expect(c.anyControlPlane(Default).Spec.ServerConfig.ClusterDomain).To(Equal("own.example"))
+
+		By("doing what the warning says")
+		kubectl("patch", "machinepool", "own-pool", "--type", "merge", "-p",
+			`{"spec":{"template":{"spec":{"bootstrap":{"configRef":{"name":"own-pool-new"},"dataSecretName":null}}}}}`)
+		Eventually(kubectl).WithArguments("get", "machinepool", "own-pool", "-o", "jsonpath={..bootstrap.dataSecretName}").
+			Should(Equal("own-pool-new"))
 
 		kubectl("scale", "machinedeployment", "own-worker", "--replicas", "2")
 		c.edit(func(p *controlPlane) { p.Spec.AgentConfig.NodeLabels = []string{"rolled=yes"} })
@@ -76,11 +91,57 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		c.awaitRest(2, 2)
 
 		before := c.generations()
+		Expect(command("takeover-check", "--workload-timeout", "1m").Output()).To(ContainSubstring("default/own: ready"))
 		switchToDrover(c)
 		c.awaitRest(2, 2)
 		Consistently(c.generations).Should(Equal(before))
 	})
+
+	// Drover's own specs with the labels caprke2-1 and caprke2-2 stage the same two faults.
+	It("lab report flags its hang and its loss of quorum", Label("report-flags"), func() {
+		useOwnLab("caprke2-report", caprke2())
+		hung := &cluster{key: types.NamespacedName{Namespace: "hung", Name: "hung"}}
+		lost := &cluster{key: types.NamespacedName{Namespace: "lost", Name: "lost"}}
+		hung.start(3)
+		lost.start(3, func(b *blueprint.Blueprint) {
+			b.ControlPlane.Spec.RolloutStrategy = onlyMaxSurge(0)
+			b.ControlPlane.Spec.RolloutStrategy.Type = controlplanev1.RollingUpdateStrategyType
+		})
+
+		By("deleting a Machine whose Node and member are gone")
+		servers := hung.settle()
+		Expect(hung.labReport()).To(Succeed())
+		dead := servers[1]
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: hung.host(dead).Node}}
+		hung.inject(dead, control.PowerOff)
+		Expect(hung.workload(servers[0]).Delete(ctx, node)).To(Succeed())
+		Eventually(hung.members).ShouldNot(ContainElement(dead))
+		hung.delete(dead)
+
+		By("rolling out without surge beside a dead etcd")
+		servers = lost.settle()
+		Expect(lost.labReport()).To(Succeed())
+		lost.inject(servers[1], control.KillEtcd)
+		// The observer excuses a step that a fault has only just made unsafe.
+		Consistently(lost.staying).Should(Equal(servers))
+		lost.edit(func(p *controlPlane) { p.Spec.AgentConfig.NodeLabels = []string{"rolled=yes"} })
+
+		Eventually(lost.labReport).WithPolling(5 * time.Second).Should(MatchError(ContainSubstring("quorum: ")))
+		Eventually(hung.labReport).WithPolling(5 * time.Second).WithTimeout(settleTimeout).Should(MatchError(ContainSubstring("progress: ")))
+		Expect(hung.servers()).To(ContainElement(dead))
+		AddReportEntry("verdicts", errors.Join(lost.labReport(), hung.labReport()).Error())
+	})
 })
+
+// labReport runs `lab report`, and puts its verdict into the error.
+func (c *cluster) labReport() error {
+	told, err := exec.CommandContext(ctx, "../../bin/lab", "report", "--dir", lab.Dir(), "-n", c.key.Namespace, c.key.Name).Output()
+	if err != nil {
+		_, verdict, _ := strings.Cut(string(told), "\nViolations: ")
+		return fmt.Errorf("%w, with violations: %s", err, verdict)
+	}
+	return nil
+}
 
 func caprke2() control.Providers {
 	GinkgoHelper()
@@ -120,8 +181,9 @@ func switchToDrover(c *cluster) {
 	}).Should(Succeed())
 }
 
-// goBack requires that no Machine is replaced, and that nothing of Drover's is left to freeze.
-func (c *cluster) goBack(servers, workers int, manifest string) {
+// goBack requires that no Machine is replaced, and that nothing of Drover's is left to freeze. It returns what the last
+// command printed.
+func (c *cluster) goBack(servers, workers int, manifest string) string {
 	GinkgoHelper()
 	By("going back to CAPRKE2")
 	before := c.generations()
@@ -132,7 +194,8 @@ func (c *cluster) goBack(servers, workers int, manifest string) {
 	reinstall := caprke2()
 	reinstall.Reinstall = true
 	Expect(lab.Upgrade(ctx, reinstall)).To(Succeed())
-	Expect(command("hand-back", "--finish").Output()).To(ContainSubstring(c.key.String() + ": done"))
+	finished := string(must(command("hand-back", "--finish").Output()))
+	Expect(finished).To(ContainSubstring(c.key.String() + ": done"))
 
 	provokeTopology(manifest)
 	c.awaitRest(servers, workers)
@@ -145,4 +208,5 @@ func (c *cluster) goBack(servers, workers int, manifest string) {
 		}
 		Expect(c.machineCondition(server, clusterv1.MachineUpToDateCondition).Status).To(BeEquivalentTo("True"))
 	}
+	return finished
 }

@@ -203,14 +203,17 @@ func (m *management) readReturn(ctx context.Context, c *takeover.Return) (err er
 	}
 	var token corev1.Secret
 	var machines clusterv1.MachineList
+	var configs bootstrapv1.RKE2ConfigList
 	if err := errors.Join(
 		get(name, c.Cluster),
 		client.IgnoreNotFound(get(render.TokenSecretName(name), &token)),
 		m.List(ctx, &machines, client.InNamespace(namespace),
 			client.MatchingLabels{clusterv1.ClusterNameLabel: name}, client.HasLabels{clusterv1.MachineControlPlaneLabel}),
+		m.List(ctx, &configs, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: name}),
 	); err != nil {
 		return err
 	}
+	c.Configs = configs.Items
 	c.HasAgentToken = len(token.Data[render.AgentTokenKey]) > 0
 	for i := range machines.Items {
 		server, config := &objects.Server{Machine: &machines.Items[i]}, &bootstrapv1.RKE2Config{}

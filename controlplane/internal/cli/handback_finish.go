@@ -16,7 +16,6 @@ import (
 	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
@@ -60,6 +59,9 @@ func (m *management) finishHandBack(ctx context.Context, clusters []*takeover.Re
 		})
 		if errs = append(errs, err); err == nil {
 			fmt.Fprintf(out, "%s: done\n", c.ClusterKey())
+			for _, warning := range takeover.ExpiringTokens(c) {
+				fmt.Fprintf(out, "  %s: %s\n", warning.Topic, warning.Message)
+			}
 		}
 	}
 	return errors.Join(errs...)
@@ -81,11 +83,8 @@ func (m *management) convert(ctx context.Context, c *takeover.Return, force bool
 	for _, server := range c.Servers {
 		errs = append(errs, m.convertServer(ctx, cp, server, force), m.dropConditions(ctx, server.Machine))
 	}
-	var configs bootstrapv1.RKE2ConfigList
-	errs = append(errs, m.List(ctx, &configs,
-		client.InNamespace(c.Cluster.Namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: c.Cluster.Name}))
-	for i := range configs.Items {
-		errs = append(errs, m.dropConditions(ctx, &configs.Items[i]))
+	for i := range c.Configs {
+		errs = append(errs, m.dropConditions(ctx, c.Configs[i].DeepCopy()))
 	}
 	return errors.Join(errs...)
 }

@@ -15,12 +15,13 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/state"
 )
 
-// The topics of a hand-back. All need attention.
+// The topics of a hand-back. All but JoinToken need attention.
 const (
 	UnderWay    Topic = "UnderWay"
 	DroverOnly  Topic = "DroverOnly"
 	AgentToken  Topic = "AgentToken"
 	Unsupported Topic = "Unsupported"
+	JoinToken   Topic = "JoinToken"
 )
 
 // Return is what was read of a cluster that is to go back to CAPRKE2.
@@ -29,6 +30,8 @@ type Return struct {
 	objects.Inventory
 
 	WorkerTemplates []bootstrapv1.RKE2ConfigTemplate
+	// Configs are all of the cluster's RKE2Configs, those of workers and MachinePools too.
+	Configs []bootstrapv1.RKE2Config
 	// Class is nil for a Cluster without a topology.
 	Class *clusterv1.ClusterClass
 	// HasAgentToken says that the servers were given a separate token for workers.
@@ -55,8 +58,39 @@ func JudgeReturn(in *Return) Cluster {
 	if strategy := cp.Spec.RolloutStrategy; strategy == nil || strategy.Type != controlplanev1.RollingUpdateStrategyType {
 		c.add(Unsupported, "CAPRKE2 replaces no server unless spec.rolloutStrategy.type is RollingUpdate: set it")
 	}
-	c.Ready = len(c.Findings) == 0
+	c.Findings = append(c.Findings, ExpiringTokens(in)...)
+	c.Ready = !slices.ContainsFunc(c.Findings, Finding.NeedsAttention)
 	return c
+}
+
+// ExpiringTokens warns of the workers' bootstrap tokens that Drover renews and CAPRKE2 will not. They do not hold a
+// hand-back, because only CAPRKE2 can write data without such a token.
+func ExpiringTokens(in *Return) []Finding {
+	var c Cluster
+	for i := range in.Configs {
+		config := &in.Configs[i]
+		if !conditions.Has(config, bootstrapv1.JoinTokenAvailableCondition) {
+			continue
+		}
+		if pool := poolOf(config); pool != "" {
+			// CAPRKE2 would hand the old data to a new RKE2Config for as long as the pool names it.
+			c.add(JoinToken, "the join token of MachinePool %s expires within 15 minutes of the pause, and then no machine "+
+				"can join: under CAPRKE2, give the pool a new RKE2Config and remove its dataSecretName in one edit", pool)
+		} else {
+			c.add(JoinToken, "the join token in RKE2Config %s expires within 15 minutes of the pause: "+
+				"delete its Machine if that has not joined by then", config.Name)
+		}
+	}
+	return c.Findings
+}
+
+func poolOf(config *bootstrapv1.RKE2Config) string {
+	for _, owner := range config.OwnerReferences {
+		if owner.Kind == "MachinePool" {
+			return owner.Name
+		}
+	}
+	return ""
 }
 
 // underWay reports work in progress that CAPRKE2 might not finish. For example, it waits for ever for a member that
@@ -107,6 +141,11 @@ func (c *Cluster) droverOnly(in *Return) {
 	for i := range in.WorkerTemplates {
 		if template := &in.WorkerTemplates[i]; template.Spec.Template.Spec.AgentConfig.ExtraConfig != nil {
 			c.add(DroverOnly, "CAPRKE2 has no agentConfig.extraConfig: remove it from RKE2ConfigTemplate %s", template.Name)
+		}
+	}
+	for i := range in.Configs {
+		if config := &in.Configs[i]; poolOf(config) != "" && config.Spec.AgentConfig.ExtraConfig != nil {
+			c.add(DroverOnly, "CAPRKE2 has no agentConfig.extraConfig: remove it from RKE2Config %s", config.Name)
 		}
 	}
 }

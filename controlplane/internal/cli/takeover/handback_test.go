@@ -26,6 +26,25 @@ func atRest() *takeover.Return {
 	return in
 }
 
+func configOf(owner string) bootstrapv1.RKE2Config {
+	return bootstrapv1.RKE2Config{ObjectMeta: metav1.ObjectMeta{
+		Name: "config", OwnerReferences: []metav1.OwnerReference{{Kind: owner, Name: "owner"}},
+	}}
+}
+
+func TestJudgeReturnWarnsOfEachTokenThatIsBeingRenewed(t *testing.T) {
+	for owner, mentions := range map[string]string{"MachinePool": "MachinePool owner", "Machine": "RKE2Config config"} {
+		t.Run(owner, func(t *testing.T) {
+			g, cluster := NewWithT(t), atRest()
+			cluster.Configs = []bootstrapv1.RKE2Config{configOf(owner)}
+			g.Expect(takeover.JudgeReturn(cluster).Findings).To(BeEmpty())
+			cluster.Configs[0].Status.Conditions = []metav1.Condition{{Type: bootstrapv1.JoinTokenAvailableCondition}}
+			g.Expect(takeover.JudgeReturn(cluster)).To(And(HaveField("Ready", true), HaveField("Findings",
+				ConsistOf(And(HaveField("Topic", takeover.JoinToken), HaveField("Message", ContainSubstring(mentions)))))))
+		})
+	}
+}
+
 func TestJudgeReturn(t *testing.T) {
 	type in = *takeover.Return
 	for mentions, tc := range map[string]struct {
@@ -39,6 +58,10 @@ func TestJudgeReturn(t *testing.T) {
 		"spec.rollout:":      {takeover.DroverOnly, func(r in) { r.ControlPlane.Spec.Rollout.After = metav1.Now() }},
 		"RKE2ConfigTemplate": {takeover.DroverOnly, func(r in) {
 			r.WorkerTemplates[0].Spec.Template.Spec.AgentConfig.ExtraConfig = map[string]apiextensionsv1.JSON{"debug": {}}
+		}},
+		"from RKE2Config ": {takeover.DroverOnly, func(r in) {
+			r.Configs = []bootstrapv1.RKE2Config{configOf("MachinePool")}
+			r.Configs[0].Spec.AgentConfig.ExtraConfig = map[string]apiextensionsv1.JSON{"debug": {}}
 		}},
 		"no new worker": {takeover.AgentToken, func(r in) { r.HasAgentToken = true }},
 		"RollingUpdate": {takeover.Unsupported, func(r in) { r.ControlPlane.Spec.RolloutStrategy.Type = "" }},

@@ -43,7 +43,7 @@ type Finding struct {
 
 // NeedsAttention reports whether the finding should be dealt with before the switch.
 func (f Finding) NeedsAttention() bool {
-	return f.Topic != Note && f.Topic != Legacy
+	return f.Topic != Note && f.Topic != Legacy && f.Topic != JoinToken
 }
 
 // Cluster is the verdict on one cluster.
