@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -29,28 +30,37 @@ func (c cache) etcd(ctx context.Context) (map[string]string, error) {
 
 func (c cache) clusterAPI(ctx context.Context) (map[string]string, error) {
 	const module = "sigs.k8s.io/cluster-api"
-	version, err := versionOf(ctx, c.module, module)
+	// core is the folder of the core manager and its manifests within the module.
+	pins, core := c.module, "core"
+	switch series := os.Getenv("CLUSTER_API"); series {
+	case "":
+	case "v1.13":
+		pins, core = filepath.Join(c.module, "lab", "tools", "cluster-api-"+series), ""
+	default:
+		return nil, fmt.Errorf("CLUSTER_API is %q: it must be v1.13, or unset for the release in test/go.mod", series)
+	}
+	version, err := versionOf(ctx, pins, module)
 	if err != nil {
 		return nil, err
 	}
 	dir, err := c.entry("cluster-api-"+version, "Building Cluster API "+version+" and clusterctl (once; some minutes)", func(dir string) error {
-		if err := build(ctx, c.module, module+"/core", filepath.Join(dir, CoreManager)); err != nil {
+		if err := build(ctx, pins, path.Join(module, core), filepath.Join(dir, CoreManager)); err != nil {
 			return err
 		}
-		if err := build(ctx, c.module, module+"/cmd/clusterctl", filepath.Join(dir, Clusterctl)); err != nil {
+		if err := build(ctx, pins, module+"/cmd/clusterctl", filepath.Join(dir, Clusterctl)); err != nil {
 			return err
 		}
-		source, err := goCommand(ctx, c.module, "list", "-m", "-f", "{{.Dir}}", module)
+		source, err := goCommand(ctx, pins, "list", "-m", "-f", "{{.Dir}}", module)
 		if err != nil {
 			return err
 		}
-		return c.releaseCore(ctx, source, filepath.Join(dir, CoreRelease, version))
+		return c.releaseCore(ctx, source, core, filepath.Join(dir, CoreRelease, version))
 	})
 	return within(dir, CoreManager, Clusterctl, CoreRelease), err
 }
 
 // releaseCore makes the files of a Cluster API release from its source.
-func (c cache) releaseCore(ctx context.Context, source, release string) error {
+func (c cache) releaseCore(ctx context.Context, source, core, release string) error {
 	metadata, err := os.ReadFile(filepath.Join(source, "metadata.yaml"))
 	if err != nil {
 		return err
@@ -61,7 +71,7 @@ func (c cache) releaseCore(ctx context.Context, source, release string) error {
 	if err := os.WriteFile(filepath.Join(release, "metadata.yaml"), metadata, 0o600); err != nil {
 		return err
 	}
-	_, err = goCommand(ctx, c.module, "tool", "kustomize", "build", filepath.Join(source, "core", "config", "default"),
+	_, err = goCommand(ctx, c.module, "tool", "kustomize", "build", filepath.Join(source, core, "config", "default"),
 		"--output", filepath.Join(release, "core-components.yaml"))
 	return err
 }
