@@ -11,8 +11,7 @@ HOST_SUITES ?= test/upstream $(if $(filter real,$(RKE2)),,test/e2e)
 
 export CGO_ENABLED := 0
 
-# For `make dist` and `make image`.
-OS         ?= $(shell go env GOOS)
+# For `make image`.
 ARCH       ?= $(shell go env GOARCH)
 CONTAINERS ?= docker
 DIST_FLAGS ?= -trimpath
@@ -23,6 +22,7 @@ KUSTOMIZE      = $(call tool,kustomize)
 GINKGO         = $(call tool,ginkgo)
 GOLANGCI_LINT ?= golangci-lint
 PROMTOOL      ?= promtool
+GORELEASER    ?= goreleaser
 # The linter's cache holds absolute paths, so a checkout must not read another's.
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/out/golangci-lint
 
@@ -88,7 +88,7 @@ e2e: build release bin/lab ## Run every spec that has no target of its own, or t
 e2e-takeover: build release tools ## Switch from the real CAPRKE2 and back; CAPRKE2=DIR holds its repository and managers
 	@for part in repository bootstrap-rke2 control-plane-rke2; do test -n "$(CAPRKE2)" -a -e "$(CAPRKE2)/$$part" || \
 		{ echo "make e2e-takeover needs CAPRKE2=DIR, with DIR/$$part: see docs/takeover.md."; exit 1; }; done
-	CAPRKE2=$$(cd "$(CAPRKE2)" && pwd) $(GINKGO) -v --timeout=1h --label-filter='$(or $(LABEL),caprke2)' --fail-on-empty test/e2e
+	CAPRKE2=$$(cd "$(CAPRKE2)" && pwd) $(GINKGO) -v --procs=$(PROCS) --timeout=1h --label-filter='$(or $(LABEL),caprke2)' --fail-on-empty test/e2e
 
 # The image is built without -trimpath here, so that it shares Go's cache with everything else.
 hosts: DIST_FLAGS =
@@ -141,6 +141,8 @@ lint: ## Run golangci-lint, which must be installed, on both modules
 fill = sed -e "s|@PROVIDER@|$$provider|; s|@VERSION@|$(VERSION)|; s|@REPOSITORY@|$(patsubst %/,%,$(dir $(IMAGE)))|"
 
 release: ## Write a clusterctl repository, templates, and files for the Operator and Turtles to out/release, for IMAGE
+	@echo $(VERSION) | awk -F '[v.]' '{ print "{major: " $$2 ", minor: " $$3 "," }' | grep -qFf - config/metadata.yaml || \
+		{ echo "clusterctl could not install $(VERSION): add its series to config/metadata.yaml."; exit 1; }
 	@set -e; mkdir -p $(RELEASE)/operator; for provider in bootstrap control-plane; do \
 		folder=$(RELEASE)/$$provider-rke2/$(VERSION); mkdir -p $$folder; \
 		components=$$($(KUSTOMIZE) build config/$$provider); \
@@ -160,12 +162,8 @@ release: ## Write a clusterctl repository, templates, and files for the Operator
 dist-binary = GOOS=$(1) GOARCH=$(ARCH) go build $(DIST_FLAGS) -o out/dist/$(1)-$(ARCH)/drover \
 	-ldflags '-s -w -X github.com/drover-capi/drover/pkg/buildinfo.release=$(VERSION)' .
 
-dist: ## Write the release archive for OS and ARCH to out/dist: the binary and the clusterctl repository
-	rm -rf out/dist/$(OS)-$(ARCH)
-	$(call dist-binary,$(OS))
-	$(MAKE) --no-print-directory release RELEASE=out/dist/$(OS)-$(ARCH)/repository
-	cp LICENSE out/dist/$(OS)-$(ARCH)
-	tar -C out/dist/$(OS)-$(ARCH) -czf out/dist/drover-$(VERSION)-$(OS)-$(ARCH).tar.gz drover LICENSE repository
+dist: ## Have GoReleaser, which must be installed, write all that a tag publishes to out/dist, with DIST=its flags
+	VERSION=$(VERSION) IMAGE=$(IMAGE) $(GORELEASER) release --snapshot --clean $(DIST)
 
 image: ## Build the container image IMAGE for ARCH, with docker or CONTAINERS=podman or buildah
 	$(call dist-binary,linux)
