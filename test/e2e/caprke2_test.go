@@ -97,8 +97,9 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		Consistently(c.generations).Should(Equal(before))
 	})
 
-	// Drover's own specs with the labels caprke2-1 and caprke2-2 stage the same two faults.
-	It("lab report flags its hang and its loss of quorum", Label("report-flags"), func() {
+	// Drover's own specs with the labels caprke2-1 and caprke2-2 stage the same two faults. This one runs alone, because on
+	// a starved machine a mere creation misses the observer's deadline too.
+	It("lab report flags its hang and its loss of quorum", Serial, Label("report-flags"), func() {
 		useOwnLab("caprke2-report", caprke2())
 		hung := &cluster{key: types.NamespacedName{Namespace: "hung", Name: "hung"}}
 		lost := &cluster{key: types.NamespacedName{Namespace: "lost", Name: "lost"}}
