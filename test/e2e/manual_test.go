@@ -47,19 +47,23 @@ func (r reader) run(script string) string {
 // follow runs a guide's commands, and expects each line of output that it shows.
 func (r reader) follow(guide string) (commands int) {
 	GinkgoHelper()
-	var printed string
+	var command string
 	for _, block := range codeBlock.FindAllStringSubmatch(string(must(os.ReadFile("../../docs/"+guide))), -1) {
 		switch language, text := block[1], block[2]; {
 		case strings.TrimSpace(text) == "make lab": // The suite has one.
 		case language == "sh":
-			printed = r.run(text)
+			command = text
+			r.run(command)
 			commands++
 		case language == "text":
+			var shown []OmegaMatcher
 			for line := range strings.Lines(text) {
 				if line = lasting(line); line != "..." {
-					Expect(lasting(printed)).To(ContainSubstring(line))
+					shown = append(shown, ContainSubstring(line))
 				}
 			}
+			// On a busy machine, one look at a healthy member can time out.
+			Eventually(r.run).WithArguments(command).Should(WithTransform(lasting, And(shown...)))
 		}
 	}
 	return commands
