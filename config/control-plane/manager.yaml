@@ -26,7 +26,13 @@ spec:
               memory: 256Mi
             limits:
               memory: ${DROVER_CONTROL_PLANE_MEMORY_LIMIT:=4Gi}
+          volumeMounts:
+            - name: scratch
+              mountPath: /tmp
       volumes:
+        # A restore edits a copy of its snapshot here.
+        - name: scratch
+          emptyDir: {}
         - name: cert
           secret:
             secretName: rke2-control-plane-webhook-service-cert

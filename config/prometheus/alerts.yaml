@@ -26,6 +26,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "An etcd member of {{ $labels.cluster_namespace }}/{{ $labels.control_plane }} has raised an alarm, so writes may be refused."
+      - alert: DroverEtcdNearQuota
+        expr: drover_control_plane_etcd_database_size_bytes / drover_control_plane_etcd_database_quota_bytes >= 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "An etcd database of {{ $labels.cluster_namespace }}/{{ $labels.control_plane }} is over 80% of its quota, at which writes end."
       - alert: DroverNeedsAPerson
         expr: drover_control_plane_waiting_seconds{reason=~"SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 600
         labels: {severity: warning}

@@ -112,3 +112,20 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, cluster_namespace: fleet, control_plane: due, certificate: servers}
             exp_annotations: {summary: "The certificate of the servers of fleet/due expires within 7 days."}
+  - name: a database at 80% of its quota fires, one below does not
+    interval: 1m
+    input_series:
+      - series: 'drover_control_plane_etcd_database_size_bytes{cluster_namespace="fleet", control_plane="filling"}'
+        values: 800x6
+      - series: 'drover_control_plane_etcd_database_quota_bytes{cluster_namespace="fleet", control_plane="filling"}'
+        values: 1000x6
+      - series: 'drover_control_plane_etcd_database_size_bytes{cluster_namespace="fleet", control_plane="roomy"}'
+        values: 790x6
+      - series: 'drover_control_plane_etcd_database_quota_bytes{cluster_namespace="fleet", control_plane="roomy"}'
+        values: 1000x6
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: DroverEtcdNearQuota
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster_namespace: fleet, control_plane: filling}
+            exp_annotations: {summary: "An etcd database of fleet/filling is over 80% of its quota, at which writes end."}

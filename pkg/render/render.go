@@ -71,13 +71,17 @@ type Input struct {
 	Tokens   Tokens
 	// Report is left out if it would take the data past a limit.
 	Report *userdata.Report
-	// CAs go to the founder only. RKE2 passes them on to later servers.
+	// CAs go to the founder only. RKE2 passes them on to later servers. A restorer looks for the server CA in what it
+	// has restored.
 	CAs map[pki.Purpose]pki.KeyPair
 }
 
 // CAsNeeded lists the CAs that the input must hold.
 func (in Input) CAsNeeded() []pki.Purpose {
-	if in.Role != Founder {
+	switch {
+	case in.Role == Restorer:
+		return []pki.Purpose{pki.ServerCA}
+	case in.Role != Founder:
 		return nil
 	}
 	datastore := in.Server.ExternalDatastoreSecret
@@ -255,15 +259,14 @@ func (b *builder) node() userdata.Node {
 			Strict: agent.AdditionalUserData.Strict,
 		},
 		Install: userdata.Install{
-			Version:        "v" + strings.TrimPrefix(b.in.Version, "v"),
-			Agent:          b.in.Role == Worker,
-			Joins:          b.in.Role.Joins(),
-			DataDir:        agent.DataDir,
-			AirGapped:      agent.AirGapped,
-			Checksum:       b.checksum(),
-			CIS:            agent.CISProfile != "",
-			Snapshot:       b.in.Snapshot,
-			SnapshotFolder: b.snapshotFolder(),
+			Version:   "v" + strings.TrimPrefix(b.in.Version, "v"),
+			Agent:     b.in.Role == Worker,
+			Joins:     b.in.Role.Joins(),
+			DataDir:   agent.DataDir,
+			AirGapped: agent.AirGapped,
+			Checksum:  b.checksum(),
+			CIS:       agent.CISProfile != "",
+			Restore:   b.restore(),
 		},
 	}
 }

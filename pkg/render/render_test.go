@@ -394,5 +394,6 @@ func TestARestorerJoinsNobodyAndRestoresBeforeItCanStart(t *testing.T) {
 	files := filesOf(g, data)
 	g.Expect(files[configPath].Content).To(And(ContainSubstring("hush-server"), ContainSubstring("etcd-s3-endpoint"), Not(MatchRegexp(`(?m)^"?server"?:`))))
 	g.Expect(files).NotTo(HaveKey(Or(ContainSubstring("/server/tls/"), ContainSubstring("encryption-config"))), "the snapshot holds these")
-	g.Expect(string(data)).To(MatchRegexp(`(?s)mkdir -p -- .*\. /etc/default/rke2-server.*--cluster-reset --cluster-reset-restore-path=monday-1767225600 \|\| fail.*systemctl enable`))
+	g.Expect(string(data)).To(MatchRegexp(`(?s)mkdir -p -- .*\. /etc/default/rke2-server.*--cluster-reset --cluster-reset-restore-path=monday-1767225600 --etcd-s3-timeout=6h \|\| fail` +
+		`.*/server/db/reset-flag \] \|\| fail.*grep -qF \S+ \S+/server/tls/server-ca.crt \|\| fail.*systemctl enable`))
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"strings"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/pkg/nodespec"
@@ -20,7 +21,7 @@ func (b *builder) s3(s3 *controlplanev1.EtcdS3) {
 	b.text("etcd-s3-endpoint", s3.Endpoint)
 	b.text("etcd-s3-bucket", s3.Bucket)
 	b.text("etcd-s3-region", s3.Region)
-	b.text("etcd-s3-folder", s3.Folder)
+	b.text("etcd-s3-folder", S3Folder(s3))
 	b.flag(nodespec.SkipS3Verify, !nodespec.VerifiesS3(s3))
 	if from := b.open(Secret, s3.S3CredentialSecret, s3At.Child("s3CredentialSecret")); from != nil {
 		b.secret("etcd-s3-access-key", from.text(accessKeyKey))
@@ -29,6 +30,12 @@ func (b *builder) s3(s3 *controlplanev1.EtcdS3) {
 	if from := b.open(Secret, s3.EndpointCASecret, s3At.Child("endpointCAsecret")); from != nil {
 		b.text("etcd-s3-endpoint-ca", b.copyConfig(from, storeCAKey, "etcd-s3-ca.crt", 0o640))
 	}
+}
+
+// S3Folder is the folder of a store's snapshots. RKE2 would keep a leading slash in each key, which stores treat in
+// different ways.
+func S3Folder(s3 *controlplanev1.EtcdS3) string {
+	return strings.TrimLeft(s3.Folder, "/")
 }
 
 // S3Access is what the Secrets of an S3 store hold.

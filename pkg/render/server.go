@@ -169,9 +169,12 @@ func (b *builder) encryptionKey(encryption *controlplanev1.SecretsEncryption) {
 	})
 }
 
-func (b *builder) snapshotFolder() string {
+func (b *builder) restore() *userdata.Restore {
 	if b.in.Role != Restorer {
-		return ""
+		return nil
 	}
-	return b.in.Server.Etcd.BackupConfig.Directory
+	return &userdata.Restore{
+		Snapshot: b.in.Snapshot, Folder: b.in.Server.Etcd.BackupConfig.Directory,
+		ServerDir: b.serverPath(), ServerCA: b.in.CAs[pki.ServerCA].Cert,
+	}
 }

@@ -39,6 +39,20 @@ func (v Version) Compare(other Version) int {
 	return cmp.Or(v.Kubernetes.Compare(other.Kubernetes), cmp.Compare(v.Revision, other.Revision))
 }
 
+// Oldest returns the oldest of the releases that can be parsed, or nothing.
+func Oldest(releases []string) string {
+	var versions []Version
+	for _, release := range releases {
+		if version, err := ParseVersion(release); err == nil {
+			versions = append(versions, version)
+		}
+	}
+	if len(versions) == 0 {
+		return ""
+	}
+	return slices.MinFunc(versions, Version.Compare).String()
+}
+
 func (v Version) String() string {
 	return fmt.Sprintf("v%s+rke2r%d", v.Kubernetes, v.Revision)
 }

@@ -16,11 +16,9 @@ const (
 	successMarker = "/run/cluster-api/bootstrap-success.complete"
 	// installedMarker outlives a reboot.
 	installedMarker = "/etc/cluster-api/bootstrap-success.complete"
-	// restoredMarker keeps a second run from taking the cluster back to the snapshot again.
-	restoredMarker = "/etc/cluster-api/restore.complete"
-	artifacts      = "/opt/rke2-artifacts"
-	cisScriptPath  = "/opt/rke2-cis-script.sh"
-	failed         = "RKE2 bootstrap failed: "
+	artifacts       = "/opt/rke2-artifacts"
+	cisScriptPath   = "/opt/rke2-cis-script.sh"
+	failed          = "RKE2 bootstrap failed: "
 )
 
 //go:embed cis.sh
@@ -41,10 +39,8 @@ type Install struct {
 	Checksum string
 	// CIS prepares the host for RKE2's CIS profile.
 	CIS bool
-	// Snapshot is restored before the server first starts, from the store that its configuration names.
-	Snapshot string
-	// SnapshotFolder is where RKE2 downloads it, unless that is the default, which RKE2 makes itself.
-	SnapshotFolder string
+	// Restore, if set, comes before the server first starts.
+	Restore *Restore
 }
 
 // script is POSIX shell, built line by line.
@@ -155,30 +151,10 @@ func (i Install) relabelSteps() script {
 	return s
 }
 
-// restoreSteps restore the snapshot. They come before the unit is enabled, because a server that started without its
-// data would found an empty cluster.
-func (i Install) restoreSteps() script {
-	var s, restore script
-	if i.SnapshotFolder != "" {
-		restore.step("make the folder for snapshots", "mkdir -p -- "+shellescape.Quote(i.SnapshotFolder))
-	}
-	// The unit's own environment is where a proxy is set.
-	for _, file := range []string{"/etc/default/rke2-server", "/etc/sysconfig/rke2-server"} {
-		restore.add("# shellcheck source=/dev/null", "if [ -e "+file+" ]; then set -a; . "+file+"; set +a; fi")
-	}
-	// The installer's two folders are not on every PATH.
-	restore.step("restore the snapshot", `PATH="$PATH:/usr/local/bin:/opt/rke2/bin" rke2 server --cluster-reset `+
-		shellescape.Quote("--cluster-reset-restore-path="+i.Snapshot))
-	restore.step("record the restore", "mkdir -p /etc/cluster-api")
-	restore.step("record the restore", "echo restored >"+restoredMarker)
-	s.nest("if [ ! -e "+restoredMarker+" ]; then", restore, "fi")
-	return s
-}
-
 func (i Install) startSteps() script {
 	var s script
-	if i.Snapshot != "" {
-		s = i.restoreSteps()
+	if i.Restore != nil {
+		s = i.Restore.steps()
 	}
 	// Masking fails where the installer put the unit itself under /etc, and RKE2 runs without it.
 	s.add(fmt.Sprintf("systemctl mask %[1]s || echo '%[1]s stays unmasked' >&2", unitOf(!i.Agent)))

@@ -46,10 +46,10 @@ func (r *reconciler) found(ctx context.Context, s *subject, in *render.Input) er
 	if role != in.Role {
 		return waitFor(bootstrapv1.WaitingForControlPlaneReason, "Another server has just started the cluster")
 	}
+	if in.CAs, err = r.readCAs(ctx, s, in.CAsNeeded()); err != nil {
+		return err
+	}
 	if role == render.Founder {
-		if in.CAs, err = r.readCAs(ctx, s, in.CAsNeeded()); err != nil {
-			return err
-		}
 		if err := r.generateToken(ctx, s); err != nil {
 			return err
 		}

@@ -140,7 +140,7 @@ func (r *reconciler) describe(s *subject, role render.Role, view clusterView) (r
 		return in, nil
 	}
 	if role == render.Restorer {
-		in.Snapshot = view.restore().Snapshot
+		in.Snapshot = cmp.Or(view.restore().Copy, view.restore().Snapshot)
 	}
 	// A server gets the settings that its Machine records, even if the control plane has changed since.
 	if err := recorded(s.owner, controlplanev1.ServerConfigAnnotation, &in.Server); err != nil {

@@ -12,6 +12,8 @@ const (
 	CertificatesAvailableCondition = "CertificatesAvailable"
 	// EtcdClusterHealthyCondition is true while members and Machines pair off and each member is healthy.
 	EtcdClusterHealthyCondition = "EtcdClusterHealthy"
+	// EtcdSpaceAvailableCondition is true while every member's database is below 80% of its quota.
+	EtcdSpaceAvailableCondition = "EtcdSpaceAvailable"
 	// ControlPlaneComponentsHealthyCondition is true while the static pods of every server are ready.
 	ControlPlaneComponentsHealthyCondition = "ControlPlaneComponentsHealthy"
 	// MachinesReadyCondition is true while every Machine is ready.
@@ -57,6 +59,7 @@ const (
 	NotHealthyReason          = "NotHealthy"
 	HealthUnknownReason       = "HealthUnknown"
 	JudgedByNodesReason       = "JudgedByNodes"
+	NearQuotaReason           = "NearQuota"
 	RemediationDeferredReason = "RemediationDeferred"
 	CannotBeRemediatedReason  = "CannotBeRemediated"
 	MachineDeletingReason     = "MachineDeleting"

@@ -33,7 +33,7 @@ type RestoreRequest struct {
 
 // RestoreStatus is how far a request to restore has come.
 type RestoreStatus struct {
-	// snapshot is the request's, or the unpacked copy that is restored in place of a compressed one.
+	// snapshot is the request's.
 	// +required
 	Snapshot string `json:"snapshot"`
 
@@ -49,9 +49,22 @@ type RestoreStatus struct {
 	// +required
 	Since metav1.Time `json:"since"`
 
-	// message says why the request was refused.
+	// message says why the request was refused, or why workers must be replaced.
 	// +optional
 	Message string `json:"message,omitempty"`
+
+	// copy names the object in the bucket's folder from which the first new server starts. It is removed at the end.
+	// +optional
+	Copy string `json:"copy,omitempty"`
+
+	// founder is the Machine that was given the copy. If it is deleted, the next one gets a new copy.
+	// +optional
+	Founder string `json:"founder,omitempty"`
+
+	// workersToReplace names the worker Machines that did not work when the restore completed, 1000 at most.
+	// +optional
+	// +listType=atomic
+	WorkersToReplace []string `json:"workersToReplace,omitempty"`
 }
 
 // RestorePhase is a stage of a restore.
@@ -64,7 +77,7 @@ const (
 	RestoreClearing RestorePhase = "Clearing"
 	// RestoreFounding lasts until a new server runs from the snapshot.
 	RestoreFounding RestorePhase = "Founding"
-	// RestoreTidying lasts until the snapshot's Nodes that no longer have a Machine are deleted.
+	// RestoreTidying lasts until no Node is left without its Machine, and each worker has reported or is given up.
 	RestoreTidying RestorePhase = "Tidying"
 	// RestoreCompleted is final. The other servers are then added as in any scale-up.
 	RestoreCompleted RestorePhase = "Completed"

@@ -105,6 +105,8 @@ func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
 		return a.defragment(ctx, step)
 	case plan.BeginRestore:
 		return a.beginRestore(ctx, step)
+	case plan.CopySnapshot:
+		return a.renewCopy(ctx, step)
 	}
 	return outcomeOf(err)
 }

@@ -45,6 +45,7 @@ type task struct {
 	// subject tells apart the jobs with one key. A result is good only for the same subject.
 	subject string
 	timeout time.Duration
+	urgent  bool
 	// limit, if set, is held while the job runs.
 	limit *semaphore.Weighted
 	work  func(context.Context) (string, error)
@@ -52,6 +53,7 @@ type task struct {
 
 type job struct {
 	subject string
+	urgent  bool
 	cancel  context.CancelFunc
 	// earlier is why the previous attempt failed. It is reported until this one ends.
 	earlier error
@@ -85,6 +87,15 @@ func (j *job) expired() bool {
 	return time.Since(j.end) > resultLifetime
 }
 
+// cooldown is how long a member is left alone after its defragmentation. An urgent one that failed is tried again
+// soon: under an alarm the kubelet keeps restarting the member, and may have cut it short.
+func (j *job) cooldown() time.Duration {
+	if j.urgent && j.err != nil {
+		return plan.DefragmentationCooldown(0)
+	}
+	return plan.DefragmentationCooldown(j.took)
+}
+
 // run starts a job, or reports on the one that was started for the same subject.
 func (j *Jobs) run(ctx context.Context, t task) (string, Outcome) {
 	current := j.latest[t.jobKey]
@@ -108,7 +119,7 @@ func (j *Jobs) run(ctx context.Context, t task) (string, Outcome) {
 }
 
 func (j *Jobs) start(ctx context.Context, t task) *job {
-	started := &job{subject: t.subject, done: make(chan struct{})}
+	started := &job{subject: t.subject, urgent: t.urgent, done: make(chan struct{})}
 	if previous := j.latest[t.jobKey]; previous != nil && previous.subject == t.subject {
 		started.earlier = previous.err
 	}
@@ -159,7 +170,7 @@ func (j *Jobs) Defragmentations() map[string]bool {
 		case key.action != plan.Defragment:
 		case !found.ended():
 			running[key.machine] = true
-		case time.Since(found.end) < plan.DefragmentationCooldown(found.took):
+		case time.Since(found.end) < found.cooldown():
 			running[key.machine] = false
 		default:
 			j.drop(key)

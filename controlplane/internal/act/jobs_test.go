@@ -114,5 +114,12 @@ func TestADefragmentationThatFailsLateIsLoggedAndCoolsDown(t *testing.T) {
 		g.Expect(jobs.Defragmentations()).To(Equal(map[string]bool{"a": false}))
 		sleep(10 * time.Second)
 		g.Expect(jobs.Defragmentations()).To(BeEmpty())
+
+		jobs.run(t.Context(), task{jobKey: jobKey{plan.Defragment, "a"}, timeout: time.Hour, urgent: true, work: func(context.Context) (string, error) {
+			time.Sleep(time.Minute)
+			return "", errors.New("etcd was restarted")
+		}})
+		sleep(95 * time.Second)
+		g.Expect(jobs.Defragmentations()).To(BeEmpty(), "an urgent one is tried again after 30 s")
 	})
 }

@@ -52,6 +52,9 @@ func (a *Actor) createMachine(ctx context.Context, step plan.Step) error {
 	if err := record(ctx, a, objects.NextMachine, creation); err != nil {
 		return err
 	}
+	if err := a.spendCopy(ctx, creation.Name); err != nil {
+		return err
+	}
 	for _, object := range []client.Object{infrastructure, objects.NewConfig(a.Inventory, creation.Name), machine} {
 		err := a.Client.Create(ctx, object)
 		if step.Machine != "" {

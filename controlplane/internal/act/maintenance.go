@@ -16,6 +16,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/pkg/render"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // takeSlot labels the control plane as rolling. It counts the slots again, live and under a lock, so that two
@@ -53,6 +54,9 @@ func (a *Actor) withBucket(
 		}, &token); err != nil {
 			return "", fmt.Errorf("reading the cluster's token: %w", err)
 		}
+		if len(token.Data[render.ServerTokenKey]) == 0 {
+			return "", fmt.Errorf("the Secret %s holds no token", token.Name)
+		}
 		return work(ctx, store, string(token.Data[render.ServerTokenKey]))
 	}
 }
@@ -63,6 +67,12 @@ func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) Outcome {
 		Request: a.ControlPlane.Annotations[controlplanev1.SnapshotRequestAnnotation],
 	}
 	node, keep := a.State.Machine(step.Via[0]).Node.Name, int(a.ControlPlane.Spec.Maintenance.Snapshots.Retention)
+	var versions []string
+	for _, server := range a.Servers {
+		if server.Machine.Status.NodeRef.IsDefined() {
+			versions = append(versions, objects.RunningVersion(server.Machine))
+		}
+	}
 	save := a.withBucket(func(ctx context.Context, store *backup.Bucket, token string) (string, error) {
 		name := store.NameAt(time.Now())
 		err := a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
@@ -70,7 +80,7 @@ func (a *Actor) saveSnapshot(ctx context.Context, step plan.Step) Outcome {
 			if err != nil {
 				return err
 			}
-			return store.Save(ctx, name, stream, token)
+			return store.Save(ctx, name, stream, token, rke2.Oldest(versions))
 		})
 		if err == nil && keep > 0 {
 			if err := store.Prune(ctx, keep); err != nil {
@@ -104,9 +114,14 @@ func (a *Actor) defragment(ctx context.Context, step plan.Step) Outcome {
 		a.Jobs.drop(key)
 	}
 	_, outcome := a.Jobs.run(ctx, task{
-		jobKey: key, timeout: defragmentationTimeout,
+		jobKey: key, timeout: defragmentationTimeout, urgent: step.Compact,
 		work: func(ctx context.Context) (string, error) {
 			return "", a.Workload.WithOwnEtcd(ctx, node, func(member *etcd.Client) error {
+				if step.Compact {
+					if err := member.Compact(ctx); err != nil {
+						return err
+					}
+				}
 				return member.Defragment(ctx)
 			})
 		},

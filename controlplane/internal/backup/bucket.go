@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"path"
 	"slices"
@@ -35,6 +36,9 @@ type Bucket struct {
 	transport *http.Transport
 	name      string
 	folder    string
+	// slashed is the folder as the spec gives it, if that begins with a slash. Servers that CAPRKE2 or the first release
+	// made keep the slash in their snapshots' keys.
+	slashed string
 	// namespace and cluster name the Cluster.
 	namespace, cluster string
 }
@@ -73,7 +77,10 @@ func Open(
 	if err != nil {
 		return nil, err
 	}
-	b := &Bucket{name: s3.Bucket, folder: strings.Trim(s3.Folder, "/"), namespace: cp.Namespace, cluster: cluster}
+	b := &Bucket{name: s3.Bucket, folder: render.S3Folder(s3), namespace: cp.Namespace, cluster: cluster}
+	if b.folder != s3.Folder {
+		b.slashed = s3.Folder
+	}
 	if b.transport, err = newTransport(nodespec.VerifiesS3(s3), access.CA, checkAddress); err != nil {
 		return nil, err
 	}
@@ -103,33 +110,78 @@ func (b *Bucket) key(name string) string {
 	return path.Join(b.folder, name)
 }
 
+// stat finds a snapshot.
+func (b *Bucket) stat(ctx context.Context, name string) (minio.ObjectInfo, error) {
+	info, err := b.client.StatObject(ctx, b.name, b.key(name), minio.StatObjectOptions{})
+	if minio.ToErrorResponse(err).Code == minio.NoSuchKey && b.slashed != "" {
+		info, err = b.client.StatObject(ctx, b.name, path.Join(b.slashed, name), minio.StatObjectOptions{})
+	}
+	switch {
+	case minio.ToErrorResponse(err).Code == minio.NoSuchKey || refusesKey(err):
+		return info, UnusableError(fmt.Sprintf("bucket %s holds no %s", b.name, b.key(name)))
+	case err != nil:
+		return info, fmt.Errorf("looking in bucket %s: %w", b.name, storeError(err))
+	}
+	return info, nil
+}
+
+// refusesKey reports whether the store allows no such key, as some do not with a leading slash.
+func refusesKey(err error) bool {
+	return strings.HasPrefix(minio.ToErrorResponse(err).Code, "XMinioInvalid")
+}
+
 // Snapshot is an object in the folder.
 type Snapshot struct {
 	Name  string
 	Size  int64
 	Saved time.Time
-	// ByDrover is true if the name has the form that Drover gives this cluster's snapshots.
+	// ByDrover is true if the name has the form that Drover gives this cluster's snapshots, or a copy.
 	ByDrover bool
+	// Copy is true if it was made from another for a restore.
+	Copy bool
+	// Version is left empty by List.
+	Version string
 }
 
 // List returns Drover's snapshots and RKE2's, the oldest first.
 func (b *Bucket) List(ctx context.Context) ([]Snapshot, error) {
-	prefix := strings.TrimPrefix(b.folder+"/", "/")
-	var snapshots []Snapshot
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
-		switch name := strings.TrimPrefix(object.Key, prefix); {
-		case object.Err != nil:
-			return nil, fmt.Errorf("listing bucket %s: %w", b.name, storeError(object.Err))
-		case len(snapshots) == maxListed:
-			return nil, fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, maxListed)
-		case name != "" && !strings.Contains(name, "/"):
-			snapshots = append(snapshots, Snapshot{
-				Name: name, Size: object.Size, Saved: object.LastModified, ByDrover: b.hasOurName(name),
-			})
+	found := map[string]Snapshot{}
+	if b.slashed != "" {
+		if err := b.listFolder(ctx, b.slashed, found); err != nil {
+			return nil, err
 		}
 	}
-	slices.SortFunc(snapshots, func(a, b Snapshot) int {
+	if err := b.listFolder(ctx, b.folder, found); err != nil {
+		return nil, err
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b Snapshot) int {
 		return cmp.Or(a.Saved.Compare(b.Saved), cmp.Compare(a.Name, b.Name))
-	})
-	return snapshots, ctx.Err()
+	}), ctx.Err()
+}
+
+func (b *Bucket) listFolder(ctx context.Context, folder string, found map[string]Snapshot) error {
+	prefix := strings.TrimSuffix(path.Join(folder, "name"), "name")
+	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
+		switch name := strings.TrimPrefix(object.Key, prefix); {
+		case refusesKey(object.Err):
+			return nil
+		case object.Err != nil:
+			return fmt.Errorf("listing bucket %s: %w", b.name, storeError(object.Err))
+		case len(found) == maxListed:
+			return fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, maxListed)
+		case name != "" && !strings.Contains(name, "/"):
+			isCopy := strings.HasPrefix(name, copyPrefix) || strings.HasPrefix(name, unpackedPrefix)
+			found[name] = Snapshot{
+				Name: name, Size: object.Size, Saved: object.LastModified,
+				ByDrover: isCopy || b.hasOurName(name), Copy: isCopy,
+			}
+		}
+	}
+	return nil
+}
+
+// RecordedVersion returns the version that Drover stored with a snapshot, or nothing.
+func (b *Bucket) RecordedVersion(ctx context.Context, name string) (string, error) {
+	info, err := b.stat(ctx, name)
+	return info.UserMetadata[versionMetadata], err
 }

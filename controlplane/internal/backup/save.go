@@ -21,6 +21,7 @@ const (
 	partSize = 16 << 20
 
 	clusterMetadata   = "Drover-Cluster"
+	versionMetadata   = "Drover-Version"
 	tokenHashMetadata = "Rke2-Token-Hash" //nolint:gosec // It is the name of a header.
 )
 
@@ -43,12 +44,15 @@ func (b *Bucket) owner() string {
 	return b.namespace + "/" + b.cluster
 }
 
-// Save uploads a snapshot, and reads it back to verify it. One that fails verification is removed.
-func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token string) error {
+// Save uploads a snapshot, and reads it back to verify it. One that fails verification is removed. The version is
+// that of its oldest server.
+func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token, version string) error {
 	content := &source{Reader: newVerifyingReader(stream, token)}
 	_, err := b.client.PutObject(ctx, b.name, b.key(name), content, -1, minio.PutObjectOptions{
 		PartSize: partSize, ContentType: "application/octet-stream",
-		UserMetadata: map[string]string{clusterMetadata: b.owner(), tokenHashMetadata: rke2.TokenHash(token)},
+		UserMetadata: map[string]string{
+			clusterMetadata: b.owner(), versionMetadata: version, tokenHashMetadata: rke2.TokenHash(token),
+		},
 	})
 	if err != nil {
 		return fmt.Errorf("copying it to bucket %s: %w", b.name, cmp.Or(content.failure, storeError(err)))
@@ -62,19 +66,21 @@ func (b *Bucket) Save(ctx context.Context, name string, stream io.Reader, token 
 // Prune removes our snapshots except for the newest keep. A snapshot is ours only if both its name and its metadata say
 // so.
 func (b *Bucket) Prune(ctx context.Context, keep int) error {
+	return b.removeOurs(ctx, keep, b.hasOurName)
+}
+
+func (b *Bucket) removeOurs(ctx context.Context, keep int, named func(string) bool) error {
 	snapshots, err := b.List(ctx)
 	if err != nil {
 		return err
 	}
 	for _, snapshot := range slices.Backward(snapshots) {
-		if !snapshot.ByDrover {
+		if !named(snapshot.Name) {
 			continue
 		}
-		object, err := b.client.StatObject(ctx, b.name, b.key(snapshot.Name), minio.StatObjectOptions{})
+		object, err := b.stat(ctx, snapshot.Name)
 		switch {
-		case err != nil:
-			err = storeError(err)
-		case object.UserMetadata[clusterMetadata] != b.owner():
+		case err != nil, object.UserMetadata[clusterMetadata] != b.owner():
 		case keep > 0:
 			keep--
 		default:

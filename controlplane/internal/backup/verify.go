@@ -21,17 +21,6 @@ type UnusableError string
 
 func (e UnusableError) Error() string { return string(e) }
 
-// Prepare verifies a snapshot, and returns the name under which RKE2 is to restore it. A compressed one is stored again
-// unpacked, because some releases of RKE2 cannot restore an archive that they have downloaded.
-func (b *Bucket) Prepare(ctx context.Context, name, token string) (string, error) {
-	plain, compressed := strings.CutSuffix(name, ".zip")
-	if err := b.verify(ctx, name, token); err != nil || !compressed {
-		return name, err
-	}
-	plain = "drover-unpacked-" + plain
-	return plain, b.read(ctx, name, func(content io.Reader) error { return b.Save(ctx, plain, content, token) })
-}
-
 // verify reads a snapshot through, and checks that RKE2 could restore it with the cluster's token.
 func (b *Bucket) verify(ctx context.Context, name, token string) error {
 	return b.read(ctx, name, func(content io.Reader) error {
@@ -45,13 +34,11 @@ func (b *Bucket) verify(ctx context.Context, name, token string) error {
 // read calls use with a snapshot's unpacked content. If the store fails, it returns that error and not the one that it
 // caused in use.
 func (b *Bucket) read(ctx context.Context, name string, use func(io.Reader) error) error {
-	info, err := b.client.StatObject(ctx, b.name, b.key(name), minio.StatObjectOptions{})
-	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
-		return UnusableError(fmt.Sprintf("bucket %s holds no %s", b.name, b.key(name)))
-	} else if err != nil {
-		return fmt.Errorf("looking in bucket %s: %w", b.name, storeError(err))
+	info, err := b.stat(ctx, name)
+	if err != nil {
+		return err
 	}
-	object := &chunks{ctx: ctx, bucket: b, key: b.key(name), size: info.Size}
+	object := &chunks{ctx: ctx, bucket: b, key: info.Key, size: info.Size}
 	if strings.HasSuffix(name, ".zip") {
 		err = readZip(object, use)
 	} else {
@@ -143,8 +130,11 @@ type verifyingReader struct {
 	found bool
 }
 
+// newVerifyingReader accepts any cluster's snapshot if the token is empty.
 func newVerifyingReader(source io.Reader, token string) *verifyingReader {
-	return &verifyingReader{source: source, sum: sha256.New(), key: []byte("/bootstrap/" + rke2.TokenHash(token))}
+	return &verifyingReader{
+		source: source, sum: sha256.New(), key: []byte("/bootstrap/" + rke2.TokenHash(token)), found: token == "",
+	}
 }
 
 func (r *verifyingReader) Read(into []byte) (int, error) {

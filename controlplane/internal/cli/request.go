@@ -32,8 +32,12 @@ func (m *management) one(ctx context.Context, cluster string) (*controlplanev1.R
 	return &found[0], nil
 }
 
+func (m *management) bucket(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (*backup.Bucket, error) {
+	return backup.Open(ctx, cp, clusterOf(cp), m.anyNamespace, render.FromAPI(m))
+}
+
 func (m *management) snapshots(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) ([]backup.Snapshot, error) {
-	store, err := backup.Open(ctx, cp, clusterOf(cp), m.anyNamespace, render.FromAPI(m))
+	store, err := m.bucket(ctx, cp)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
@@ -26,8 +27,8 @@ import (
 type restoreCommand struct {
 	access
 
-	request   controlplanev1.RestoreRequest
-	yes, wait bool
+	request             controlplanev1.RestoreRequest
+	yes, wait, rollBack bool
 }
 
 // Restore is `drover restore`.
@@ -56,6 +57,7 @@ func Restore() *cobra.Command {
 	flags.BoolVar(&r.request.Force, "force", false, "Restore even though etcd has quorum.")
 	flags.BoolVar(&r.request.AllowUnreachable, "allow-unreachable", false,
 		"Restore even though the cluster does not answer, and so may still have quorum.")
+	flags.BoolVar(&r.rollBack, "roll-back", false, "Also set spec.version to the version that the snapshot was saved on.")
 	flags.BoolVarP(&r.yes, "yes", "y", false, "Do not ask.")
 	flags.BoolVar(&r.wait, "wait", true, "Follow the restore until every server is ready.")
 	r.completeCluster(cmd)
@@ -71,6 +73,12 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	// The cluster is observed with the request set, because only then is its API asked what the controller will ask it.
 	requested := cp.DeepCopy()
 	requested.Spec.Restore = r.requestNow(cp)
+	if r.rollBack {
+		var err error
+		if requested.Spec.Version, err = r.snapshotVersion(ctx, m, cp); err != nil {
+			return err
+		}
+	}
 	capture, _, err := m.capture(ctx, edited{Reader: m, controlPlane: requested}, client.ObjectKeyFromObject(cp))
 	if err != nil {
 		return err
@@ -78,6 +86,11 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	seen := &capture.Snapshot
 	if why := plan.Assess(seen).RestoreRefusal(); why != "" {
 		return refusal(why)
+	}
+	if r.rollBack && seen.Cluster.PendingVersion != "" {
+		return refusal(fmt.Sprintf("the Cluster's topology would upgrade it to %s again: first set spec.topology.version "+
+			"to %s, with the annotation %s on the Cluster", seen.Cluster.PendingVersion, seen.Spec.Version,
+			clusterv1.ClusterTopologyUnsafeUpdateVersionAnnotation))
 	}
 	saved, err := r.savedAt(ctx, m, cp)
 	if err != nil {
@@ -88,14 +101,36 @@ func (r *restoreCommand) run(cmd *cobra.Command, m *management, cp *controlplane
 	}
 
 	r.request = r.requestNow(cp)
-	if err := m.request(ctx, cp, func() { cp.Spec.Restore = r.request }); err != nil {
+	version := cp.Spec.Version
+	if err := m.request(ctx, cp, func() { cp.Spec.Restore, cp.Spec.Version = r.request, requested.Spec.Version }); err != nil {
 		return err
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), "The restore is requested.")
 	if !r.wait {
 		return nil
 	}
-	return r.follow(cmd, m, cp)
+	return r.follow(cmd, m, cp, version)
+}
+
+func (r *restoreCommand) snapshotVersion(
+	ctx context.Context, m *management, cp *controlplanev1.RKE2ControlPlane,
+) (string, error) {
+	store, err := m.bucket(ctx, cp)
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
+	version, err := store.RecordedVersion(ctx, r.request.Snapshot)
+	if err == nil && version == "" {
+		version, err = store.InspectVersion(ctx, r.request.Snapshot)
+	}
+	switch {
+	case err != nil:
+		return "", refusal("the snapshot's version cannot be read: " + err.Error())
+	case version == "":
+		return "", refusal("the snapshot holds no server's Node, and so no version")
+	}
+	return version, nil
 }
 
 // requestNow returns the request with the current time. It dates it after the last answered request, which may be from
@@ -160,7 +195,10 @@ func (r *restoreCommand) confirm(cmd *cobra.Command, seen *state.ControlPlane, s
 	return nil
 }
 
-func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
+// follow waits for the end of the restore. If that is refused, it puts back the version from before the request.
+func (r *restoreCommand) follow(
+	cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane, version string,
+) error {
 	err := m.await(cmd.Context(), cmd.OutOrStdout(), cp, func(waiting *report.Waiting) (bool, error) {
 		answer := ptr.Deref(cp.Status.Restore, controlplanev1.RestoreStatus{})
 		switch {
@@ -168,6 +206,8 @@ func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlpl
 			return false, errors.New("spec.restore has been changed by someone else")
 		case !answer.RequestedAt.Equal(&r.request.RequestedAt):
 			return false, nil
+		case answer.Phase == controlplanev1.RestoreRefused && r.rollBack:
+			return false, errors.Join(refusal(answer.Message), m.request(cmd.Context(), cp, func() { cp.Spec.Version = version }))
 		case answer.Phase == controlplanev1.RestoreRefused:
 			return false, refusal(answer.Message)
 		}
@@ -177,7 +217,13 @@ func (r *restoreCommand) follow(cmd *cobra.Command, m *management, cp *controlpl
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "Restored, with %s ready.\n",
-		terminal.Count(int(*cp.Status.ReadyReplicas), "server"))
+	page := terminal.NewPage(cmd.OutOrStdout())
+	page.Line(terminal.Plain.Text("Restored, with %s ready.", terminal.Count(int(*cp.Status.ReadyReplicas), "server")))
+	if answer := cp.Status.Restore; len(answer.WorkersToReplace) > 0 {
+		page.Line(terminal.Red.Text("But %s.", answer.Message))
+		page.Line(terminal.Plain.Text("  kubectl delete machine -n %s %s",
+			cp.Namespace, strings.Join(answer.WorkersToReplace, " ")))
+	}
+	_, err = page.WriteTo(cmd.OutOrStdout())
 	return err
 }

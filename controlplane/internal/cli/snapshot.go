@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -121,8 +122,39 @@ func (m *management) save(cmd *cobra.Command, cp *controlplanev1.RKE2ControlPlan
 	}))
 }
 
+// readVersions fills in the version of each snapshot. With inspect, it downloads those that record none.
+func (m *management) readVersions(
+	ctx context.Context, cp *controlplanev1.RKE2ControlPlane, snapshots []backup.Snapshot, inspect bool,
+) error {
+	store, err := m.bucket(ctx, cp)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(4)
+	for i := range snapshots {
+		reads.Go(func() (err error) {
+			s := &snapshots[i]
+			if s.ByDrover {
+				s.Version, err = store.RecordedVersion(ctx, s.Name)
+			}
+			if err == nil && s.Version == "" && inspect {
+				s.Version, err = store.InspectVersion(ctx, s.Name)
+			}
+			if _, unusable := errors.AsType[backup.UnusableError](err); unusable {
+				// It has just been pruned, or is no snapshot.
+				return nil
+			}
+			return err
+		})
+	}
+	return reads.Wait()
+}
+
 func snapshotList() *cobra.Command {
 	var a access
+	var inspect bool
 	cmd := &cobra.Command{
 		Use:   "list CLUSTER",
 		Short: "List Drover's snapshots and RKE2's, the oldest first",
@@ -131,6 +163,9 @@ func snapshotList() *cobra.Command {
 		RunE: a.onControlPlane(func(cmd *cobra.Command, m *management, cp *controlplanev1.RKE2ControlPlane) error {
 			snapshots, err := m.snapshots(cmd.Context(), cp)
 			if err != nil {
+				return err
+			}
+			if err := m.readVersions(cmd.Context(), cp, snapshots, inspect); err != nil {
 				return err
 			}
 			list := report.ListOf(snapshots)
@@ -146,6 +181,8 @@ func snapshotList() *cobra.Command {
 	a.addKubectlFlags(cmd.Flags())
 	a.addReferenceFlag(cmd.Flags())
 	a.addOutputFlag(cmd.Flags())
+	cmd.Flags().BoolVar(&inspect, "inspect", false,
+		"Download each snapshot that records no version, as RKE2's do not, and read the version from it.")
 	a.completeCluster(cmd)
 	return cmd
 }

@@ -82,6 +82,19 @@ func (c *Client) Disarm(ctx context.Context, member uint64, kind pb.AlarmType) e
 	return err
 }
 
+// Compact drops the history of the whole cluster, and returns once this member has freed its pages.
+func (c *Client) Compact(ctx context.Context) error {
+	status, err := c.Status(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = c.kv.Compact(ctx, &pb.CompactionRequest{Revision: status.Header.GetRevision(), Physical: true})
+	if errors.Is(rpctypes.Error(err), rpctypes.ErrCompacted) {
+		return nil
+	}
+	return err
+}
+
 // Defragment rewrites the member's database. The member serves nothing meanwhile.
 func (c *Client) Defragment(ctx context.Context) error {
 	_, err := c.maintenance.Defragment(ctx, serverName)

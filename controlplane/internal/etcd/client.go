@@ -35,6 +35,7 @@ const serverName = "localhost"
 type Client struct {
 	cluster     clientv3.Cluster
 	maintenance clientv3.Maintenance
+	kv          pb.KVClient
 
 	conn    net.Conn
 	channel *grpc.ClientConn
@@ -61,6 +62,7 @@ func Open(ctx context.Context, conn net.Conn, ca pki.KeyPair) (*Client, error) {
 	return &Client{
 		cluster:     clientv3.NewClusterFromClusterClient(pb.NewClusterClient(channel), defaults),
 		maintenance: clientv3.NewMaintenanceFromMaintenanceClient(pb.NewMaintenanceClient(channel), defaults),
+		kv:          pb.NewKVClient(channel),
 		conn:        conn,
 		channel:     channel,
 	}, nil

@@ -127,7 +127,7 @@ func (m *model) step(w *world, d decision) {
 	case plan.GenerateCAs, plan.AdoptMachine:
 		m.next(w, due, "Drover generates CAs or adopts a Machine").breach = "stability: the step has no cause"
 	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.Defragment,
-		plan.RefuseRestore, plan.BeginRestore, plan.AdvanceRestore, plan.DeleteNodes:
+		plan.RefuseRestore, plan.BeginRestore, plan.CopySnapshot, plan.AdvanceRestore, plan.DeleteNodes:
 		m.maintain(w, d)
 	}
 }
@@ -147,6 +147,7 @@ func (m *model) create(w *world, d decision) {
 	create := func(why cause, mishap string) *world {
 		next := m.next(w, why, "Drover creates %s", born.name)
 		next.mishap, next.world.servers[position], next.world.creation = mishap, born, finished
+		next.world.copySpent = w.restore == founding
 		return &next.world
 	}
 	// An undisturbed write wakes the controller, whose next pass tidies its records.

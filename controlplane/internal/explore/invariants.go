@@ -75,6 +75,8 @@ func (w *world) checkCreation() string {
 		return "one brain: a second Machine exists before the cluster has started"
 	case machines >= int(w.replicas+w.surge) && !lastVoterHeld:
 		return "bounds: there are more Machines than replicas and surge allow"
+	case w.copySpent:
+		return "data: two founders start at one revision, so that watches miss the second"
 	case w.restore > founding:
 		return "no ghosts: a Machine may get the name of a restored Node"
 	case w.has((*server).stray):

@@ -77,6 +77,7 @@ func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 		}
 	}
 	observed.Intent.Restore.Phase = restorePhases[w.restore]
+	observed.Intent.Restore.NoCopy = w.copySpent
 	if observed.Workload.Connected && w.restore >= littered {
 		observed.Workload.Leftovers = &state.Leftovers{}
 		if w.restore == littered {
@@ -123,16 +124,19 @@ func (m *model) maintain(w *world, d decision) {
 	case plan.BeginRestore:
 		m.next(w, due, "Drover begins to restore").world.beginRestore()
 		m.next(w, due, "Drover finds the snapshot unusable").world.request = noRequest
+	case plan.CopySnapshot:
+		m.next(w, due, "Drover copies the snapshot again").world.copySpent = false
 	case plan.AdvanceRestore, plan.DeleteNodes:
 		next := &m.next(w, due, "Drover takes the restore a stage further").world
 		next.restore = (w.restore + 1) % (tidied + 1)
-		next.initialized = w.restore >= founding
+		next.initialized, next.copySpent = w.restore >= founding, false
 	default:
 	}
 }
 
 func (w *world) beginRestore() {
 	w.request, w.restore, w.initialized, w.placeholder = noRequest, clearing, false, false
+	w.copySpent = false
 	w.each(func(s *server) { s.member = notYet })
 }
 

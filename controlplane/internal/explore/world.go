@@ -36,6 +36,8 @@ type world struct {
 	slot, snapshotSaved bool
 	request             request
 	restore             restore
+	// copySpent is true once a founder has been given the snapshot's copy.
+	copySpent bool
 
 	// faults and actions are how many are still to come.
 	faults, actions uint8

@@ -48,6 +48,10 @@ func gauges(v *plan.View) []gauge {
 			add(expiry, expires.Unix(), certificate)
 		}
 	}
+	if s := status.Fullest(v); s != nil {
+		add(dbSize, s.Etcd.DBSize)
+		add(dbQuota, s.Etcd.DBQuota)
+	}
 
 	switch {
 	case v.Quorate():

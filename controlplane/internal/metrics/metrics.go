@@ -33,6 +33,8 @@ var (
 	quorum    = describe("etcd_quorum", "1 if some etcd member proved a quorum, else 0.")
 	tolerance = describe("fault_tolerance", "How many more servers can fail before etcd loses quorum.")
 	members   = describe("etcd_members", "etcd members by state.", "state")
+	dbSize    = describe("etcd_database_size_bytes", "The size of the etcd database that is nearest to its quota.")
+	dbQuota   = describe("etcd_database_quota_bytes", "The quota of that database.")
 	expiry    = describe("certificate_expiry_timestamp_seconds",
 		"When the servers' earliest certificate, or the kubeconfig's, expires.", "certificate")
 	secrets = describe("machines_with_outdated_secrets",
@@ -167,7 +169,7 @@ func (r *Recorder) Forget(key types.NamespacedName) {
 func (r *Recorder) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		replicas, outdated, upToDate, wanted, machines, snapshot, quorum, tolerance, members, expiry, waiting, waited,
-		secrets,
+		secrets, dbSize, dbQuota,
 	} {
 		out <- desc
 	}

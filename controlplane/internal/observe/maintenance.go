@@ -2,24 +2,17 @@ package observe
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/controlplane/internal/workload"
 )
 
 // describeMaintenance adds what the spec and the records say of windows, slots, snapshots and restores.
@@ -47,7 +40,10 @@ func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 		Force: request.Force, AllowUnreachable: request.AllowUnreachable,
 	}
 	if begun := cp.BegunRestore(); begun != nil {
-		observed.Intent.Restore = state.Restore{Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time}
+		observed.Intent.Restore = state.Restore{
+			Snapshot: begun.Snapshot, Phase: begun.Phase, Since: begun.Since.Time,
+			NoCopy: begun.Copy == "", Founder: begun.Founder, WorkersToReplace: begun.WorkersToReplace,
+		}
 	}
 	if answer := objects.RestoreAnswer(cp); answer != nil {
 		observed.Intent.RestoreAnswered = answer.RequestedAt.Time
@@ -95,45 +91,4 @@ func fillInQuotas(seen *Observation) {
 		}
 		status.DBQuota = cmp.Or(status.DBQuota, defaultQuota)
 	}
-}
-
-// readLeftovers lists the Nodes of a restored cluster that no Machine refers to.
-func (o *Observer) readLeftovers(ctx context.Context, seen *Observation) error {
-	if seen.State.Intent.Restore.Phase != controlplanev1.RestoreTidying || !seen.Workload.Connected() {
-		return nil
-	}
-	const timeout = 15 * time.Second
-	listCtx, cancel := context.WithTimeout(ctx, cmp.Or(o.WorkloadBudget, timeout))
-	defer cancel()
-	var nodes corev1.NodeList
-	if seen.Workload.Live.List(listCtx, &nodes) != nil {
-		return nil //nolint:nilerr // What the workload cluster does not tell is unknown.
-	}
-	cluster := seen.Inventory.Cluster
-	var machines clusterv1.MachineList
-	if err := o.Live.List(ctx, &machines, client.InNamespace(cluster.Namespace),
-		client.MatchingLabels{clusterv1.ClusterNameLabel: cluster.Name}); err != nil {
-		return fmt.Errorf("listing Machines: %w", err)
-	}
-
-	leftovers := &state.Leftovers{}
-	for i := range nodes.Items {
-		node := &nodes.Items[i]
-		owner := node.Annotations[clusterv1.MachineAnnotation]
-		owns := func(m clusterv1.Machine) bool { return m.Name == owner || m.Status.NodeRef.Name == node.Name }
-		if slices.ContainsFunc(machines.Items, owns) {
-			continue
-		}
-		if node.DeletionTimestamp.IsZero() {
-			leftovers.Nodes = append(leftovers.Nodes, node.Name)
-			seen.State.Workload.NodeUIDs[node.Name] = string(node.UID)
-		} else {
-			leftovers.Going = append(leftovers.Going, node.Name)
-		}
-		if owner == "" && !metav1.HasLabel(node.ObjectMeta, workload.ServerNodeLabel) {
-			leftovers.Unmanaged = append(leftovers.Unmanaged, node.Name)
-		}
-	}
-	seen.State.Workload.Leftovers = leftovers
-	return nil
 }

@@ -99,7 +99,7 @@ func (o *Observer) Observe(
 		}
 		observed.Skipped = state.References | state.RolloutSlots
 		o.askWorkload(ctx, seen, freshness)
-		err = o.readLeftovers(ctx, seen)
+		err = o.readRestored(ctx, seen)
 	}
 	return seen, err
 }

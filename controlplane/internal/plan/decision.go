@@ -73,6 +73,7 @@ const (
 
 	RefuseRestore  Action = "RefuseRestore"
 	BeginRestore   Action = "BeginRestore"
+	CopySnapshot   Action = "CopySnapshot"
 	AdvanceRestore Action = "AdvanceRestore"
 	DeleteNodes    Action = "DeleteNodes"
 )
@@ -94,10 +95,14 @@ type Step struct {
 	StopServer bool `json:"stopServer,omitempty"`
 	// DeleteNode asks ReleaseMachine to delete the Node, which Cluster API will not when every server is deleting.
 	DeleteNode bool `json:"deleteNode,omitempty"`
+	// Compact asks Defragment to drop etcd's history first.
+	Compact bool `json:"compact,omitempty"`
 	// Snapshot is the one that is restored, and Phase the one that the restore enters.
 	Snapshot string                      `json:"snapshot,omitempty"`
 	Phase    controlplanev1.RestorePhase `json:"phase,omitempty"`
 	Nodes    []string                    `json:"nodes,omitempty"`
+	// Workers names the Machines that a restore completes without.
+	Workers []string `json:"workers,omitempty"`
 }
 
 // Same reports whether two steps do the same to the same thing.
@@ -159,6 +164,8 @@ func (s Step) What() string {
 		return "refuse to restore " + s.Snapshot
 	case BeginRestore:
 		return "verify " + s.Snapshot + " and begin to restore it"
+	case CopySnapshot:
+		return "store a new copy of " + s.Snapshot
 	case AdvanceRestore:
 		return fmt.Sprintf("move the restore of %s on to %s", s.Snapshot, s.Phase)
 	case DeleteNodes:

@@ -347,6 +347,9 @@ func (v *View) memberUnhealthy(m *Member) Blocker {
 		blocker.What = fmt.Sprintf("the etcd member of Machine %s %s", s.Name, m.Problem())
 		blocker.Until = orGivenUp(s, "the server recovers")
 	}
+	if m.Liveness == Live && m.Alarm == state.NoSpace {
+		blocker.Until = v.untilSpaceIsBack()
+	}
 	return blocker
 }
 

@@ -129,6 +129,14 @@ func (v *View) outOfSpace() bool {
 	return slices.ContainsFunc(v.Alarms, func(a state.Alarm) bool { return a.Kind == state.NoSpace })
 }
 
+// untilSpaceIsBack says what ends a NOSPACE alarm. Replacing the server does not, since every member holds the same data.
+func (v *View) untilSpaceIsBack() string {
+	if v.Spec.Maintenance.MinUnusedPercent == 0 {
+		return "you set spec.maintenance.defragmentation, so that etcd is compacted and defragmented"
+	}
+	return "every database has been defragmented to below 90% of its quota; if the space is in use, delete objects"
+}
+
 // makeRoom defragments while etcd is out of space. That cannot wait, because etcd then refuses all writes.
 func (p planner) makeRoom() result {
 	if !p.outOfSpace() {
@@ -165,7 +173,8 @@ func (p planner) defragment() result {
 	if !p.fragmented(s) {
 		why = "it is out of space"
 	}
-	return take(Step{Action: Defragment, Machine: s.Name, Member: s.Member.ID, Why: why})
+	// An API server records each compaction before it makes it, so under the alarm it makes none.
+	return take(Step{Action: Defragment, Machine: s.Name, Member: s.Member.ID, Compact: full, Why: why})
 }
 
 // notDefragmenting holds every step while a member is defragmented. A probe cannot show this, since the member may

@@ -118,6 +118,17 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 		phase, age, _ := strings.Cut(v, "/")
 		c.Intent.Restore = state.Restore{Snapshot: "monday", Phase: controlplanev1.RestorePhase(phase), Since: scenarioTime.Add(-duration(age))}
 	},
+	"no-copy": func(c *scene, _ string) { c.Intent.Restore.NoCopy = true },
+	"founder": func(c *scene, v string) { c.Intent.Restore.Founder = v },
+	// MACHINE/AGE OF ITS HEARTBEAT/VERSION. One without a heartbeat has no Node.
+	"worker": func(c *scene, v string) {
+		parts := strings.Split(v+"//", "/")
+		worker := state.Worker{Machine: parts[0], HasNode: parts[1] != "", Version: parts[2]}
+		if worker.HasNode {
+			worker.Heartbeat = scenarioTime.Add(-duration(parts[1]))
+		}
+		c.Workload.Workers = append(c.Workload.Workers, worker)
+	},
 	"leftovers":         func(c *scene, v string) { c.Workload.Leftovers = &state.Leftovers{Nodes: strings.Fields(v)} },
 	"allow-unreachable": func(c *scene, _ string) { c.Spec.Restore.AllowUnreachable = true },
 	"cut-off":           func(c *scene, _ string) { c.Workload.Answers, c.noQuorum = false, true },

@@ -3,9 +3,11 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 const (
@@ -14,9 +16,8 @@ const (
 	requestLifetime = time.Hour
 	// quorumLossConfirmed is how long quorum must stay lost before a restore: several of RKE2's election timeouts.
 	quorumLossConfirmed = 15 * time.Second
-	// watchesDropped is how long Cluster API takes to give up its connection to a dead cluster. A watch that outlived the
-	// restore would wait for revisions that the snapshot does not have, and never see the new Node.
-	watchesDropped = time.Minute
+	// workersReturn is how long workers have to find the restored cluster.
+	workersReturn = 2 * time.Minute
 )
 
 // refounding is beforeInitialization for a cluster whose first server starts from a snapshot.
@@ -124,7 +125,7 @@ func (p planner) restore(d *Decision) {
 		unfounded.Initialized = false
 		planner{Assess(&unfounded), p.policy}.follow(refounding, d)
 	default:
-		d.add(p.deleteRestoredNodes())
+		d.add(p.tidy())
 	}
 }
 
@@ -149,25 +150,26 @@ func (p planner) foundFromSnapshot() result {
 		return wait(p.notJoined(p.Servers[i]))
 	case i >= 0 && p.Workload.Serving:
 		return p.advance(controlplanev1.RestoreTidying, "a new server runs from the snapshot")
-	case p.Now.Sub(restore.Since) < watchesDropped:
-		return wait(Blocker{
-			Reason: controlplanev1.WaitRestore, Since: restore.Since,
-			What:  "Cluster API may still be watching the old cluster",
-			Until: "it has dropped its connection, at " + stamp(restore.Since.Add(watchesDropped)),
-		})
 	}
 	if blockers := p.check(nil, beforeFirstMachine); len(blockers) > 0 {
 		return wait(blockers...)
 	}
-	return p.create("it restores " + restore.Snapshot)
+	// A founder that served has taken its watchers past the copy's revision, so no two founders share a copy.
+	create := p.create("it restores " + restore.Snapshot)
+	if restore.NoCopy || restore.Founder != "" && restore.Founder != create.step.Machine {
+		return take(Step{Action: CopySnapshot, Snapshot: restore.Snapshot, Why: "each try starts from its own"})
+	}
+	return create
 }
 
-// deleteRestoredNodes deletes the snapshot's Nodes whose Machines are gone. It comes before the scale-up, whose
-// hosts may have the old servers' names.
-func (p planner) deleteRestoredNodes() result {
+// tidy deletes the Nodes whose Machines have gone since the snapshot was copied, and then waits for the workers. It
+// comes before the scale-up, whose hosts may have those Nodes' names.
+func (p planner) tidy() result {
 	leftovers := p.Workload.Leftovers
 	if leftovers == nil {
-		return wait(unreachable(p.View))
+		lost := unreachable(p.View)
+		lost.Until = "the new server answers again, or you request the restore anew"
+		return wait(lost)
 	}
 	// Workers that Cluster API never knew are not ours to delete.
 	managed := func(nodes []string) []string {
@@ -181,7 +183,52 @@ func (p planner) deleteRestoredNodes() result {
 	if going := managed(leftovers.Going); len(going) > 0 {
 		return wait(goingNodes(going))
 	}
-	return p.advance(controlplanev1.RestoreCompleted, "no Node is left without its Machine")
+	return p.complete()
+}
+
+// complete ends a restore once each worker has reported to the restored cluster, or is known to need replacing.
+func (p planner) complete() result {
+	since := p.Intent.Restore.Since
+	var absent, newer, silent []string
+	for _, w := range p.Workload.Workers {
+		switch {
+		case !w.HasNode:
+			absent = append(absent, w.Machine)
+		case newerMinor(w.Version, p.Spec.Version):
+			newer = append(newer, w.Machine)
+		case !w.Heartbeat.After(since):
+			silent = append(silent, w.Machine)
+		}
+	}
+	if len(silent) > 0 && p.Now.Sub(since) < workersReturn {
+		return wait(Blocker{
+			Reason: controlplanev1.WaitRestore, Since: since,
+			What:  "the workers " + some(silent) + " have not reported to the restored cluster",
+			Until: "they have, or are given up at " + stamp(since.Add(workersReturn)),
+		})
+	}
+	var causes []string
+	note := func(workers []string, cause string) {
+		if len(workers) > 0 {
+			causes = append(causes, some(workers)+" ("+cause+")")
+		}
+	}
+	note(absent, "joined after the snapshot")
+	note(newer, "a later minor version than the servers")
+	note(silent, "did not report")
+	done := p.advance(controlplanev1.RestoreCompleted, "no Node is left without its Machine, and the workers work")
+	if len(causes) > 0 {
+		done.step.Why = "these workers must be replaced: " + strings.Join(causes, "; ")
+		done.step.Workers = slices.Concat(absent, newer, silent)
+	}
+	return done
+}
+
+// newerMinor reports whether a kubelet is ahead of its API server, which Kubernetes does not support.
+func newerMinor(kubelet, server string) bool {
+	have, haveErr := rke2.ParseVersion(kubelet)
+	limit, limitErr := rke2.ParseVersion(server)
+	return haveErr == nil && limitErr == nil && have.Kubernetes.Minor > limit.Kubernetes.Minor
 }
 
 func goingNodes(nodes []string) Blocker {

@@ -83,6 +83,9 @@ func describe(d plan.Decision) string {
 		if step.StopServer {
 			fmt.Fprintln(&text, "  after telling its host to stop")
 		}
+		if step.Compact {
+			fmt.Fprintln(&text, "  after compacting")
+		}
 		if step.DeleteNode {
 			fmt.Fprintln(&text, "  and delete its Node")
 		}

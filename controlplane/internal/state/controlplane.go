@@ -199,6 +199,8 @@ type Workload struct {
 	RemovedNodes []string `json:"removedNodes,omitempty"`
 	// Leftovers is looked up only at the end of a restore, and is nil if that failed.
 	Leftovers *Leftovers `json:"leftovers,omitempty"`
+	// Workers is looked up with Leftovers.
+	Workers []Worker `json:"workers,omitempty"`
 	// NodeUIDs maps the names of RemovedNodes and Leftovers to their UIDs, which are the precondition of their deletion.
 	NodeUIDs map[string]string `json:"-"`
 }

@@ -53,6 +53,11 @@ type Restore struct {
 	Snapshot string                      `json:"snapshot"`
 	Phase    controlplanev1.RestorePhase `json:"phase"`
 	Since    time.Time                   `json:"since"`
+	// NoCopy is true if no copy of the snapshot has been stored, and Founder names the Machine that was given the copy.
+	NoCopy  bool   `json:"noCopy,omitempty"`
+	Founder string `json:"founder,omitempty"`
+	// WorkersToReplace did not work when the restore completed.
+	WorkersToReplace []string `json:"workersToReplace,omitempty"`
 }
 
 // UnderWay reports whether the restore has yet to end.
@@ -67,6 +72,15 @@ type Leftovers struct {
 	Going []string `json:"going,omitempty"`
 	// Unmanaged are those of them that are not servers and never had a Machine.
 	Unmanaged []string `json:"unmanaged,omitempty"`
+}
+
+// Worker is a worker Machine that had joined before a restore.
+type Worker struct {
+	Machine string `json:"machine"`
+	Version string `json:"version,omitempty"`
+	// HasNode is true if the restored cluster has its Node, and Heartbeat is when that Node's Lease was last renewed.
+	HasNode   bool      `json:"hasNode,omitempty"`
+	Heartbeat time.Time `json:"heartbeat,omitzero"`
 }
 
 // RestoreRequested reports whether the spec holds a request that has had no answer.

@@ -32,6 +32,7 @@ func (r *Report) health(cp *controlplanev1.RKE2ControlPlane) {
 		clusterv1.AvailableReason, clusterv1.NotAvailableReason))
 	if r.View.HasMembers() {
 		update(cp, r.etcdHealth(), inGrace && !settled)
+		r.space(cp)
 	}
 	update(cp, r.componentHealth(), r.withinGrace())
 }

@@ -6,9 +6,11 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+	"github.com/drover-capi/drover/controlplane/internal/objects"
 )
 
 // checkAgainstServers refuses a change after which no new server could join. It compares with the servers and not with
@@ -28,13 +30,23 @@ func (h controlPlaneHook) checkAgainstServers(
 	if err != nil {
 		return err
 	}
-	if newVersion {
+	if newVersion && awaitsRestoredServer(cp) && cp.Spec.Version != "" {
+		f.warn(specAt.Child("version"), "is checked against the snapshot; if the restore is refused, set it back")
+	} else if newVersion {
 		f.versionChange(&cp.Spec, servers)
 	}
 	if reconfigured {
 		return h.checkSettings(ctx, f, old, cp, servers)
 	}
 	return nil
+}
+
+// awaitsRestoredServer reports whether the next server starts from a snapshot, and so joins none of the present ones.
+func awaitsRestoredServer(cp *controlplanev1.RKE2ControlPlane) bool {
+	answer := ptr.Deref(objects.RestoreAnswer(cp), controlplanev1.RestoreStatus{})
+	begun := ptr.Deref(cp.BegunRestore(), controlplanev1.RestoreStatus{})
+	return cp.Spec.Restore.RequestedAt.After(answer.RequestedAt.Time) ||
+		begun.Phase == controlplanev1.RestoreClearing || begun.Phase == controlplanev1.RestoreFounding
 }
 
 // running returns the Machines of the servers that have joined. Until one has, a mistake in the spec can still be corrected.

@@ -79,6 +79,10 @@ type Trap struct {
 	PauseAt Stage `json:"pauseAt,omitempty"`
 	// FailInstaller makes RKE2's installer exit with an error.
 	FailInstaller bool `json:"failInstaller,omitempty"`
+	// FailReset makes `rke2 server --cluster-reset` restore nothing, and still exit with 0.
+	FailReset bool `json:"failReset,omitempty"`
+	// SlowDownload makes its download count as taking 20 minutes, without waiting for them.
+	SlowDownload bool `json:"slowDownload,omitempty"`
 }
 
 // TrapRequest sets a trap in a cluster, which need not exist yet.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover-capi/drover/test/lab/cloudinit"
 	"github.com/drover-capi/drover/test/lab/disk"
@@ -58,7 +59,15 @@ func (m *Machine) rke2(ctx context.Context, c shell.Call) error {
 	case installed == "":
 		return errors.New("RKE2 is not installed")
 	case restores:
-		return m.service.Restore(ctx, snapshot)
+		snapshot, limit, limited := strings.Cut(snapshot, " --etcd-s3-timeout=")
+		timeout, err := time.ParseDuration(limit)
+		if !limited {
+			timeout, err = rke2.DefaultS3Timeout, nil
+		}
+		if err != nil {
+			return err
+		}
+		return m.service.Restore(ctx, snapshot, timeout, m.spec.Trap)
 	case slices.Equal(c.Args, []string{"--version"}):
 		_, err := fmt.Fprintln(c.Stdout, "rke2 version", installed)
 		return err

@@ -181,7 +181,9 @@ func (s *server) runEtcdOnce(ctx context.Context, spec process.Spec) error {
 			p.Signal(syscall.SIGCONT)
 		}
 	})
+	prober := process.Go(ctx, func(ctx context.Context) { s.killWhileAlarmed(ctx, p.Kill) })
 	<-p.Done()
+	prober.Stop()
 	freezer.Stop()
 	s.update(func(status *Status) { status.EtcdRunning = false })
 	s.stopped(timeline.Etcd, control.KillEtcd)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"go.etcd.io/bbolt"
@@ -18,11 +19,18 @@ import (
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
-const snapshotsDir = DataDir + "/snapshots"
+const (
+	snapshotsDir = DataDir + "/snapshots"
+	resetFlag    = DataDir + "/reset-flag"
+
+	// DefaultS3Timeout is how long RKE2 allows for a download, and slowDownload how long a trapped one counts as taking.
+	DefaultS3Timeout = 5 * time.Minute
+	slowDownload     = 20 * time.Minute
+)
 
 // Restore does what `rke2 server --cluster-reset --cluster-reset-restore-path` does with a snapshot in S3, with etcd's
 // own code. It leaves the data of a cluster of one, and starts nothing.
-func (s *Service) Restore(ctx context.Context, name string) error {
+func (s *Service) Restore(ctx context.Context, name string, timeout time.Duration, trap control.Trap) error {
 	c, err := readConfig(s.Disk)
 	switch {
 	case err != nil:
@@ -34,9 +42,21 @@ func (s *Service) Restore(ctx context.Context, name string) error {
 	case !c.on("etcd-s3") || name != path.Base(name):
 		return errors.New("the lab restores only from S3, by a bare file name")
 	}
+	if trap.SlowDownload && timeout < slowDownload {
+		return fmt.Errorf("retrieving %s from S3: %w", name, context.DeadlineExceeded)
+	}
 	file, err := s.download(ctx, c, name)
 	if err != nil {
 		return fmt.Errorf("retrieving %s from S3: %w", name, err)
+	}
+	if err := s.Disk.Write(resetFlag, nil, 0o600); err != nil {
+		return err
+	}
+	if trap.FailReset {
+		// RKE2 has made CAs of its own by then, and reports the shutdown as a success.
+		s.Record(timeline.Event{Kind: timeline.Noted, Actor: timeline.RKE2, Detail: "the reset cannot pull an image, and exits with 0"})
+		_, err := loadSecrets(s.Disk, c)
+		return err
 	}
 	member := newMemberName(nodeName(c, s.Hostname))
 	if err := snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{

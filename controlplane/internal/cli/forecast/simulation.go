@@ -139,7 +139,7 @@ func (s *simulation) take(step plan.Step) plan.Step {
 		// The control plane is gone, so the planner will only report that there is no Cluster.
 		s.Deleting, s.Cluster = false, state.Cluster{}
 	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.Defragment,
-		plan.RefuseRestore, plan.BeginRestore, plan.AdvanceRestore, plan.DeleteNodes:
+		plan.RefuseRestore, plan.BeginRestore, plan.CopySnapshot, plan.AdvanceRestore, plan.DeleteNodes:
 		s.maintain(step, machine)
 	}
 	return step
@@ -168,6 +168,8 @@ func (s *simulation) maintain(step plan.Step, machine *state.Machine) {
 		s.Intent.RestoreAnswered, s.Intent.Restore =
 			s.Spec.Restore.RequestedAt, state.Restore{Snapshot: step.Snapshot, Phase: step.Phase}
 		s.Workload.Leftovers = &state.Leftovers{}
+	case plan.CopySnapshot:
+		s.Intent.Restore.NoCopy, s.Intent.Restore.Founder = false, ""
 	case plan.DeleteNodes:
 		s.Workload.Leftovers, s.Workload.RemovedNodes = &state.Leftovers{}, nil
 	default:

@@ -52,7 +52,10 @@ func build(capture *Capture) ControlPlane {
 		cp.LastSnapshot = &SavedSnapshot{Name: last.Name, SavedAt: last.Time}
 	}
 	if restore := v.Intent.Restore; restore.Phase != "" {
-		cp.Restore = &Restore{Snapshot: restore.Snapshot, Phase: string(restore.Phase), Since: restore.Since}
+		cp.Restore = &Restore{
+			Snapshot: restore.Snapshot, Phase: string(restore.Phase), Since: restore.Since,
+			WorkersToReplace: restore.WorkersToReplace,
+		}
 	}
 	if capture.Partial {
 		cp.Blockers = capture.Controller.reported()

@@ -73,6 +73,8 @@ type Restore struct {
 	Snapshot string    `json:"snapshot"`
 	Phase    string    `json:"phase"`
 	Since    time.Time `json:"since"`
+	// WorkersToReplace did not work when the restore completed.
+	WorkersToReplace []string `json:"workersToReplace,omitempty"`
 }
 
 // Server is a Machine, or an etcd member or server Node that has none.

@@ -64,6 +64,9 @@ func (cp *ControlPlane) Print(page *terminal.Page) {
 	if restore := cp.Restore; restore != nil {
 		page.Line(terminal.Bold.Text("Restore: "),
 			terminal.Plain.Text("%s since %s, from %s", restore.Phase, Ago(restore.Since, cp.ObservedAt), restore.Snapshot))
+		if len(restore.WorkersToReplace) > 0 {
+			page.Line(terminal.Bold.Text("Workers that it left to replace: "), plain(strings.Join(restore.WorkersToReplace, ", ")))
+		}
 	}
 	page.Line(terminal.Bold.Text("Next step: "), plain(cp.next()))
 	PrintBlockers(page, "Waiting for:", cp.Blockers, cp.ObservedAt)

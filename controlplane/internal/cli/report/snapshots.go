@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -23,8 +24,12 @@ type StoredSnapshot struct {
 	Name    string    `json:"name"`
 	Size    int64     `json:"sizeBytes"`
 	SavedAt time.Time `json:"savedAt"`
-	// SavedBy is Drover if it has the name of Drover's snapshots of this cluster, and otherwise RKE2.
+	// SavedBy is Drover if it has the name of Drover's snapshots of this cluster or of a copy, and otherwise RKE2.
 	SavedBy string `json:"savedBy"`
+	// Copy is true if it was made from another snapshot for a restore.
+	Copy bool `json:"copy,omitempty"`
+	// Version is that of its oldest server, if known.
+	Version string `json:"version,omitempty"`
 }
 
 // ListOf converts a bucket's snapshots to their form in the JSON output.
@@ -34,7 +39,9 @@ func ListOf(snapshots []backup.Snapshot) SnapshotList {
 		Snapshots: []StoredSnapshot{},
 	}
 	for _, s := range snapshots {
-		stored := StoredSnapshot{Name: s.Name, Size: s.Size, SavedAt: s.Saved.UTC(), SavedBy: "RKE2"}
+		stored := StoredSnapshot{
+			Name: s.Name, Size: s.Size, SavedAt: s.Saved.UTC(), SavedBy: "RKE2", Copy: s.Copy, Version: s.Version,
+		}
 		if s.ByDrover {
 			stored.SavedBy = "Drover"
 		}
@@ -51,9 +58,15 @@ func (l SnapshotList) Print(page *terminal.Page, now time.Time) {
 	}
 	var rows [][]terminal.Span
 	for _, s := range l.Snapshots {
-		rows = append(rows, []terminal.Span{plain(s.Name), plain(s.SavedBy), mebibytes(s.Size), plain(Ago(s.SavedAt, now))})
+		by := s.SavedBy
+		if s.Copy {
+			by += " (copy)"
+		}
+		rows = append(rows, []terminal.Span{
+			plain(s.Name), plain(by), mebibytes(s.Size), plain(Ago(s.SavedAt, now)), plain(cmp.Or(s.Version, "unknown")),
+		})
 	}
-	page.Table([]string{"NAME", "BY", "SIZE", "SAVED"}, rows)
+	page.Table([]string{"NAME", "BY", "SIZE", "SAVED", "VERSION"}, rows)
 }
 
 func mebibytes(size int64) terminal.Span {
