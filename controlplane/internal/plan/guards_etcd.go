@@ -347,8 +347,13 @@ func (v *View) memberUnhealthy(m *Member) Blocker {
 		blocker.What = fmt.Sprintf("the etcd member of Machine %s %s", s.Name, m.Problem())
 		blocker.Until = orGivenUp(s, "the server recovers")
 	}
-	if m.Liveness == Live && m.Alarm == state.NoSpace {
+	switch unattributed := func(a state.Alarm) bool { return a.Member == 0 }; {
+	case m.Liveness != Live:
+	case m.Alarm == state.NoSpace:
 		blocker.Until = v.untilSpaceIsBack()
+	case slices.ContainsFunc(v.Alarms, unattributed):
+		// Every member counts as failed then, so none can be replaced.
+		blocker.Until = "you restore a snapshot with --force, as etcd cannot tell whose data is right"
 	}
 	return blocker
 }

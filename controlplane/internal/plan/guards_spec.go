@@ -47,10 +47,15 @@ func clusterReady(v *View, _ *Server) []Blocker {
 
 func noForeignMachine(v *View, _ *Server) []Blocker {
 	return each(v.Servers, func(s *Server) bool { return v.whyForeign(s) != "" }, func(s *Server) Blocker {
+		until := "you delete it, or make it a Machine that the control plane can adopt"
+		if s.Foreign == "" {
+			// Deleting it would not do: it may have our hook, which comes off only once it is adopted.
+			until = "you set spec.version, or the Machine's, so that it is"
+		}
 		return Blocker{
 			Reason: controlplanev1.WaitForeignMachine, Machine: s.Name,
 			What:  fmt.Sprintf("Machine %s is a server of this Cluster, but %s", s.Name, v.whyForeign(s)),
-			Until: "you delete it, or make it a Machine that the control plane can adopt",
+			Until: until,
 		}
 	})
 }
