@@ -1823,8 +1823,17 @@ spec:
               restore:
                 description: restore is the answer to the latest spec.restore.
                 properties:
+                  copy:
+                    description: copy names the object in the bucket's folder from
+                      which the first new server starts. It is removed at the end.
+                    type: string
+                  founder:
+                    description: founder is the Machine that was given the copy. If
+                      it is deleted, the next one gets a new copy.
+                    type: string
                   message:
-                    description: message says why the request was refused.
+                    description: message says why the request was refused, or why
+                      workers must be replaced.
                     type: string
                   phase:
                     description: phase is Refused, or else Clearing, Founding, Tidying
@@ -1839,9 +1848,15 @@ spec:
                     format: date-time
                     type: string
                   snapshot:
-                    description: snapshot is the request's, or the unpacked copy that
-                      is restored in place of a compressed one.
+                    description: snapshot is the request's.
                     type: string
+                  workersToReplace:
+                    description: workersToReplace names the worker Machines that did
+                      not work when the restore completed, 1000 at most.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - phase
                 - requestedAt

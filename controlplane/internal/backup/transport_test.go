@@ -69,7 +69,7 @@ func TestTheStoresCertificateIsVerified(t *testing.T) {
 	founded := storeAt(endpoint)
 	founded.Annotations = map[string]string{controlplanev1.VerifyS3Annotation: "true"}
 	for _, b := range []*Bucket{openWith(t, storeAt(endpoint), other.Cert), openWith(t, founded, nil)} {
-		g.Expect(b.Save(t.Context(), "a", strings.NewReader("data"), "token")).To(MatchError(ContainSubstring("cannot be verified")))
+		g.Expect(b.Save(t.Context(), "a", strings.NewReader("data"), "token", "")).To(MatchError(ContainSubstring("cannot be verified")))
 	}
 	g.Expect(requests.Load()).To(BeZero())
 
