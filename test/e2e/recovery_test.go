@@ -24,6 +24,9 @@ import (
 	"github.com/drover-capi/drover/test/lab/control"
 )
 
+// No two of these clusters share a host's name: Cluster API takes a new Node's event for the Machine that has a Node of
+// that name, in whichever cluster.
+
 var _ = Describe("A restore onto hosts that keep their names", Ordered, Label("recovery", "fixed-hosts"), func() {
 	c := sharedCluster(onHosts("h1", "h2", "h3", "h4", "h5"), withMaxSurge(0), withBucket, func(b *blueprint.Blueprint) {
 		b.AddWorkers(1)
@@ -71,7 +74,7 @@ var _ = Describe("A restore onto hosts that keep their names", Ordered, Label("r
 })
 
 var _ = Describe("A restore onto the only host", Ordered, Label("recovery", "second-try"), func() {
-	c := sharedCluster(onHosts("h1"), withBucket)
+	c := sharedCluster(onHosts("only"), withBucket)
 
 	It("starts no server after a reset that only exited with 0, and succeeds after one that had served is deleted", func() {
 		old := c.reach(1)[0]
@@ -106,7 +109,7 @@ var _ = Describe("A restore onto the only host", Ordered, Label("recovery", "sec
 })
 
 var _ = Describe("A bad upgrade", Ordered, Label("recovery", "roll-back"), func() {
-	c := sharedCluster(onHosts("h1", "h2"), withBucket, func(b *blueprint.Blueprint) {
+	c := sharedCluster(onHosts("blue", "green"), withBucket, func(b *blueprint.Blueprint) {
 		b.ControlPlane.Spec.Maintenance.Snapshots.BeforeUpgrade = new(true)
 	})
 

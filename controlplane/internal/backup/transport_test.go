@@ -97,8 +97,8 @@ func TestNoErrorRepeatsTheEndpoint(t *testing.T) {
 			})
 			b := openWith(t, storeAt(server.Listener.Addr().String()), nil)
 			_, listing := b.List(t.Context())
-			_, reading := b.Prepare(t.Context(), "a", "token")
-			saving := b.Save(t.Context(), "a", bytes.NewReader(nil), "token")
+			_, reading := b.Copy(t.Context(), "a", Target{Token: "token"})
+			saving := b.Save(t.Context(), "a", bytes.NewReader(nil), "token", "")
 			NewWithT(t).Expect([]error{listing, reading, saving}).To(HaveEach(MatchError(Not(ContainSubstring("hush")))))
 		})
 	}
@@ -116,7 +116,7 @@ func TestErrorsStillNameTheirCause(t *testing.T) {
 	b := openWith(t, storeAt(server.Listener.Addr().String()), nil)
 	g.Expect(b.List(t.Context())).Error().To(MatchError(HaveSuffix("403 Forbidden: SignatureDoesNotMatch")))
 	errEtcd := errors.New("etcd has stopped")
-	g.Expect(b.Save(t.Context(), "a", iotest.ErrReader(errEtcd), "token")).To(MatchError(errEtcd))
+	g.Expect(b.Save(t.Context(), "a", iotest.ErrReader(errEtcd), "token", "")).To(MatchError(errEtcd))
 }
 
 // Check makes no connection, so none of these addresses is dialled even if the guard is broken.

@@ -40,9 +40,9 @@ func oneDown() *state.ControlPlane {
 		Intent:   state.Intent{LastSnapshot: state.SavedSnapshot{Time: time.Unix(500, 0)}},
 		Machines: []state.Machine{
 			{Name: "a", Version: version, CertificatesExpire: time.Unix(7000, 0), Node: state.Node{Name: "a", Exists: state.Yes},
-				Etcd: state.MemberStatus{Member: 1, Leader: 1, Members: members, Disconnected: []state.ID{3}}},
+				Etcd: state.MemberStatus{Member: 1, Leader: 1, Members: members, Disconnected: []state.ID{3}, DBSize: 500, DBQuota: 2000}},
 			{Name: "b", Version: version, CertificatesExpire: time.Unix(6000, 0), Node: state.Node{Name: "b", Exists: state.Yes},
-				Etcd: state.MemberStatus{Member: 2, Leader: 1, Members: members}},
+				Etcd: state.MemberStatus{Member: 2, Leader: 1, Members: members, DBSize: 400, DBQuota: 1000}},
 			{Name: "c", Version: version, KubeletVersion: "v1.34.2+rke2r1", Node: state.Node{Name: "c", Exists: state.Yes}, Etcd: state.MemberStatus{FailingSince: start.Add(-time.Minute)}},
 		},
 	}
@@ -81,6 +81,7 @@ func TestADeadMember(t *testing.T) {
 	b.Expect(b.scrape()).To(ConsistOf(
 		`desired_replicas{} 3`, `outdated_machines{} 0`, `etcd_quorum{} 1`, `fault_tolerance{} 0`,
 		`up_to_date_machines{} 2`, `desired_version_info{version="v1.34.3+rke2r1"} 1`, `last_snapshot_timestamp_seconds{} 500`,
+		`etcd_database_size_bytes{} 400`, `etcd_database_quota_bytes{} 1000`,
 		`machines{version="v1.34.3+rke2r1"} 2`, `machines{version="v1.34.2+rke2r1"} 1`,
 		`etcd_members{state="healthy"} 2`, `etcd_members{state="down"} 1`, `etcd_members{state="learner"} 0`,
 		`etcd_members{state="alarmed"} 0`, `etcd_members{state="silent"} 0`, `etcd_members{state="unowned"} 0`,
