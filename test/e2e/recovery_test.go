@@ -50,6 +50,7 @@ var _ = Describe("A restore onto hosts that keep their names", Ordered, Label("r
 		bucket, content := must(lab.Bucket(ctx, c.key)), c.object(snapshot)
 		must(must(bucket.Client()).PutObject(ctx, bucket.Name, "/"+snapshotFolder+"/"+scheduled,
 			bytes.NewReader(content), int64(len(content)), minio.PutObjectOptions{}))
+		Expect(c.listSnapshots()).To(MatchRegexp(`(?m)^` + scheduled + ` +RKE2 .*\(\d+s ago\)`))
 
 		c.inject(old[0], control.PowerOff)
 		c.inject(old[1], control.PowerOff)

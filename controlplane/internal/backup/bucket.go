@@ -161,7 +161,9 @@ func (b *Bucket) List(ctx context.Context) ([]Snapshot, error) {
 
 func (b *Bucket) listFolder(ctx context.Context, folder string, found map[string]Snapshot) error {
 	prefix := strings.TrimSuffix(path.Join(folder, "name"), "name")
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: prefix}) {
+	// Stores differ in what they make of a leading slash, so such a folder is listed with no delimiter.
+	options := minio.ListObjectsOptions{Prefix: prefix, Recursive: strings.HasPrefix(prefix, "/")}
+	for object := range b.client.ListObjectsIter(ctx, b.name, options) {
 		switch name := strings.TrimPrefix(object.Key, prefix); {
 		case refusesKey(object.Err):
 			return nil
@@ -169,7 +171,7 @@ func (b *Bucket) listFolder(ctx context.Context, folder string, found map[string
 			return fmt.Errorf("listing bucket %s: %w", b.name, storeError(object.Err))
 		case len(found) == maxListed:
 			return fmt.Errorf("the folder in bucket %s holds more than %d objects", b.name, maxListed)
-		case name != "" && !strings.Contains(name, "/"):
+		case name != "" && !strings.Contains(name, "/") && !object.LastModified.IsZero():
 			isCopy := strings.HasPrefix(name, copyPrefix) || strings.HasPrefix(name, unpackedPrefix)
 			found[name] = Snapshot{
 				Name: name, Size: object.Size, Saved: object.LastModified,
