@@ -50,6 +50,7 @@ type flags struct {
 	rollouts     int32
 	liveReads    int
 	identity     inplace.Identity
+	updater      updaterFlags
 }
 
 func (f *flags) add(set *pflag.FlagSet) {
@@ -76,6 +77,7 @@ func (f *flags) add(set *pflag.FlagSet) {
 	set.StringVar(&f.identity.CertFile, "runtime-extension-client-cert-file", "",
 		"Certificate to show to the runtime extension for in-place updates.")
 	set.StringVar(&f.identity.KeyFile, "runtime-extension-client-key-file", "", "Key of that certificate.")
+	f.updater.add(set)
 }
 
 // The CRD migrator's rights.
@@ -93,8 +95,14 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 	if err != nil {
 		return fmt.Errorf("indexing Machines: %w", err)
 	}
+	updater, err := f.updater.setup(mgr, opts, f.anyNamespace)
+	if err != nil {
+		return fmt.Errorf("setting up the updater: %w", err)
+	}
 	reconciler := &controller.Reconciler{
-		Shared:  act.Shared{AnyNamespace: f.anyNamespace, Identity: f.identity, Saves: semaphore.NewWeighted(act.MaxSaves)},
+		Shared: act.Shared{
+			AnyNamespace: f.anyNamespace, Identity: f.identity, Updater: updater, Saves: semaphore.NewWeighted(act.MaxSaves),
+		},
 		Limiter: controller.NewReadLimiter(f.liveReads, controller.LiveReadTimeout),
 		Client:  mgr.GetClient(),
 		Observer: &observe.Observer{
@@ -106,6 +114,7 @@ func (f *flags) setup(ctx context.Context, mgr ctrl.Manager, opts manager.Option
 				ManagerStatus: controlplanev1.ManagerStatus{
 					MaxConcurrentRollouts: f.rollouts,
 					InPlaceUpdates:        feature.Gates.Enabled(feature.InPlaceUpdates),
+					Updater:               updater != nil,
 				},
 				Namespace: opts.Namespace, WatchFilter: opts.WatchFilter,
 			},

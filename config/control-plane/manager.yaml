@@ -18,6 +18,7 @@ spec:
             - --concurrency=${CONCURRENCY_NUMBER:=100}
             - --allow-cross-namespace-references=${DROVER_ALLOW_CROSS_NAMESPACE_REFERENCES:=false}
             - --max-concurrent-rollouts=${DROVER_MAX_CONCURRENT_ROLLOUTS:=0}
+            - --updater-image=${DROVER_UPDATER_IMAGE:=none}
             - --feature-gates=InPlaceUpdates=${EXP_IN_PLACE_UPDATES:=false}
           # No CPU limit: a throttled probe would take a healthy member for a slow one.
           resources:

@@ -33,12 +33,12 @@ groups:
         annotations:
           summary: "An etcd database of {{ $labels.cluster_namespace }}/{{ $labels.control_plane }} is over 80% of its quota, at which writes end."
       - alert: DroverNeedsAPerson
-        expr: drover_control_plane_waiting_seconds{reason=~"SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 600
+        expr: drover_control_plane_waiting_seconds{reason=~"SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|UpdateFailed|ReplacementForbidden|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.cluster_namespace }}/{{ $labels.control_plane }} waits for {{ $labels.reason }}, which does not end by itself."
       - alert: DroverWaitingLong
-        expr: drover_control_plane_waiting_seconds{reason!~"Paused|OutsideMaintenanceWindow|RolloutHeld|RolloutQueued|SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 3600
+        expr: drover_control_plane_waiting_seconds{reason!~"Paused|OutsideMaintenanceWindow|RolloutHeld|RolloutQueued|SecretUnusable|TemplateMissing|ReferenceUnusable|InvalidSpec|UnsupportedVersionChange|CriticalSettingChanged|JoinRefused|EndpointInUse|UpdateFailed|ReplacementForbidden|ForeignMachine|NoServersLeft|ServersDisagree|EtcdCredentialsRejected|RemediationRetriesExhausted|OnlyServer|QuorumAtRisk|NoQuorum|PortForwardFailed|StepFailed"} > 3600
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.cluster_namespace }}/{{ $labels.control_plane }} has waited over an hour for {{ $labels.reason }}."

@@ -47,6 +47,8 @@ type Options struct {
 	Namespace string
 	// SkipCRDMigrationPhases is for MigrateCRDs.
 	SkipCRDMigrationPhases []string
+	// WebhookCertDir holds the webhook server's certificate.
+	WebhookCertDir string
 }
 
 // The diagnostics server asks the API server who its callers are, and whether they may read metrics.

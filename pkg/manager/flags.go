@@ -72,7 +72,7 @@ func (s *settings) addFlags(fs *pflag.FlagSet, role Role) {
 
 	fs.StringVar(&s.webhook.Host, "webhook-host", "", "Address of the webhook server. The default is every interface.")
 	fs.IntVar(&s.webhook.Port, "webhook-port", webhook.DefaultPort, "Port of the webhook server.")
-	fs.StringVar(&s.webhook.CertDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs/",
+	fs.StringVar(&s.WebhookCertDir, "webhook-cert-dir", "/tmp/k8s-webhook-server/serving-certs/",
 		"Folder that holds the webhook server's tls.crt and tls.key.")
 	fs.StringVar(&s.healthAddress, "health-addr", ":9440", "Address of /healthz and /readyz.")
 	fs.StringVar(&s.profilerAddress, "profiler-address", "",
@@ -117,7 +117,7 @@ func (s *settings) managerOptions(role Role) (ctrl.Options, error) {
 	if err != nil {
 		return ctrl.Options{}, fmt.Errorf("reading the --tls flags: %w", err)
 	}
-	s.webhook.TLSOpts = tlsOptions
+	s.webhook.TLSOpts, s.webhook.CertDir = tlsOptions, s.WebhookCertDir
 
 	options := ClientOptions(s.Namespace, role.Trim)
 	options.Cache.SyncPeriod = &s.syncPeriod

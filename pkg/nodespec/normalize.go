@@ -13,6 +13,9 @@ import (
 	"github.com/drover-capi/drover/pkg/userdata"
 )
 
+// MaxRunningSpec is the largest spec, as JSON, that an RKE2Config keeps in its RunningSpecAnnotation.
+const MaxRunningSpec = 192 << 10
+
 // Default fills in what admission adds to a spec.
 func Default(spec *bootstrapv1.RKE2ConfigSpec) {
 	if spec.AgentConfig.Format == "" {

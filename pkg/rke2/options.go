@@ -14,7 +14,12 @@ const (
 	ConfigFile     = ConfigDir + "/config.yaml"
 	RegistriesFile = ConfigDir + "/registries.yaml"
 	DefaultDataDir = "/var/lib/rancher/rke2"
+	// ArtifactDir holds the release of an air-gapped node.
+	ArtifactDir = "/opt/rke2-artifacts"
 )
+
+// ReleasesURL has a folder for each release.
+const ReleasesURL = "https://github.com/rancher/rke2/releases/download"
 
 const supervisorPort = "9345"
 

@@ -16,7 +16,7 @@ const (
 	successMarker = "/run/cluster-api/bootstrap-success.complete"
 	// installedMarker outlives a reboot.
 	installedMarker = "/etc/cluster-api/bootstrap-success.complete"
-	artifacts       = "/opt/rke2-artifacts"
+	artifacts       = rke2.ArtifactDir
 	cisScriptPath   = "/opt/rke2-cis-script.sh"
 	failed          = "RKE2 bootstrap failed: "
 )

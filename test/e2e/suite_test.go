@@ -58,6 +58,10 @@ var _ = SynchronizedBeforeSuite(func() []byte {
 	binary := must(filepath.Abs("../../bin/lab"))
 	Expect(binary).To(BeARegularFile(), "run the suite with `make e2e`, which builds the lab")
 	dir := must(os.MkdirTemp("", "drover-e2e-"))
+	if *image != "" {
+		// Real hosts are too slow to start for a second lab, and the updater leaves alone a cluster that does not ask for it.
+		installUpdater(*image)
+	}
 	must(control.Up(ctx, control.Options{Binary: binary, Dir: dir, Image: *image, Progress: GinkgoWriter}))
 	return []byte(dir)
 }, func(dir []byte) {

@@ -47,7 +47,7 @@ func run(ctx context.Context) (err error) {
 		},
 	}
 	root.PersistentFlags().StringVar(&c.dir, "dir", c.inProject("out", "lab"), "the lab's folder")
-	root.AddCommand(c.tools(), c.up(), c.serve(), c.status(), c.restart(), c.upgrade(), c.down(), c.demo(), c.bench(), c.fault(), c.pause(), c.heal(), c.report(), c.s3())
+	root.AddCommand(c.tools(), c.up(), c.serve(), c.status(), c.restart(), c.upgrade(), c.down(), c.demo(), c.bench(), c.fault(), c.pause(), c.heal(), c.report(), c.s3(), systemctl())
 	return root.ExecuteContext(ctx)
 }
 

@@ -55,7 +55,7 @@ func Setup(mgr ctrl.Manager) error {
 	}
 	const mutatePath = "/mutate-bootstrap-cluster-x-k8s-io-v1beta2-rke2config"
 	for path, handler := range map[string]admission.Handler{
-		mutatePath:              verbatim.Defaulter[bootstrapv1.RKE2Config](Config()),
+		mutatePath:              keepRunningSpec(verbatim.Defaulter[bootstrapv1.RKE2Config](Config())),
 		mutatePath + "template": keepStoredSpec(verbatim.Defaulter[bootstrapv1.RKE2ConfigTemplate](Template())),
 	} {
 		mgr.GetWebhookServer().Register(path, &admission.Webhook{Handler: handler})

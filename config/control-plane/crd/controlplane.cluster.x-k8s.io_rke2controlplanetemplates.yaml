@@ -687,6 +687,42 @@ spec:
                             required:
                             - minUnusedPercent
                             type: object
+                          inPlace:
+                            description: |-
+                              inPlace has Drover's updater change RKE2's version and configuration on the running servers and workers.
+                              Without it, they are replaced.
+                            properties:
+                              allowAPIPause:
+                                description: allowAPIPause lets a cluster of one or
+                                  two servers be updated, though its API stops while
+                                  a server restarts.
+                                type: boolean
+                              artifactURL:
+                                description: |-
+                                  artifactURL is a mirror of RKE2's releases, with a folder for each version. The default is RKE2's own releases
+                                  or, for an air-gapped node, its folder /opt/rke2-artifacts. It cannot hold credentials.
+                                maxLength: 1024
+                                pattern: ^https?://[^@?#$\s]+$
+                                type: string
+                              healthTimeoutSeconds:
+                                description: |-
+                                  healthTimeoutSeconds is how long a restarted node has to become healthy before its host undoes the update.
+                                  The default is 600.
+                                format: int32
+                                maximum: 86400
+                                minimum: 30
+                                type: integer
+                              policy:
+                                description: |-
+                                  policy says what happens to a server whose change cannot be made in place. With Prefer it is replaced. With
+                                  Require the rollout waits. Repairs, scaling and workers are the same under both.
+                                enum:
+                                - Prefer
+                                - Require
+                                type: string
+                            required:
+                            - policy
+                            type: object
                           snapshots:
                             description: snapshots configures the snapshots that Drover
                               itself saves to serverConfig.etcd.backupConfig.s3.
@@ -1803,6 +1839,9 @@ spec:
                       planes may roll at once. Unset, there is no limit.
                     format: int32
                     type: integer
+                  updater:
+                    description: updater is true if it runs Drover's own updater.
+                    type: boolean
                 type: object
               observedGeneration:
                 description: observedGeneration is the generation that this status
@@ -2627,6 +2666,42 @@ spec:
                                 type: integer
                             required:
                             - minUnusedPercent
+                            type: object
+                          inPlace:
+                            description: |-
+                              inPlace has Drover's updater change RKE2's version and configuration on the running servers and workers.
+                              Without it, they are replaced.
+                            properties:
+                              allowAPIPause:
+                                description: allowAPIPause lets a cluster of one or
+                                  two servers be updated, though its API stops while
+                                  a server restarts.
+                                type: boolean
+                              artifactURL:
+                                description: |-
+                                  artifactURL is a mirror of RKE2's releases, with a folder for each version. The default is RKE2's own releases
+                                  or, for an air-gapped node, its folder /opt/rke2-artifacts. It cannot hold credentials.
+                                maxLength: 1024
+                                pattern: ^https?://[^@?#$\s]+$
+                                type: string
+                              healthTimeoutSeconds:
+                                description: |-
+                                  healthTimeoutSeconds is how long a restarted node has to become healthy before its host undoes the update.
+                                  The default is 600.
+                                format: int32
+                                maximum: 86400
+                                minimum: 30
+                                type: integer
+                              policy:
+                                description: |-
+                                  policy says what happens to a server whose change cannot be made in place. With Prefer it is replaced. With
+                                  Require the rollout waits. Repairs, scaling and workers are the same under both.
+                                enum:
+                                - Prefer
+                                - Require
+                                type: string
+                            required:
+                            - policy
                             type: object
                           snapshots:
                             description: snapshots configures the snapshots that Drover

@@ -82,6 +82,13 @@ rules:
 - apiGroups:
   - cluster.x-k8s.io
   resources:
+  - machinedeployments
+  - machinesets
+  verbs:
+  - get
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
   - machines
   verbs:
   - create
@@ -148,4 +155,15 @@ rules:
   resources:
   - extensionconfigs
   verbs:
+  - create
   - list
+- apiGroups:
+  - runtime.cluster.x-k8s.io
+  resourceNames:
+  - drover-updater
+  resources:
+  - extensionconfigs
+  verbs:
+  - delete
+  - get
+  - patch

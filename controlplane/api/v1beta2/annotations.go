@@ -69,6 +69,11 @@ const (
 	// InPlaceUpdateAnnotation, on the Machine's RKE2Config, holds the runtime extension's verdict on a change, and the
 	// target that it approved.
 	InPlaceUpdateAnnotation = "rke2.controlplane.cluster.x-k8s.io/in-place-update"
+	// UpdateProgressAnnotation, on the RKE2Config of a server or a worker, holds the updater's latest attempt. Removing
+	// it after a failure has the update tried again.
+	UpdateProgressAnnotation = "rke2.controlplane.cluster.x-k8s.io/update-progress"
+	// UpdatedAnnotation holds when the Machine's latest update began. For spec.rollout.after it counts as its creation.
+	UpdatedAnnotation = "rke2.controlplane.cluster.x-k8s.io/updated"
 	// RemediationForAnnotation names the remediated Machine that this one replaces, and counts the retries.
 	RemediationForAnnotation = "controlplane.cluster.x-k8s.io/remediation-for"
 	// PropagatedLabelsAnnotation lists the labels that came from machineTemplate.metadata, so that they can be removed.

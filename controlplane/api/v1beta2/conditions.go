@@ -109,6 +109,8 @@ const (
 	WaitRemediationLimit WaitReason = "RemediationRetriesExhausted"
 	WaitReplacement      WaitReason = "ReplacementPending"
 	WaitUpdate           WaitReason = "UpdatingInPlace"
+	WaitUpdateFailed     WaitReason = "UpdateFailed"
+	WaitNeedsNewHost     WaitReason = "ReplacementForbidden"
 )
 
 // Waits for etcd.

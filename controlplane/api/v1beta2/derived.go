@@ -48,6 +48,6 @@ func (r WaitReason) NeedsOperator() bool {
 		WaitSecretUnusable, WaitTemplateMissing, WaitReferenceUnusable, WaitInvalidSpec, WaitUnsupportedVersion,
 		WaitCriticalSettingChange, WaitForeignMachine, WaitNoServers, WaitServersDisagree, WaitEtcdCredentials,
 		WaitRemediationLimit, WaitOnlyServer, WaitQuorumAtRisk, WaitNoQuorum, WaitPortForward,
-		WaitJoinRefused, WaitEndpointInUse,
+		WaitJoinRefused, WaitEndpointInUse, WaitUpdateFailed, WaitNeedsNewHost,
 	}, r)
 }

@@ -13,6 +13,11 @@ type Maintenance struct {
 	// +kubebuilder:validation:MaxItems=32
 	Windows []MaintenanceWindow `json:"windows,omitempty"`
 
+	// inPlace has Drover's updater change RKE2's version and configuration on the running servers and workers.
+	// Without it, they are replaced.
+	// +optional
+	InPlace InPlace `json:"inPlace,omitempty,omitzero"`
+
 	// snapshots configures the snapshots that Drover itself saves to serverConfig.etcd.backupConfig.s3.
 	// +optional
 	Snapshots Snapshots `json:"snapshots,omitempty,omitzero"`
@@ -95,4 +100,8 @@ type ManagerStatus struct {
 	// inPlaceUpdates is true if it offers changes to a runtime extension before it replaces a Machine.
 	// +optional
 	InPlaceUpdates bool `json:"inPlaceUpdates,omitempty"`
+
+	// updater is true if it runs Drover's own updater.
+	// +optional
+	Updater bool `json:"updater,omitempty"`
 }

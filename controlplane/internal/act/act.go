@@ -21,6 +21,7 @@ import (
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/controlplane/internal/plan"
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/controlplane/internal/updater"
 	"github.com/drover-capi/drover/controlplane/internal/workload"
 )
 
@@ -42,6 +43,8 @@ type Shared struct {
 	// AnyNamespace lets a spec name Secrets in other namespaces.
 	AnyNamespace bool
 	Identity     inplace.Identity
+	// Updater is nil unless the manager runs it.
+	Updater *updater.Updater
 	// Saves limits the snapshots that are saved at once.
 	Saves *semaphore.Weighted
 
@@ -88,9 +91,11 @@ func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
 	case plan.RemoveFinalizers:
 		err = a.removeFinalizers(ctx)
 	case plan.AskExtension:
-		err = a.askExtension(ctx, a.Server(step.Machine))
+		return a.askExtension(ctx, a.Server(step.Machine))
 	case plan.UpdateMachine:
 		err = a.updateMachine(ctx, a.Server(step.Machine))
+	case plan.RestartServer:
+		err = a.clearRestart(ctx, a.Server(step.Machine))
 	case plan.RefuseRestore:
 		err = a.refuseRestore(ctx, step.Why)
 	case plan.AdvanceRestore:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/controllers/external"
@@ -14,33 +15,39 @@ import (
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/inplace"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/controlplane/internal/updater"
+	"github.com/drover-capi/drover/pkg/render"
 )
 
 // declinedError is a reason to replace a Machine after all.
-type declinedError string
-
-func (e declinedError) Error() string { return string(e) }
+type declinedError = render.NeedsNewHostError
 
 // askExtension asks the runtime extension whether it can update a Machine in place, and records the verdict. The record
 // includes the target, so that a later edit of the spec cannot slip into the update.
-func (a *Actor) askExtension(ctx context.Context, server *objects.Server) error {
+func (a *Actor) askExtension(ctx context.Context, server *objects.Server) Outcome {
 	verdict := &objects.Verdict{ControlPlane: a.ControlPlane.UID, Generation: a.ControlPlane.Generation}
 	target, err := a.offer(ctx, server)
 	if declined, ok := errors.AsType[declinedError](err); ok {
 		verdict.Declined = string(declined)
+	} else if _, waiting := errors.AsType[updater.WaitError](err); waiting {
+		return Outcome{Result: Running}
 	} else if verdict.Target = target; err != nil {
-		return err
+		return outcomeOf(err)
 	}
-	return a.edit(ctx, server.Config, func() {
+	return outcomeOf(a.edit(ctx, server.Config, func() {
 		if objects.InPlaceUpdate.Write(server.Config, verdict) != nil {
 			verdict.Target, verdict.Declined = nil, "the change is too large to record"
 			// Without the target, the record cannot be too large.
 			_ = objects.InPlaceUpdate.Write(server.Config, verdict)
 		}
-	})
+	}))
 }
 
 func (a *Actor) offer(ctx context.Context, server *objects.Server) (*objects.Target, error) {
+	if a.State.Spec.Maintenance.InPlace != "" {
+		target := objects.NewUpdaterTarget(a.Inventory, server)
+		return target, a.Shared.Updater.AskAboutServer(ctx, a.Inventory, server, target)
+	}
 	infrastructure, err := a.readInfrastructure(ctx, server.Machine.Spec.InfrastructureRef)
 	if err != nil {
 		return nil, err
@@ -114,6 +121,9 @@ func (a *Actor) updateMachine(ctx context.Context, server *objects.Server) error
 	if err != nil {
 		return err
 	}
+	if target.Server != nil {
+		return a.handToUpdater(ctx, server, infrastructure)
+	}
 	if err := a.edit(ctx, machine, func() { objects.MarkUpdating(machine) }); err != nil {
 		return err
 	}
@@ -132,6 +142,33 @@ func (a *Actor) updateMachine(ctx context.Context, server *objects.Server) error
 	// A failure is harmless: the verdict is for a generation that the Machine now matches.
 	_ = a.edit(ctx, server.Config, func() { delete(server.Config.Annotations, controlplanev1.InPlaceUpdateAnnotation) })
 	return nil
+}
+
+// handToUpdater begins an attempt by Drover's updater. Only its last write, to the Machine, has any effect.
+func (a *Actor) handToUpdater(ctx context.Context, server *objects.Server, infrastructure client.Object) error {
+	if err := a.edit(ctx, infrastructure, func() { objects.MarkUpdating(infrastructure) }); err != nil {
+		return err
+	}
+	if err := a.setProgress(ctx, server, objects.NewProgress(objects.Goal(a.ControlPlane), a.State.Now)); err != nil {
+		return err
+	}
+	return a.edit(ctx, server.Machine, func() { objects.HandOver(server.Machine) })
+}
+
+// clearRestart lets the updater restart a server that it has prepared.
+func (a *Actor) clearRestart(ctx context.Context, server *objects.Server) error {
+	progress := objects.UpdateProgress.Lookup(server.Config)
+	progress.Phase, progress.Since = objects.Cleared, metav1.Now()
+	return a.setProgress(ctx, server, progress)
+}
+
+func (a *Actor) setProgress(ctx context.Context, server *objects.Server, progress *objects.Progress) error {
+	var encodeErr error
+	err := a.edit(ctx, server.Config, func() {
+		objects.MarkUpdating(server.Config)
+		encodeErr = objects.UpdateProgress.Write(server.Config, progress)
+	})
+	return errors.Join(encodeErr, err)
 }
 
 func (a *Actor) updateParts(ctx context.Context, parts inplace.Objects, target *objects.Target) error {

@@ -7,10 +7,12 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
 	"github.com/drover-capi/drover/controlplane/internal/webhook"
@@ -45,7 +47,7 @@ func (c *comparison) judge(ctx context.Context, s subject) (forecast.ControlPlan
 		Before: of(c.before), After: of(c.after), AnyNamespace: c.anyNamespace, Refusals: c.refusals[controlPlaneID],
 	}
 
-	d.compareWorkers()
+	d.compareWorkers(ctx)
 	d.compareServerTemplate()
 	deleted := d.deletion()
 	if deleted == "" {
@@ -122,10 +124,34 @@ func (d *clusterDiff) compareCluster() {
 	}
 }
 
-func (d *clusterDiff) compareWorkers() {
+// updater is the zero value unless the control plane asks for the updater and, as far as can be seen, has one.
+func (d *clusterDiff) updater(cp *controlplanev1.RKE2ControlPlane) forecast.Updater {
+	stored := d.edit.Before.ControlPlane
+	if cp == nil || cp.Spec.Maintenance.InPlace.Policy == "" || d.live != nil && stored != nil && !stored.Status.Manager.Updater {
+		return forecast.Updater{}
+	}
+	return forecast.Updater{ControlPlane: cp}
+}
+
+func (d *clusterDiff) compareWorkers(ctx context.Context) {
 	cluster := client.ObjectKey{Namespace: d.namespace, Name: d.cluster}
 	before, after := d.before.deployments[cluster], d.after.deployments[cluster]
-	d.edit.Others = append(d.edit.Others, forecast.WorkerChanges(before, after)...)
+	bootstrap := func(from *side, deployment *clusterv1.MachineDeployment) *unstructured.Unstructured {
+		id := d.idOf(deployment.Spec.Template.Spec.Bootstrap.ConfigRef)
+		if object, found := from.objects[id]; found {
+			return &object.Unstructured
+		}
+		template := &unstructured.Unstructured{}
+		template.SetGroupVersionKind(bootstrapv1.GroupVersion.WithKind(id.Kind))
+		if from.readRest(ctx, id, template) != nil {
+			return nil
+		}
+		return template
+	}
+	d.edit.Others = append(d.edit.Others, d.updater(d.edit.After.ControlPlane).WorkerChanges(before, after,
+		func(before, after *clusterv1.MachineDeployment) (was, is *unstructured.Unstructured) {
+			return bootstrap(d.before, before), bootstrap(d.after, after)
+		})...)
 	templates := func(deployments map[string]*clusterv1.MachineDeployment) sets.Set[manifest.ID] {
 		ids := sets.New[manifest.ID]()
 		for name, deployment := range deployments {

@@ -78,6 +78,8 @@ func (d *clusterDiff) predictUnseen(ctx context.Context) (forecast.ControlPlane,
 	if err := admit(ctx, onlyCluster{edit.After.Cluster}, &edit); err != nil {
 		return forecast.ControlPlane{}, err
 	}
+	// Files do not show how the manager is run, and one who asks for the updater is taken to have installed it.
+	edit.After.ControlPlane.Status.Manager.Updater = edit.After.ControlPlane.Spec.Maintenance.InPlace.Policy != ""
 	now := time.Now()
 	servers, err := serversOf(edit.Before, now)
 	if err != nil {

@@ -171,7 +171,7 @@ func (d *clusterDiff) compareGenerated(old, next *generated, changed []manifest.
 		next.controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef.Name = d.generatedTemplate
 		d.edit.TemplateChanges = forecast.Of(next.controlPlane.Spec.MachineTemplate.Spec.InfrastructureRef.Kind, fields)
 	}
-	changes := forecast.TopologyChanges(old.objects, next.objects)
+	changes := d.updater(next.controlPlane).TopologyChanges(old.objects, next.objects)
 	d.edit.Others = append(d.edit.Others, changes...)
 	for _, name := range slices.Sorted(maps.Keys(next.objects.MachineDeployments)) {
 		template := next.objects.MachineDeployments[name].BootstrapTemplate

@@ -46,6 +46,11 @@ type Bounds struct {
 	Gated bool `json:"gated,omitempty"`
 	// InPlace has a runtime extension, which may approve or decline each change.
 	InPlace bool `json:"inPlace,omitempty"`
+	// Updater has Drover's own updater. Required forbids it to fall back on a replacement, and APIPause lets it stop a
+	// cluster of one or two servers.
+	Updater  bool `json:"updater,omitempty"`
+	Required bool `json:"required,omitempty"`
+	APIPause bool `json:"apiPause,omitempty"`
 	// Bloated starts every member in need of defragmentation.
 	Bloated bool `json:"bloated,omitempty"`
 	// Restores lets the user ask for a restore.
@@ -75,12 +80,14 @@ func (b *Bounds) Switches() map[string]*bool {
 		"hooks": &b.Hooks, "no-addresses": &b.NoAddresses, "no-retries": &b.NoRetries, "mistakes": &b.Mistakes,
 		"safety-only": &b.SafetyOnly,
 		"gated":       &b.Gated, "in-place": &b.InPlace, "bloated": &b.Bloated, "restores": &b.Restores,
+		"updater": &b.Updater, "required": &b.Required, "api-pause": &b.APIPause,
 	}
 }
 
 // origins returns the initial worlds: one for each server that could lead.
 func (b Bounds) origins() []world {
 	w := world{replicas: b.Replicas, surge: b.Surge, hosts: b.Hosts, faults: b.Faults, actions: b.Actions}
+	w.updater, w.inPlaceOnly = b.Updater, b.Required
 	if b.Start == Empty {
 		return []world{w}
 	}

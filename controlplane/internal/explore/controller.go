@@ -66,7 +66,7 @@ func (m *model) controller(w *world) {
 	}
 	m.step(w, d)
 	if len(m.moves) > 0 && m.moves[0].breach == "" {
-		m.moves[0].breach = cmp.Or(w.check(d), m.checkBeginning(w, d))
+		m.moves[0].breach = cmp.Or(w.check(d), m.checkBeginning(w, d), m.checkUpdater(w, d))
 	}
 }
 
@@ -126,7 +126,7 @@ func (m *model) step(w *world, d decision) {
 		m.next(w, due, "Drover removes its finalizer").world.gone = true
 	case plan.GenerateCAs, plan.AdoptMachine:
 		m.next(w, due, "Drover generates CAs or adopts a Machine").breach = "stability: the step has no cause"
-	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.Defragment,
+	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.RestartServer, plan.Defragment,
 		plan.RefuseRestore, plan.BeginRestore, plan.CopySnapshot, plan.AdvanceRestore, plan.DeleteNodes:
 		m.maintain(w, d)
 	}

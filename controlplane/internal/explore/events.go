@@ -155,6 +155,10 @@ var health = []event{
 		return s.update == updating && s.ailment == well
 	}, func(_ *world, s *server) { s.update = unasked }},
 
+	{due, "the updater has prepared and drained %s", func(_ *model, w *world, s *server) bool {
+		return s.update == preparing && s.reports() && w.commits()
+	}, func(_ *world, s *server) { s.update = prepared }},
+
 	{due, "%s stops to be defragmented", func(_ *model, _ *world, s *server) bool {
 		return s.defragmenting
 	}, func(_ *world, s *server) { s.defragmenting, s.ailment = false, max(s.ailment, restarting) }},
@@ -197,6 +201,10 @@ var mishaps = []event{
 	{fault, "probes of %s get no answer", func(_ *model, _ *world, s *server) bool {
 		return s.ailment == well && s.answers()
 	}, func(_ *world, s *server) { s.ailment = muted }},
+
+	{fault, "the host of %s refuses its update, or undoes it", func(_ *model, w *world, s *server) bool {
+		return w.updater && s.staying() && s.ailment == well && (s.update == preparing || s.update == updating && !s.outdated)
+	}, func(_ *world, s *server) { s.update, s.outdated = failed, true }},
 
 	{fault, "a health check fires on %s", func(_ *model, _ *world, s *server) bool {
 		return s.staying() && !s.unhealthy

@@ -17,10 +17,15 @@ const (
 	approved
 	declined
 	updating
+	// Only Drover's updater has these. It stops nothing while preparing or prepared.
+	preparing
+	prepared
+	failed
 )
 
 var updateStages = [...]state.UpdateStage{
 	unasked: state.UpdateUnasked, approved: state.UpdateApproved, updating: state.UpdateRunning,
+	preparing: state.UpdatePreparing, prepared: state.UpdatePrepared, failed: state.UpdateFailed,
 }
 
 // request is a request to restore that has had no answer.
@@ -61,6 +66,12 @@ func (b Bounds) observeMaintenance(w *world, observed *state.ControlPlane) {
 			Closed: w.closed, Opens: now.Add(time.Hour), SnapshotBeforeUpgrade: true,
 		}
 		observed.Fleet = state.Fleet{Slots: 1, Holding: w.slot}
+	}
+	if b.Updater {
+		observed.Spec.Maintenance.InPlace, observed.Spec.Maintenance.AllowAPIPause = controlplanev1.PreferInPlace, b.APIPause
+	}
+	if b.Required {
+		observed.Spec.Maintenance.InPlace = controlplanev1.RequireInPlace
 	}
 	if b.Bloated {
 		observed.Spec.Maintenance.MinUnusedPercent = 50
@@ -112,10 +123,15 @@ func (m *model) maintain(w *world, d decision) {
 	case plan.AskExtension:
 		m.write(w, d, "the extension approves the change to %s").update = approved
 		m.write(w, d, "the extension declines the change to %s").update = declined
-	case plan.UpdateMachine:
+	case plan.UpdateMachine, plan.RestartServer:
+		if m.Updater && d.action == plan.UpdateMachine {
+			m.write(w, d, "Drover hands %s to its updater").update = preparing
+			return
+		}
 		// The extension is as harsh as it may be: it stops the server at once.
 		s := m.write(w, d, "Drover has %s updated in place, which stops it")
 		s.update, s.outdated, s.ailment = updating, false, max(s.ailment, restarting)
+		m.moves[len(m.moves)-1].pausesAPI = m.APIPause && w.replicas < 3 && w.size() < 3
 	case plan.Defragment:
 		s := m.write(w, d, "Drover asks to defragment %s")
 		s.bloated, s.defragmenting = false, true
@@ -140,16 +156,36 @@ func (w *world) beginRestore() {
 	w.each(func(s *server) { s.member = notYet })
 }
 
+// checkUpdater checks what only Drover's updater promises.
+func (m *model) checkUpdater(w *world, d decision) string {
+	rolls := d.action == plan.CreateMachine || d.action == plan.DeleteMachine && !d.repairs && w.servers[d.subject].hasNodeRef()
+	rolls = rolls && w.count((*server).staying) == int(w.replicas)
+	busy := func(s *server) bool { return s.staying() && s.update >= updating && s.update != failed }
+	switch {
+	case !m.Updater:
+		return ""
+	case rolls && m.Required:
+		return "stability: a server is replaced though the spec forbids it"
+	case (rolls || d.action == plan.UpdateMachine) && w.has(func(s *server) bool { return s.staying() && s.update == failed }):
+		return "futile change: a rollout went on after an update had failed"
+	case (rolls || d.action == plan.UpdateMachine) && w.has(busy):
+		return "one at a time: a rollout went on before an update had ended"
+	}
+	return ""
+}
+
 func (w *world) checkMaintenance(d decision) string {
 	switch d.action {
 	case plan.TakeSlot:
 		return unless(!w.fleetFull, "budget: more control planes roll than the manager allows")
-	case plan.UpdateMachine, plan.Defragment:
+	case plan.UpdateMachine, plan.RestartServer, plan.Defragment:
 		s := &w.servers[d.subject]
 		if w.has(func(o *server) bool { return o.update == updating }) {
 			return "one at a time: a server was stopped while one was being updated"
 		}
-		return unless(!s.leads, "leader: the leader was stopped without handing over")
+		// Drover's updater stops nothing when it is given a server, and a single voter has no successor.
+		harmless := d.action == plan.UpdateMachine && w.updater || d.action == plan.RestartServer && w.size() == 1
+		return unless(!s.leads || harmless, "leader: the leader was stopped without handing over")
 	case plan.BeginRestore:
 		if w.edit == unbuildable {
 			return "futile change: the servers are given up though none can replace them"

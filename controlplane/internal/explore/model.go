@@ -29,6 +29,8 @@ type move struct {
 	names        [2]uint8
 	arity        int
 	world        world
+	// pausesAPI is true of a restart whose loss of quorum the spec accepts.
+	pausesAPI bool
 	// breach is the invariant that the move breaks, if any.
 	breach string
 }
@@ -51,7 +53,7 @@ func (m *model) successors(w *world) []move {
 	for i := range m.moves {
 		next := &m.moves[i]
 		next.world.settle()
-		if next.breach == "" && next.cause != fault {
+		if next.breach == "" && next.cause != fault && !next.pausesAPI {
 			next.breach = quorumKept(w, &next.world)
 		}
 	}

@@ -153,8 +153,12 @@ func (b Bounds) machine(w *world, s *server) state.Machine {
 			machine.Version = earlierVersion
 		}
 	}
-	if b.InPlace && (s.outdated || s.update == updating) {
+	if (b.InPlace || b.Updater) && (s.outdated || s.update == updating) {
 		machine.Update.Stage = updateStages[s.update]
+	}
+	if b.Updater && s.update == updating {
+		// Its objects change only once it has succeeded.
+		machine.Differences = oneChange
 	}
 	return machine
 }

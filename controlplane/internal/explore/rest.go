@@ -67,6 +67,25 @@ var impasses = []impasse{
 		[]controlplanev1.WaitReason{controlplanev1.WaitOnlyServer},
 	},
 	{
+		"update-failed",
+		func(w *world) bool { return w.has(func(s *server) bool { return s.update == failed }) },
+		[]controlplanev1.WaitReason{controlplanev1.WaitUpdateFailed},
+	},
+	{
+		"replacement-forbidden",
+		func(w *world) bool {
+			return w.inPlaceOnly && w.has(func(s *server) bool { return s.outdated && (s.update == declined || w.replicas < 3) })
+		},
+		[]controlplanev1.WaitReason{controlplanev1.WaitNeedsNewHost},
+	},
+	{
+		"shrunk-while-prepared",
+		func(w *world) bool {
+			return w.replicas < 3 && w.has(func(s *server) bool { return s.update == prepared })
+		},
+		[]controlplanev1.WaitReason{controlplanev1.WaitQuorumAtRisk},
+	},
+	{
 		"only-balanced-server",
 		func(w *world) bool {
 			balanced := func(s *server) bool { return s.staying() || s.balancerHook }

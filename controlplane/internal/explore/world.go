@@ -38,6 +38,8 @@ type world struct {
 	restore             restore
 	// copySpent is true once a founder has been given the snapshot's copy.
 	copySpent bool
+	// updater is true if the spec asks for Drover's own, and inPlaceOnly if it forbids a replacement too.
+	updater, inPlaceOnly bool
 
 	// faults and actions are how many are still to come.
 	faults, actions uint8

@@ -20,6 +20,7 @@ import (
 
 const (
 	serverConfigField = "spec.serverConfig"
+	templateField     = "spec.machineTemplate.spec.infrastructureRef"
 	manifestsField    = "spec.manifestsConfigMapReference"
 )
 
@@ -34,7 +35,7 @@ func Differences(cp *controlplanev1.RKE2ControlPlane, server *Server) []string {
 		}
 	}
 	if !SameTemplate(cp, server) {
-		fields = append(fields, "spec.machineTemplate.spec.infrastructureRef")
+		fields = append(fields, templateField)
 	}
 	if recorded, ok := server.Machine.Annotations[controlplanev1.ManifestsAnnotation]; ok && recorded != manifests(cp) {
 		fields = append(fields, manifestsField)

@@ -27,6 +27,8 @@ const (
 	Restore               Record[controlplanev1.RestoreStatus]  = controlplanev1.RestoreAnnotation
 	RestoreRefused        Record[controlplanev1.RestoreStatus]  = controlplanev1.RestoreRefusedAnnotation
 	InPlaceUpdate         Record[Verdict]                       = controlplanev1.InPlaceUpdateAnnotation
+	UpdateProgress        Record[Progress]                      = controlplanev1.UpdateProgressAnnotation
+	RunningSpec           Record[bootstrapv1.RKE2ConfigSpec]    = bootstrapv1.RunningSpecAnnotation
 )
 
 // maxRecord is the largest size of a record. It leaves a quarter of the space for annotations to others.
@@ -57,6 +59,9 @@ type Target struct {
 	// Infrastructure is the merge patch that brings the infrastructure machine to the Template of that name.
 	Template       string          `json:"template,omitempty"`
 	Infrastructure json.RawMessage `json:"infrastructure,omitempty"`
+	// Server and Manifests are what the Machine records afterwards. Only a target for Drover's updater has them.
+	Server    *controlplanev1.ServerConfig `json:"server,omitempty"`
+	Manifests string                       `json:"manifests,omitempty"`
 }
 
 // RestoreAnswer is the answer to the latest request that has one, or nil.

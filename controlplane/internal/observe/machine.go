@@ -55,6 +55,7 @@ func describeMachine(inv *objects.Inventory, server *objects.Server) state.Machi
 	}
 	machine.Deletion.HostGone = machine.Deletion.Phase == state.Terminating && server.Infrastructure == nil
 	machine.Update = describeUpdate(inv, server, machine.Differences)
+	machine.Update.Last = objects.LastUpdated(m)
 	if m.Status.NodeInfo != nil {
 		machine.KubeletVersion = m.Status.NodeInfo.KubeletVersion
 	}

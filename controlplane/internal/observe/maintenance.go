@@ -7,8 +7,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	"sigs.k8s.io/cluster-api/util/conditions"
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
@@ -20,6 +18,8 @@ func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 	cp, wanted := inv.ControlPlane, &observed.Spec.Maintenance
 	wanted.Closed, wanted.Opens = state.WindowsClosed(cp.Spec.Maintenance.Windows, observed.Now)
 	wanted.Held = metav1.HasAnnotation(cp.ObjectMeta, controlplanev1.RolloutHoldAnnotation)
+	wanted.InPlace = cp.Spec.Maintenance.InPlace.Policy
+	wanted.AllowAPIPause = ptr.Deref(cp.Spec.Maintenance.InPlace.AllowAPIPause, false)
 	observed.Fleet = state.Fleet{
 		Slots:   int(inv.Flags().MaxConcurrentRollouts),
 		Holding: metav1.HasLabel(cp.ObjectMeta, controlplanev1.RolloutSlotLabel),
@@ -48,30 +48,6 @@ func describeMaintenance(inv *objects.Inventory, observed *state.ControlPlane) {
 	if answer := objects.RestoreAnswer(cp); answer != nil {
 		observed.Intent.RestoreAnswered = answer.RequestedAt.Time
 	}
-}
-
-func describeUpdate(inv *objects.Inventory, server *objects.Server, differences []string) state.Update {
-	machine, cp := server.Machine, inv.ControlPlane
-	if objects.UpdateRunning(machine) {
-		progress := ptr.Deref(conditions.Get(machine, clusterv1.MachineUpdatingCondition), metav1.Condition{})
-		return state.Update{Stage: state.UpdateRunning, Detail: oneLine(progress.Message)}
-	}
-	if !inv.Flags().InPlaceUpdates || len(differences) == 0 || server.Config == nil || server.Infrastructure == nil {
-		return state.Update{}
-	}
-	verdict := ptr.Deref(objects.InPlaceUpdate.Lookup(server.Config), objects.Verdict{})
-	current := verdict.ControlPlane == cp.UID && verdict.Generation == cp.Generation
-	switch begun := objects.UpdateBegun(machine); {
-	case verdict.Target != nil && (current || begun):
-		return state.Update{Stage: state.UpdateApproved}
-	case begun:
-		return state.Update{Detail: "its target is lost"}
-	case current:
-		return state.Update{Detail: verdict.Declined}
-	case !objects.Coverable(differences):
-		return state.Update{Detail: "a runtime extension is not shown such a change"}
-	}
-	return state.Update{Stage: state.UpdateUnasked}
 }
 
 // fillInQuotas takes a member's quota from its arguments if its status has none, as with etcd 3.5.

@@ -87,6 +87,19 @@ var advised = []advice{
 	{"ReplacementPending", "A | B unhealthy | C released", "the missing servers have joined", "A | B unhealthy | D", plan.DeleteMachine},
 	{"UpdatingInPlace", "A | B | C update=Running", "it has been updated", "A | B | C", ""},
 	{"UpdatingInPlace", "A | B | C update=Running", "fails its health check", "A | B | C update=Running unhealthy", plan.DeleteMachine},
+	{"UpdateFailed", "cp in-place=Prefer | A outdated update=Failed | B | C", "correct the spec", "cp in-place=Prefer | A | B | C", ""},
+	{
+		"UpdateFailed", "cp in-place=Prefer | A outdated update=Failed | B | C",
+		"remove the annotation", "cp in-place=Prefer | A outdated update=Approved | B | C", plan.UpdateMachine,
+	},
+	{
+		"ReplacementForbidden", "cp in-place=Require | A outdated declined | B | C",
+		"policy to Prefer", "cp in-place=Prefer | A outdated declined | B | C", plan.CreateMachine,
+	},
+	{
+		"QuorumAtRisk", "cp in-place=Prefer replicas=1 | A outdated update=Prepared",
+		"allowAPIPause", "cp in-place=Prefer replicas=1 api-pause | A outdated update=Prepared", plan.RestartServer,
+	},
 
 	{"ClusterUnreachable", "cp disconnected | A | B | C", "the endpoint reaches one", "A | B | C down unhealthy", plan.DeleteMachine},
 	{"NoQuorum", "cp no-quorum | A | B | C", "a majority of the members runs", "A | B | C down unhealthy", plan.DeleteMachine},

@@ -19,6 +19,12 @@ func (p planner) converge() result {
 		return p.afterSnapshot(p.add(fmt.Sprintf("there are %d of %d replicas", len(staying), replicas)))
 	case len(staying) > replicas:
 		return p.scaleDown(p.nextToDelete())
+	case slices.ContainsFunc(staying, awaitsRestart):
+		return p.restart(filter(staying, awaitsRestart)[0])
+	case len(old) > 0 && slices.ContainsFunc(staying, updateFailed):
+		return wait(each(staying, updateFailed, failedUpdate)...)
+	case len(old) > 0 && p.staysOnItsHost(p.nextToDelete()):
+		return p.updateInPlace(p.nextToDelete())
 	case len(old) > 0 && p.Spec.MaxSurge > 0 && replicas+1 >= p.votersNeededToLeave():
 		return p.beginRollout(p.add("it replaces " + p.nextToDelete().Name))
 	case len(old) > 0:
@@ -93,7 +99,7 @@ func (p planner) scaleDown(leaver *Server) result {
 	}
 	why := fmt.Sprintf("only %d replicas are wanted", p.Spec.Replicas)
 	if isOutdated(leaver) {
-		why = withDetail(outdatedBy(leaver), leaver.Update.Detail)
+		why = withDetail(outdatedBy(leaver), p.WhyReplaced(leaver))
 	}
 	return p.delete(leaver, Step{Why: why})
 }

@@ -69,6 +69,7 @@ const (
 	SaveSnapshot  Action = "SaveSnapshot"
 	AskExtension  Action = "AskExtension"
 	UpdateMachine Action = "UpdateMachine"
+	RestartServer Action = "RestartServer"
 	Defragment    Action = "Defragment"
 
 	RefuseRestore  Action = "RefuseRestore"
@@ -158,6 +159,8 @@ func (s Step) What() string {
 		return "ask the runtime extension about Machine " + s.Machine
 	case UpdateMachine:
 		return "update Machine " + s.Machine + " in place"
+	case RestartServer:
+		return "restart RKE2 on " + s.Machine
 	case Defragment:
 		return "defragment the etcd member of " + s.Machine
 	case RefuseRestore:

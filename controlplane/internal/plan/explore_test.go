@@ -39,6 +39,8 @@ start=split   replicas=3 surge=1 faults=2 actions=0
 start=rollout replicas=3 surge=1 faults=1 actions=0 gated
 start=rollout replicas=3 surge=0 faults=1 actions=0 in-place gated
 start=rollout replicas=1 surge=1 faults=1 actions=0 in-place
+start=rollout replicas=3 surge=1 faults=1 actions=0 updater
+start=rollout replicas=1 surge=1 faults=1 actions=1 updater required api-pause
 start=steady  replicas=3 surge=1 faults=1 actions=0 bloated
 start=steady  replicas=3 surge=1 faults=1 actions=1 restores
 start=rollout replicas=1 surge=1 faults=1 actions=1 mistakes
@@ -68,6 +70,11 @@ start=rollout replicas=3 surge=0 faults=2 actions=0 gated in-place
 start=rollout replicas=3 surge=1 faults=2 actions=0 in-place
 start=rollout replicas=3 surge=0 faults=1 actions=1 in-place
 start=rollout replicas=1 surge=1 faults=2 actions=0 in-place
+start=rollout replicas=3 surge=1 faults=2 actions=0 updater
+start=rollout replicas=3 surge=1 faults=1 actions=0 updater gated
+start=rollout replicas=3 surge=0 faults=1 actions=1 updater required
+start=rollout replicas=2 surge=1 faults=1 actions=1 updater api-pause
+start=rollout replicas=1 surge=1 faults=2 actions=0 updater
 start=steady  replicas=3 surge=1 faults=2 actions=0 bloated
 start=steady  replicas=3 surge=0 faults=1 actions=1 bloated
 start=steady  replicas=3 surge=1 faults=2 actions=1 restores

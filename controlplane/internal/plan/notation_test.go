@@ -102,6 +102,8 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"slots":           func(c *scene, v string) { c.Fleet.Slots = number(v) },
 	"taken":           func(c *scene, v string) { c.Fleet.Taken = number(v) },
 	"held":            func(c *scene, _ string) { c.Spec.Maintenance.Held = true },
+	"in-place":        func(c *scene, v string) { c.Spec.Maintenance.InPlace = controlplanev1.InPlacePolicy(v) },
+	"api-pause":       func(c *scene, _ string) { c.Spec.Maintenance.AllowAPIPause = true },
 	"holding":         func(c *scene, _ string) { c.Fleet.Holding = true },
 	"snapshot-first":  func(c *scene, _ string) { c.Spec.Maintenance.SnapshotBeforeUpgrade = true },
 	"snapshot-wanted": func(c *scene, _ string) { c.Spec.Maintenance.SnapshotRequested = true },
@@ -167,6 +169,7 @@ var serverWords = map[string]func(s *sketch, value string){
 
 	"behind":      func(s *sketch, _ string) { s.Differences, s.Version = []string{"spec.version"}, "v1.34.2+rke2r1" },
 	"update":      func(s *sketch, v string) { s.Update.Stage = state.UpdateStage(v) },
+	"updated":     func(s *sketch, v string) { s.Update.Last = scenarioTime.Add(-duration(v)) },
 	"declined":    func(s *sketch, _ string) { s.Update.Detail = "the extension declines" },
 	"paused":      func(s *sketch, _ string) { s.Paused = true },
 	"host-gone":   func(s *sketch, _ string) { s.Deletion.HostGone = true },

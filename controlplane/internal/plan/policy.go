@@ -56,6 +56,9 @@ const (
 	beforeRemoveHook
 	// beforeStopMember applies to an update in place and a defragmentation, which stop a member that stays.
 	beforeStopMember
+	// beforeHandOver applies to giving a server to Drover's updater, and beforeRestart both then and before it stops.
+	beforeHandOver
+	beforeRestart
 	// beforeRestore applies to the start of a restore, duringRestore to each of its steps, and beforeRestoredMachine to
 	// its first new Machine.
 	beforeRestore
@@ -189,6 +192,19 @@ var shipped = &policy{
 	beforeStopMember: {
 		{"not-paused", notPaused},
 		{"quorum-while-paused", quorumWhilePaused},
+	},
+	beforeHandOver: {
+		{"buildable", buildable},
+		{"joinable", joinable},
+		{"topology-settled", topologySettled},
+	},
+	beforeRestart: {
+		{"not-paused", notPaused},
+		{"members-known", membersKnown},
+		{"no-unowned-member", noUnownedMember},
+		{"deletions-finished", deletionsFinished},
+		{"others-healthy", othersHealthy},
+		{"quorum-while-paused", quorumUnlessPauseAllowed},
 	},
 	beforeRestore: {
 		{"cluster-ready", clusterReady},

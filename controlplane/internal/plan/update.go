@@ -2,10 +2,13 @@ package plan
 
 import "github.com/drover-capi/drover/controlplane/internal/state"
 
-// updatable reports whether an update in place may stand in for the deletion of a Machine that could be deleted now.
+// updatable reports whether another extension's update may stand in for the deletion of a Machine that could be deleted now.
 func (p planner) updatable(s *Server) bool {
 	staying := p.servers(active)
 	switch {
+	case p.Spec.Maintenance.InPlace != "":
+		// Drover's own updater is asked before any replacement begins.
+		return false
 	case s.Update.Stage != state.UpdateUnasked && s.Update.Stage != state.UpdateApproved:
 		return false
 	case len(s.Outdated) > len(s.Differences) || s.DeleteFirst || s.RemediateFirst || s.Unhealthy || !p.Healthy(s):

@@ -27,7 +27,7 @@ type Server struct {
 	*state.Machine
 	// Member is nil if it has none, or if the members are unknown.
 	Member *Member
-	// Outdated lists why the Machine must be replaced.
+	// Outdated lists why the Machine must be replaced or updated.
 	Outdated []string
 }
 
@@ -66,15 +66,17 @@ func Assess(observed *state.ControlPlane) *View {
 	return v
 }
 
+const expiryField = "spec.rollout.before.certificatesExpiryDays"
+
 func outdated(observed *state.ControlPlane, machine *state.Machine) []string {
 	reasons := slices.Clip(machine.Differences)
 	spec, now := &observed.Spec, observed.Now
-	if machine.Created.Before(spec.RolloutAfter) && !now.Before(spec.RolloutAfter) {
+	if after := spec.RolloutAfter; machine.Created.Before(after) && machine.Update.Last.Before(after) && !now.Before(after) {
 		reasons = append(reasons, "spec.rollout.after")
 	}
 	expires := machine.CertificatesExpire
 	if spec.RolloutBeforeExpiry > 0 && !expires.IsZero() && expires.Sub(now) < spec.RolloutBeforeExpiry {
-		reasons = append(reasons, "spec.rollout.before.certificatesExpiryDays")
+		reasons = append(reasons, expiryField)
 	}
 	return reasons
 }

@@ -65,21 +65,31 @@ func (m *Machine) Updating() bool {
 	return m.Update.Stage == UpdateRunning
 }
 
+// HandedOver reports whether an update in place has begun, whether or not it may stop anything yet.
+func (m *Machine) HandedOver() bool {
+	return m.Updating() || m.Update.Stage == UpdatePreparing || m.Update.Stage == UpdatePrepared
+}
+
 // Update is the state of a Machine's in-place update.
 type Update struct {
 	Stage UpdateStage `json:"stage,omitempty"`
-	// Detail says why the change was declined, or how the update is going.
+	// Detail says why the change was declined or has failed, or how the update is going.
 	Detail string `json:"detail,omitempty"`
+	// Last is when the latest update that succeeded began.
+	Last time.Time `json:"last,omitzero"`
 }
 
 // UpdateStage is empty for a Machine that needs no change, or one that only its replacement can make.
 type UpdateStage string
 
-// The stages, in order.
+// The stages, in order. Only Drover's updater tells when it is preparing, is prepared and has failed.
 const (
-	UpdateUnasked  UpdateStage = "Unasked"
-	UpdateApproved UpdateStage = "Approved"
-	UpdateRunning  UpdateStage = "Running"
+	UpdateUnasked   UpdateStage = "Unasked"
+	UpdateApproved  UpdateStage = "Approved"
+	UpdatePreparing UpdateStage = "Preparing"
+	UpdatePrepared  UpdateStage = "Prepared"
+	UpdateRunning   UpdateStage = "Running"
+	UpdateFailed    UpdateStage = "Failed"
 )
 
 // Hooks are the deletion hooks on a Machine.

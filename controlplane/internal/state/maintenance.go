@@ -15,6 +15,10 @@ type Maintenance struct {
 	// Held is true while the user holds rollouts.
 	Held bool `json:"held,omitempty"`
 
+	// InPlace is empty unless the spec asks for Drover's updater.
+	InPlace       controlplanev1.InPlacePolicy `json:"inPlace,omitempty"`
+	AllowAPIPause bool                         `json:"allowAPIPause,omitempty"`
+
 	SnapshotBeforeUpgrade bool `json:"snapshotBeforeUpgrade,omitempty"`
 	// SnapshotRequested is true of a request that has not been served.
 	SnapshotRequested bool `json:"snapshotRequested,omitempty"`

@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,14 +56,18 @@ func (r *Report) progress() []metav1.Condition {
 	if v.Deleting {
 		want = 0
 	}
-	outdated := r.servers(func(s *plan.Server) bool { return len(s.Outdated) > 0 || s.Updating() })
+	outdated := r.servers(func(s *plan.Server) bool { return len(s.Outdated) > 0 || s.HandedOver() })
+	rolling := "Replacing"
+	if len(outdated) > 0 && !slices.ContainsFunc(outdated, func(s *plan.Server) bool { return !v.GoesInPlace(s) }) {
+		rolling = "Updating"
+	}
 	unhealthy := r.servers(func(s *plan.Server) bool { return s.Unhealthy })
 
 	return []metav1.Condition{
 		flag(controlplanev1.InitializedCondition, v.Initialized, "Initialized", "NotInitialized", ""),
 		flag(controlplanev1.RollingOutCondition, len(outdated) > 0 && !v.Deleting,
 			clusterv1.RollingOutReason, clusterv1.NotRollingOutReason,
-			because(fmt.Sprintf("Replacing %d of %d Machines", len(outdated), have))),
+			because(fmt.Sprintf("%s %d of %d Machines", rolling, len(outdated), have))),
 		flag(controlplanev1.ScalingUpCondition, have < want, clusterv1.ScalingUpReason, clusterv1.NotScalingUpReason,
 			because(fmt.Sprintf("Scaling up from %d to %d replicas", have, want))),
 		flag(controlplanev1.ScalingDownCondition, have > want, clusterv1.ScalingDownReason, clusterv1.NotScalingDownReason,
@@ -109,7 +114,7 @@ func Staleness(s *plan.Server) string {
 	switch {
 	case len(s.Outdated) > 0:
 		return "outdated by " + strings.Join(s.Outdated, ", ")
-	case s.Updating():
+	case s.HandedOver():
 		return "being updated in place"
 	case s.KubeletVersion != "" && s.KubeletVersion != s.Version:
 		return fmt.Sprintf("its kubelet reports %s, not %s", s.KubeletVersion, s.Version)

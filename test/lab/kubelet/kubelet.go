@@ -39,11 +39,16 @@ type Kubelet struct {
 	Heartbeat  time.Duration
 	// Registered is called once the Node exists.
 	Registered func()
+	// Connected is told each API server that the kubelet turns to.
+	Connected func(address string)
+	// RunProgram runs a pod whose image is a program of the lab's host, until it ends.
+	RunProgram func(context.Context, kubernetes.Interface, *corev1.Pod) corev1.ContainerStateTerminated
 	Log        *slog.Logger
 
 	node *corev1.Node
 	// stopping holds when each deleted pod's containers end.
 	stopping map[types.UID]time.Time
+	programs map[types.UID]*program
 }
 
 // StaticPod is a component that is mirrored in kube-system.
@@ -59,7 +64,7 @@ func (k *Kubelet) Run(ctx context.Context) error {
 		return fmt.Errorf("kubelet: %w", err)
 	}
 	defer server.Close()
-	k.stopping = map[types.UID]time.Time{}
+	k.stopping, k.programs = map[types.UID]time.Time{}, map[types.UID]*program{}
 	for {
 		if err := k.session(ctx, k.APIServer()); ctx.Err() == nil {
 			k.Log.Warn("The kubelet lost its API server", "error", err)
@@ -78,6 +83,8 @@ func (k *Kubelet) session(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	k.Connected(address)
+	defer k.stopPrograms()
 	if err := k.register(ctx, client); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,7 @@ func (k *Kubelet) syncPods(ctx context.Context, client kubernetes.Interface, pod
 	if !pods.HasSynced() {
 		return nil
 	}
+	session := ctx
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	var errs []error
@@ -38,7 +40,10 @@ func (k *Kubelet) syncPods(ctx context.Context, client kubernetes.Interface, pod
 		isRunning, isStatic := running[pod.Name]
 		switch {
 		case isMirror && (!isStatic || pod.DeletionTimestamp != nil), pod.DeletionTimestamp != nil && k.stopped(pod):
+			k.stopProgram(pod.UID)
 			errs = append(errs, k.finish(ctx, client, pod))
+		case pod.DeletionTimestamp == nil && strings.HasPrefix(pod.Spec.Containers[0].Image, control.ProgramImage):
+			errs = append(errs, k.syncProgram(ctx, session, client, pod))
 		case pod.DeletionTimestamp == nil:
 			errs = append(errs, k.report(ctx, client, pod, isRunning || !isMirror))
 		}

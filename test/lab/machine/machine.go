@@ -82,7 +82,10 @@ func New(ctx context.Context, spec Spec) (*Machine, error) {
 		Disk: m.disk, Address: spec.Address, Hostname: spec.Hostname, ProviderID: spec.ProviderID, Logs: logs,
 		Log: slog.New(slog.NewTextHandler(m.console, nil)), Tools: spec.Tools, Faults: m.faults, Record: m.record, Cluster: spec.Cluster,
 	}}
-	m.systemd = systemd{disk: m.disk, service: m.service}
+	m.service.RunProgram, m.systemd = m.runPod, systemd{disk: m.disk, service: m.service}
+	if err := m.serveUpdater(ctx); err != nil {
+		return nil, err
+	}
 	m.powerOn()
 	return m, nil
 }
@@ -143,6 +146,7 @@ func (m *Machine) powerOn() {
 		}
 		m.systemd.boot(ctx)
 		defer m.systemd.stop()
+		defer m.systemd.stopUpdater()
 		if m.faults.Reach(ctx, control.BeforeBoot) == nil && !m.bootstrapped {
 			m.bootstrapped = true
 			m.bootstrap(ctx)

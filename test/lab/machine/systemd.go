@@ -15,16 +15,18 @@ import (
 	"github.com/drover-capi/drover/test/lab/shell"
 )
 
-// systemd runs RKE2's two units, of which only one can be active.
+// systemd runs RKE2's two units, of which only one can be active, and that of Drover's updater.
 type systemd struct {
 	disk    disk.Disk
 	service *rke2.Service
+	// env is the whole environment of a real program.
+	env []string
 
 	mu sync.Mutex
 	// power ends at power-off.
-	power context.Context // Units outlive the commands that start them.
-	role  rke2.Role
-	task  *process.Task
+	power         context.Context // Units outlive the commands that start them.
+	role          rke2.Role
+	task, updater *process.Task
 }
 
 func enabledMark(role rke2.Role) string {
@@ -43,6 +45,9 @@ func (s *systemd) boot(ctx context.Context) {
 		if s.disk.Exists(enabledMark(role)) && !s.disk.Exists(maskedMark(role)) {
 			s.start(role)
 		}
+	}
+	if s.disk.Exists(updaterEnabled) {
+		_ = s.doUpdater("start") // A link to a unit that is gone starts nothing.
 	}
 }
 
@@ -105,6 +110,8 @@ func (s *systemd) do(ctx context.Context, verb, unit string, block bool) error {
 	switch {
 	case unit == "systemd-sysctl":
 		return loadKernelSettings(s.disk)
+	case unit == updaterUnit:
+		return s.doUpdater(verb)
 	case unit != "rke2-server" && unit != "rke2-agent", rke2.InstalledVersion(s.disk) == "" && verb != "mask":
 		return fmt.Errorf("unit %s.service not found", unit)
 	case s.disk.Exists(maskedMark(role)) && slices.Contains([]string{"enable", "start", "restart"}, verb):

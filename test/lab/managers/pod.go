@@ -2,8 +2,10 @@ package managers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -91,6 +93,9 @@ func (m *manager) pod(ctx context.Context, deployment *appsv1.Deployment, binary
 	if m.knowsFlag(ctx, binary, args, "--webhook-host") {
 		args = append(args, "--webhook-host=127.0.0.1")
 	}
+	if m.knowsFlag(ctx, binary, args, "--updater-url") {
+		args = append(args, fmt.Sprintf("--updater-url=https://127.0.0.1:%d", m.ports.webhook))
+	}
 	env := append(environment(deployment, containers[i]), "KUBECONFIG="+kubeconfig, "TMPDIR="+dir)
 	return process.Spec{Path: binary, Name: name, Args: args, Env: env, Log: m.snapshot().Log}, nil
 }
@@ -132,7 +137,7 @@ func (m *manager) writeWebhookCertificate(ctx context.Context, dir string) error
 	if err := m.runner.client.List(ctx, &services, m.components()); err != nil {
 		return err
 	}
-	subject := certs.Subject{Name: m.provider}
+	subject := certs.Subject{Name: m.provider, Hosts: []string{"127.0.0.1"}}
 	for _, service := range services.Items {
 		subject.Hosts = append(subject.Hosts, service.Name+"."+service.Namespace+".svc")
 	}
@@ -141,7 +146,7 @@ func (m *manager) writeWebhookCertificate(ctx context.Context, dir string) error
 		return err
 	}
 	_, err = certs.Save(dir, "tls", serving)
-	return err
+	return errors.Join(err, os.WriteFile(filepath.Join(dir, "ca.crt"), m.runner.CA.Cert, 0o600))
 }
 
 // writeKubeconfig gives the manager its ServiceAccount's rights and no more.

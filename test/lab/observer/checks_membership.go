@@ -184,8 +184,13 @@ func votersWithinSurge(w *world, m moment) string {
 	if !w.rollout || leaver == nil {
 		return ""
 	}
-	if live := w.countLive(without(w.voters(), leaver)); live < w.goal.Replicas+w.goal.MaxSurge-1 {
-		return fmt.Sprintf("without %s there are %d live voters, with %d replicas and maxSurge %d", leaver, live, w.goal.Replicas, w.goal.MaxSurge)
+	surge := w.goal.MaxSurge
+	if w.goal.InPlace && m.removed == nil && !leaver.owner.deleting() {
+		// No server is added for one that only restarts.
+		surge = 0
+	}
+	if live := w.countLive(without(w.voters(), leaver)); live < w.goal.Replicas+surge-1 {
+		return fmt.Sprintf("without %s there are %d live voters, with %d replicas and maxSurge %d", leaver, live, w.goal.Replicas, surge)
 	}
 	return ""
 }

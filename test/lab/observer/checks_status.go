@@ -84,7 +84,7 @@ var unseenCauses = []string{
 	"TopologyUpgradePending", "StepRunning", "StepQueued", "OutsideMaintenanceWindow", "RolloutQueued", "InvalidSpec",
 	"RolloutHeld",
 	"UnsupportedVersionChange", "CriticalSettingChanged", "ReferenceUnusable", "UpdatingInPlace",
-	"EtcdCredentialsRejected", "JoinRefused", "EndpointInUse",
+	"EtcdCredentialsRejected", "JoinRefused", "EndpointInUse", "UpdateFailed", "ReplacementForbidden",
 }
 
 // draining is false of a dead server, whose drain cannot end and so must be cut short.

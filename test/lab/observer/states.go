@@ -98,6 +98,11 @@ type controlPlane struct {
 				MaxSurge *intstr.IntOrString `json:"maxSurge"`
 			} `json:"rollingUpdate"`
 		} `json:"rolloutStrategy"`
+		Maintenance struct {
+			InPlace struct {
+				Policy string `json:"policy"`
+			} `json:"inPlace"`
+		} `json:"maintenance"`
 		Rollout struct {
 			After  metav1.Time `json:"after"`
 			Before struct {
@@ -149,6 +154,7 @@ func (p controlPlane) state(now time.Time) timeline.ControlPlaneState {
 	state := timeline.ControlPlaneState{
 		Replicas:    ptr.Deref(p.Spec.Replicas, 1),
 		MaxSurge:    surge.IntValue(),
+		InPlace:     p.Spec.Maintenance.InPlace.Policy != "",
 		Version:     p.Spec.Version,
 		Template:    digest(p.template),
 		Initialized: p.Status.Initialization.ControlPlaneInitialized,

@@ -64,6 +64,7 @@ func Install(d disk.Disk, getenv func(string) string) error {
 	}
 	prefix := cmp.Or(getenv("INSTALL_RKE2_TAR_PREFIX"), "/usr/local")
 	return errors.Join(
+		d.Write(binaryFile, []byte(binaryStart+version+"\n"), 0o755),
 		d.Write(path.Join(prefix, "share/rke2/rke2-cis-sysctl.conf"), CISSettings(), 0o644),
 		SetVersion(d, version),
 	)

@@ -53,8 +53,7 @@ oomScoreAdj: 0
 // startNode starts a real kubelet, kube-proxy and the pods' network. shared holds the cluster's critical keys.
 func (r *run) startNode(ctx context.Context, credentials kubeletCredentials, shared map[string]string) error {
 	const (
-		config       = agentDir + "/kubelet.yaml"
-		kubeletLogin = agentDir + "/kubelet.kubeconfig"
+		config = agentDir + "/kubelet.yaml"
 	)
 	serving, err := certs.Save(agentDir, "serving-kubelet", credentials.Serving)
 	settings := fmt.Appendf(nil, kubeletConfig, manifestsDir, serving.Cert, serving.Key, serving.CA, r.Address, shared["cluster-domain"])

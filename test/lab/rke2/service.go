@@ -11,10 +11,14 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/drover-capi/drover/test/lab/api/v1alpha1"
 	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/disk"
 	"github.com/drover-capi/drover/test/lab/fault"
+	"github.com/drover-capi/drover/test/lab/kube"
 	"github.com/drover-capi/drover/test/lab/kubelet"
 	"github.com/drover-capi/drover/test/lab/process"
 	"github.com/drover-capi/drover/test/lab/timeline"
@@ -24,6 +28,7 @@ import (
 const (
 	restartDelay = 5 * time.Second
 	passwordFile = "/etc/rancher/node/password"
+	kubeletLogin = agentDir + "/kubelet.kubeconfig"
 )
 
 // Role is what a machine runs RKE2 as.
@@ -50,6 +55,8 @@ type Host struct {
 	Cluster Cluster
 	// Real is set on a host that has containerd, where a real kubelet runs the components.
 	Real bool
+	// RunProgram is the kubelet's field of that name.
+	RunProgram func(context.Context, kubernetes.Interface, *corev1.Pod) corev1.ContainerStateTerminated
 }
 
 // Cluster is what a host has of its surroundings. Nothing that RKE2 would have to ask a server for comes this way.
@@ -115,6 +122,9 @@ func (s *Service) update(change func(*Status)) {
 func (s *Service) Run(ctx context.Context, role Role) {
 	for {
 		s.Blame("")
+		if err := unpack(s.Disk); err != nil {
+			s.fail(err)
+		}
 		err := s.RunOnce(ctx, role)
 		s.update(func(status *Status) { status.Active = false })
 		if ctx.Err() != nil {
@@ -231,6 +241,11 @@ func (r *run) startKubelet(ctx context.Context, k kubelet.Kubelet) (*process.Tas
 	k.Labels, k.Taints = r.config.labels(), r.config.taints()
 	k.Heartbeat = NodeMonitorGracePeriod(r.Cluster.Behaviour()) / 5
 	k.Forward, k.Registered, k.Log = r.forward, registered.Pull, r.Log
+	k.RunProgram, k.Connected = r.RunProgram, func(address string) {
+		if err := kube.WriteKubeconfig(r.Disk.Path(kubeletLogin), kube.RESTConfig(kube.APIAddress(address), k.Client)); err != nil {
+			r.abort(err)
+		}
+	}
 	task := process.Go(ctx, func(ctx context.Context) {
 		r.Faults.Unless(ctx, control.StopKubelet, func(ctx context.Context) {
 			r.started(timeline.Kubelet)

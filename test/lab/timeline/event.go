@@ -191,6 +191,8 @@ type ControlPlaneState struct {
 	Replicas int    `json:"replicas"`
 	MaxSurge int    `json:"maxSurge"`
 	Version  string `json:"version"`
+	// InPlace is set if the spec asks for servers to be restarted rather than replaced.
+	InPlace bool `json:"inPlace,omitempty"`
 	// Template is a digest of the spec without its replicas.
 	Template    string `json:"template"`
 	Initialized bool   `json:"initialized,omitempty"`

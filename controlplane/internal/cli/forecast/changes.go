@@ -31,6 +31,7 @@ var withoutRollout = []Change{
 	{Field: "spec.rolloutStrategy", Effect: Nothing, Why: "it governs how servers are replaced"},
 	{Field: "spec.remediationStrategy", Effect: Nothing, Why: "it governs repairs"},
 	{Field: "spec.maintenance.windows", Effect: Nothing, Why: "it governs when servers are disturbed"},
+	{Field: "spec.maintenance.inPlace", Effect: Nothing, Why: "it governs whether nodes are updated or replaced"},
 	{Field: "spec.maintenance.snapshots", Effect: Nothing, Why: "it governs Drover's snapshots"},
 	{Field: "spec.maintenance.defragmentation", Effect: Nothing, Why: "it governs when members are defragmented"},
 	{Field: "spec.restore", Effect: Nothing, Why: "it makes no new request"},
@@ -94,6 +95,20 @@ func (e Edit) specChanges(v *plan.View) []Change {
 	return changes
 }
 
+// rolloutOf says what becomes of outdated servers, which share counts.
+func rolloutOf(v *plan.View, outdated []*plan.Server, share string) Change {
+	i := slices.IndexFunc(outdated, func(s *plan.Server) bool { return !v.GoesInPlace(s) })
+	switch policy := v.Spec.Maintenance.InPlace; {
+	case policy == "":
+		return Change{Effect: Replaces, Why: share}
+	case i < 0:
+		return Change{Effect: Updates, Why: share}
+	case policy == controlplanev1.RequireInPlace:
+		return Change{Effect: Blocks, Why: "no server may be replaced, and " + v.WhyReplaced(outdated[i])}
+	}
+	return Change{Effect: Replaces, Why: share + ", as " + v.WhyReplaced(outdated[i])}
+}
+
 // effectOf returns the effect of a change to a field. It compares with the servers and not with the previous spec,
 // because reverting a change that has not begun replaces nothing.
 func effectOf(field string, v *plan.View) Change {
@@ -103,18 +118,12 @@ func effectOf(field string, v *plan.View) Change {
 		}
 		return Change{Effect: Restores, Why: "every later write is lost"}
 	}
-	staying, outdated := 0, 0
-	for _, server := range v.Servers {
-		if server.Deleting() {
-			continue
-		}
-		staying++
-		if slices.ContainsFunc(server.Outdated, func(reason string) bool { return overlap(field, reason) }) {
-			outdated++
-		}
-	}
-	if outdated > 0 {
-		return Change{Effect: Replaces, Why: fmt.Sprintf("%d of %d", outdated, staying)}
+	staying := slices.DeleteFunc(slices.Clone(v.Servers), func(s *plan.Server) bool { return s.Deleting() })
+	outdated := slices.DeleteFunc(slices.Clone(staying), func(s *plan.Server) bool {
+		return !slices.ContainsFunc(s.Outdated, func(reason string) bool { return overlap(field, reason) })
+	})
+	if len(outdated) > 0 {
+		return rolloutOf(v, outdated, fmt.Sprintf("%d of %d", len(outdated), len(staying)))
 	}
 	if i := slices.IndexFunc(withoutRollout, func(c Change) bool { return overlap(field, c.Field) }); i >= 0 {
 		return withoutRollout[i]

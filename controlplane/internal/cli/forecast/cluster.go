@@ -33,13 +33,13 @@ func ClusterChanges(before, after *clusterv1.Cluster) []Change {
 
 // TopologyChanges returns the effects of changes to the objects that Cluster API generates for a Cluster, except for
 // its control plane.
-func TopologyChanges(before, after *scope.ClusterState) []Change {
+func (u Updater) TopologyChanges(before, after *scope.ClusterState) []Change {
 	provider := rules{{Effect: NotJudged, Why: "the infrastructure provider decides what it does"}}
 	return slices.Concat(
 		Of(after.InfrastructureCluster.GetKind(),
 			provider.judge(SpecDifferences(before.InfrastructureCluster, after.InfrastructureCluster))),
 		healthCheckChanges("of the servers", before.ControlPlane.MachineHealthCheck, after.ControlPlane.MachineHealthCheck),
-		compareEach(before.MachineDeployments, after.MachineDeployments, generatedWorkerChanges),
+		compareEach(before.MachineDeployments, after.MachineDeployments, u.generatedWorkerChanges),
 		compareEach(before.MachinePools, after.MachinePools, poolChanges),
 	)
 }

@@ -64,6 +64,8 @@ const (
 	Scales          Effect = "Scales"
 	Creates         Effect = "Creates"
 	NotJudged       Effect = "NotJudged"
+	UpdatesWorkers  Effect = "UpdatesWorkers"
+	Updates         Effect = "Updates"
 	ReplacesWorkers Effect = "ReplacesWorkers"
 	Replaces        Effect = "Replaces"
 	Blocks          Effect = "Blocks"
@@ -73,7 +75,8 @@ const (
 )
 
 var bySeverity = []Effect{
-	Nothing, InPlace, Scales, Creates, NotJudged, ReplacesWorkers, Replaces, Blocks, Restores, Deletes, Refused,
+	Nothing, InPlace, Scales, Creates, UpdatesWorkers, Updates, NotJudged, ReplacesWorkers, Replaces,
+	Blocks, Restores, Deletes, Refused,
 }
 
 func (e Effect) severity() int {

@@ -68,10 +68,11 @@ func (f *ControlPlane) compareNodes(ctx context.Context, edit Edit, observed *st
 	}
 	changed, err := changedSources(ctx, before, edit.After.Lookup)
 	for _, ref := range changed {
-		f.Changes = append(f.Changes, Change{
-			Field: ref.String(), Effect: Nothing,
-			Why: "only later servers get the new content; spec.rollout.after replaces the running ones",
-		})
+		why := "only later servers get the new content; spec.rollout.after replaces the running ones"
+		if observed.Spec.Maintenance.InPlace != "" {
+			why = "running servers get the new content with their next update, which spec.rollout.after asks for"
+		}
+		f.Changes = append(f.Changes, Change{Field: ref.String(), Effect: Nothing, Why: why})
 	}
 	return err
 }

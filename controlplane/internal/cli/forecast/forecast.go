@@ -92,7 +92,11 @@ func (f *ControlPlane) assumeItsTurn(observed *state.ControlPlane) {
 	if observed.Fleet.Slots > 0 && !observed.Fleet.Holding {
 		f.Assumptions = append(f.Assumptions, "a rollout slot is free")
 	}
-	if slices.ContainsFunc(servers, func(s *plan.Server) bool { return s.Update.Stage == state.UpdateUnasked }) {
+	switch {
+	case !slices.ContainsFunc(servers, func(s *plan.Server) bool { return s.Update.Stage == state.UpdateUnasked }):
+	case observed.Spec.Maintenance.InPlace != "":
+		f.Assumptions = append(f.Assumptions, "the updater finds that each host can take the change")
+	default:
 		f.Assumptions = append(f.Assumptions,
 			"the runtime extension declines; each server whose change it covers is updated in place instead")
 	}

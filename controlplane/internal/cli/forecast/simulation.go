@@ -138,7 +138,7 @@ func (s *simulation) take(step plan.Step) plan.Step {
 	case plan.RemoveFinalizers:
 		// The control plane is gone, so the planner will only report that there is no Cluster.
 		s.Deleting, s.Cluster = false, state.Cluster{}
-	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.Defragment,
+	case plan.TakeSlot, plan.SaveSnapshot, plan.AskExtension, plan.UpdateMachine, plan.RestartServer, plan.Defragment,
 		plan.RefuseRestore, plan.BeginRestore, plan.CopySnapshot, plan.AdvanceRestore, plan.DeleteNodes:
 		s.maintain(step, machine)
 	}
@@ -154,9 +154,16 @@ func (s *simulation) maintain(step plan.Step, machine *state.Machine) {
 		s.Spec.Maintenance.SnapshotRequested, s.Intent.LastSnapshot =
 			false, state.SavedSnapshot{Time: s.Now, Version: s.Spec.Version}
 	case plan.AskExtension:
-		machine.Update = state.Update{}
-	case plan.UpdateMachine:
-		machine.Update, machine.Differences = state.Update{Stage: state.UpdateRunning}, nil
+		// Drover's updater is taken to approve, and any other extension to decline.
+		if machine.Update.Stage = ""; s.Spec.Maintenance.InPlace != "" {
+			machine.Update.Stage = state.UpdateApproved
+		}
+	case plan.UpdateMachine, plan.RestartServer:
+		if step.Action == plan.UpdateMachine && s.Spec.Maintenance.InPlace != "" {
+			machine.Update.Stage = state.UpdatePrepared
+			return
+		}
+		machine.Update, machine.Differences = state.Update{Stage: state.UpdateRunning, Last: s.Now}, nil
 		machine.Version, machine.KubeletVersion = s.Spec.Version, ""
 	case plan.Defragment:
 		machine.Etcd.DBSize, machine.Etcd.DBUnused = machine.Etcd.DBSize-machine.Etcd.DBUnused, 0
@@ -193,8 +200,13 @@ func (s *simulation) advance() bool {
 		switch machine := &s.Machines[i]; {
 		case !machine.Deleting() && !machine.Unhealthy && (machine.Node.Name == "" || s.learns(machine)):
 			s.join(machine)
+		case machine.Update.Stage == state.UpdatePreparing:
+			machine.Update.Stage = state.UpdatePrepared
+		case machine.Updating() && len(machine.Differences) > 0 && s.Spec.Maintenance.InPlace != "":
+			// What is under way may be for an earlier spec.
+			machine.Update = state.Update{Stage: state.UpdateUnasked}
 		case machine.Updating():
-			machine.Update = state.Update{}
+			machine.Update = state.Update{Last: machine.Update.Last}
 		case !machine.Deleting() || machine.Hooks.LoadBalancer:
 			continue
 		case !machine.Hooks.Member:

@@ -23,6 +23,8 @@ var wordings = map[Effect]wording{
 	Scales:          {terminal.Yellow, "changes the number of machines", "scales", "scale"},
 	Creates:         {terminal.Yellow, "creates the control plane", "is created", "are created"},
 	NotJudged:       {terminal.Red, "not judged", "not judged", "not judged"},
+	UpdatesWorkers:  {terminal.Yellow, "restarts workers in place", "restarts workers in place", "restart workers in place"},
+	Updates:         {terminal.Yellow, "restarts servers in place", "restarts servers in place", "restart servers in place"},
 	ReplacesWorkers: {terminal.Yellow, "replaces workers", "replaces workers", "replace workers"},
 	Replaces:        {terminal.Yellow, "replaces servers", "replaces servers", "replace servers"},
 	Blocks:          {terminal.Red, "blocks", "is blocked", "are blocked"},

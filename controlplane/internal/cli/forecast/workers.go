@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -40,15 +41,24 @@ func compareEach[M ~map[string]*V, V any](before, after M, compare func(name str
 	return changes
 }
 
-// WorkerChanges judges the MachineDeployments of a cluster, given by name.
-func WorkerChanges(before, after map[string]*clusterv1.MachineDeployment) []Change {
+// WorkerChanges judges the MachineDeployments of a cluster, given by name. templates returns the bootstrap templates of
+// one before and after, or nil for one that cannot be seen.
+func (u Updater) WorkerChanges(
+	before, after map[string]*clusterv1.MachineDeployment,
+	templates func(before, after *clusterv1.MachineDeployment) (was, is *unstructured.Unstructured),
+) []Change {
 	return compareEach(before, after, func(name string, before, after *clusterv1.MachineDeployment) []Change {
-		return deploymentChanges(name, before, after, nil)
+		changes := deploymentChanges(name, before, after, nil)
+		if u.ControlPlane == nil || before == nil || after == nil {
+			return changes
+		}
+		was, is := templates(before, after)
+		return u.judge(changes, after, was, is)
 	})
 }
 
 // generatedWorkerChanges also compares the templates, as Cluster API makes a new one for any change to their specs.
-func generatedWorkerChanges(name string, before, after *scope.MachineDeploymentState) []Change {
+func (u Updater) generatedWorkerChanges(name string, before, after *scope.MachineDeploymentState) []Change {
 	switch {
 	case before == nil:
 		return deploymentChanges(name, nil, after.Object, nil)
@@ -60,7 +70,8 @@ func generatedWorkerChanges(name string, before, after *scope.MachineDeploymentS
 		Of(after.InfrastructureMachineTemplate.GetKind(),
 			SpecDifferences(before.InfrastructureMachineTemplate, after.InfrastructureMachineTemplate)),
 	))
-	return append(deploymentChanges(name, before.Object, after.Object, rotated),
+	changes := deploymentChanges(name, before.Object, after.Object, rotated)
+	return append(u.judge(changes, after.Object, before.BootstrapTemplate, after.BootstrapTemplate),
 		healthCheckChanges("of "+name, before.MachineHealthCheck, after.MachineHealthCheck)...)
 }
 

@@ -141,6 +141,7 @@ func servers(v *plan.View, changedReferences map[string][]string) []Server {
 			Machine: s.Name, Node: s.Node.Name, Version: cmp.Or(s.KubeletVersion, s.Version), Zone: s.FailureDomain,
 			State: stateOf(v, s), Etcd: memberOf(v, s), CertificatesExpire: s.CertificatesExpire,
 			NotUpToDate: status.Staleness(s), OutdatedBy: s.Outdated, ChangedReferences: changedReferences[s.Name],
+			InPlace: v.GoesInPlace(s), WhyReplaced: v.WhyReplaced(s),
 		})
 	}
 	nodes := slices.Clone(v.Workload.UnclaimedNodes)
@@ -172,7 +173,7 @@ func stateOf(v *plan.View, s *plan.Server) State {
 		return Deleting
 	case s.Unhealthy:
 		return Unhealthy
-	case s.Updating():
+	case s.HandedOver():
 		return Updating
 	case !s.Bootstrapped || !s.Provisioned:
 		return Provisioning

@@ -89,8 +89,11 @@ type Server struct {
 	CertificatesExpire time.Time `json:"certificatesExpire,omitzero"`
 	// NotUpToDate says why the Machine's UpToDate condition is false, if it is.
 	NotUpToDate string `json:"notUpToDate,omitempty"`
-	// OutdatedBy lists the fields for which the Machine is to be replaced.
-	OutdatedBy        []string `json:"outdatedBy,omitempty"`
+	// OutdatedBy lists the fields for which the Machine is to be replaced or updated.
+	OutdatedBy []string `json:"outdatedBy,omitempty"`
+	// InPlace is true if Drover's updater makes that change. WhyReplaced says why an update in place will not do.
+	InPlace           bool     `json:"inPlace,omitempty"`
+	WhyReplaced       string   `json:"whyReplaced,omitempty"`
 	ChangedReferences []string `json:"changedReferences,omitempty"`
 }
 

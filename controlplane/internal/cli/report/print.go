@@ -74,9 +74,20 @@ func (cp *ControlPlane) Print(page *terminal.Page) {
 		page.Section("Cluster API has not applied the topology ("+cp.Topology.Reason+"):",
 			strings.Split(cp.Topology.Message, "\n"))
 	}
+	page.Section("Cannot be updated in place:", cp.whyReplaced())
 	page.Section("The controller says:", cp.controllerOnlyBlockers())
 	page.Section(ChangedReferencesHeading, cp.changedReferences())
 	page.Section("Could not see:", cp.Unseen)
+}
+
+func (cp *ControlPlane) whyReplaced() []string {
+	var lines []string
+	for _, s := range cp.Servers {
+		if s.WhyReplaced != "" {
+			lines = append(lines, s.Machine+": "+s.WhyReplaced)
+		}
+	}
+	return lines
 }
 
 func (cp *ControlPlane) printServers(page *terminal.Page) {
@@ -88,6 +99,8 @@ func (cp *ControlPlane) printServers(page *terminal.Page) {
 			machine, upToDate = terminal.Red.Text("(member %s)", cmp.Or(s.Etcd.Name, s.Etcd.ID)), plain("")
 		case s.Machine == "":
 			upToDate = plain("")
+		case len(s.OutdatedBy) > 0 && s.InPlace:
+			upToDate = terminal.Yellow.Text("no: %s (in place)", strings.Join(s.OutdatedBy, ", "))
 		case len(s.OutdatedBy) > 0:
 			upToDate = terminal.Yellow.Text("no: %s", strings.Join(s.OutdatedBy, ", "))
 		case s.NotUpToDate != "":

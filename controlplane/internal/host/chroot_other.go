@@ -1,0 +1,7 @@
+//go:build !linux
+
+package host
+
+import "errors"
+
+func chroot(string) error { return errors.ErrUnsupported }
