@@ -60,6 +60,7 @@ func (a *Actor) Execute(ctx context.Context, step plan.Step) Outcome {
 	return outcome
 }
 
+//nolint:funlen // It has one case for each action.
 func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
 	var err error
 	//exhaustive:enforce
