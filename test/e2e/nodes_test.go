@@ -57,7 +57,11 @@ func (c *cluster) addWorker(name string, spec bootstrapv1.RKE2ConfigSpec) {
 		InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: labv1.GroupVersion.Group, Kind: "LabMachine", Name: name},
 	}}
 	machine.Spec.Bootstrap.ConfigRef = clusterv1.ContractVersionedObjectReference{APIGroup: bootstrapv1.GroupVersion.Group, Kind: "RKE2Config", Name: name}
-	for _, object := range []client.Object{&bootstrapv1.RKE2Config{ObjectMeta: c.meta(name), Spec: spec}, &labv1.LabMachine{ObjectMeta: c.meta(name)}, machine} {
+	host := &labv1.LabMachine{ObjectMeta: c.meta(name)}
+	if spec.AgentConfig.AirGapped {
+		host.Spec.PreloadedVersion = blueprint.Version
+	}
+	for _, object := range []client.Object{&bootstrapv1.RKE2Config{ObjectMeta: c.meta(name), Spec: spec}, host, machine} {
 		Expect(management.Create(ctx, object)).To(Succeed())
 	}
 }
@@ -89,6 +93,22 @@ var _ = Describe("A node", Label("nodes"), Ordered, ContinueOnFailure, func() {
 		}).ShouldNot(ContainElement(HaveField("Key", clusterv1.NodeUninitializedTaint.Key)))
 	})
 
+	It("boots air-gapped and hardened from a noexec mount, with its images in its own data folder", Label("hosts"), func() {
+		c.reach(1)
+		const name = "noexec"
+		c.addWorker(name, bootstrapv1.RKE2ConfigSpec{
+			AgentConfig:     bootstrapv1.RKE2AgentConfig{AirGapped: true, CISProfile: bootstrapv1.CIS, DataDir: "/var/data"},
+			PreRKE2Commands: []string{"mount --rbind /opt /opt", "mount -o remount,bind,noexec /opt", "mount -o remount,bind,ro,noexec /opt/install.sh"},
+		})
+		Eventually(lab.Machine).WithArguments(ctx, c.named(name)).Should(HaveField("BootstrapEnded", true))
+		Expect(c.file(name, successMarker)).To(Equal("success\n"))
+		Expect(c.shell(name, "ls /var/data/agent/images")).To(HavePrefix("rke2-images."))
+		Expect(c.shell(name, "/opt/rke2-cis-script.sh 2>&1 || true")).To(ContainSubstring("Permission denied"))
+		Eventually(c.machine).WithArguments(name).Should(HaveField("Status.NodeRef.Name", name))
+		c.delete(name)
+		c.awaitGone(name)
+	})
+
 	It("says why it did not boot", func() {
 		c.reach(1)
 		dropIn := func(content string) []bootstrapv1.File {
@@ -100,18 +120,23 @@ var _ = Describe("A node", Label("nodes"), Ordered, ContinueOnFailure, func() {
 		}{
 			"command": {bootstrapv1.RKE2ConfigSpec{PreRKE2Commands: []string{"echo hush", "exit 1"}}, "preRKE2Commands[1] exited with 1", "hush"},
 			"option":  {bootstrapv1.RKE2ConfigSpec{Files: dropIn("profile: hush")}, "rke2-agent keeps failing: it refuses one of its options", "hush"},
+			"files":   {bootstrapv1.RKE2ConfigSpec{Files: []bootstrapv1.File{{Path: "/etc/passwd/hush", Content: "hush"}}}, "could not write all files", "all files"},
 			"token":   {bootstrapv1.RKE2ConfigSpec{Files: dropIn("token: hush")}, "rke2-agent keeps failing: the cluster refuses its token", "401"},
 		}
 		for name, failure := range failures {
 			c.addWorker(name, failure.spec)
 		}
 		for name, failure := range failures {
-			Eventually(c.machineCondition).WithArguments(name, clusterv1.MachineBootstrapConfigReadyCondition).WithTimeout(time.Minute).Should(And(
+			Eventually(lab.Machine).WithArguments(ctx, c.named(name)).Should(Or(HaveField("BootstrapError", Not(BeEmpty())), HaveField("ServiceError", Not(BeEmpty()))))
+			Eventually(c.machineCondition).WithArguments(name, clusterv1.MachineBootstrapConfigReadyCondition).WithTimeout(30 * time.Second).Should(And(
 				HaveField("Reason", bootstrapv1.BootstrapFailedReason), HaveField("Message", And(HavePrefix(failure.message), Not(ContainSubstring("hush"))))))
 			Expect(c.drover("logs", name).Output()).To(ContainSubstring(failure.log))
 		}
+		Expect(c.host("files").Version).To(BeEmpty(), "RKE2 was started without all of its files")
 		for name := range failures {
 			c.delete(name)
+		}
+		for name := range failures {
 			c.awaitGone(name)
 		}
 		Eventually(func() ([]rbacv1.Role, error) {

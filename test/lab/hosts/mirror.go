@@ -94,6 +94,8 @@ func (s *Site) writeRelease(ctx context.Context, release string) error {
 	err = errors.Join(err, packer.Close())
 	folder, tarball := disk.Disk(s.artifacts(release)), "rke2.linux-"+runtime.GOARCH+".tar.gz"
 	return errors.Join(err, folder.Write(tarball, packed.Bytes(), 0o644), folder.Write("install.sh", installer, 0o755),
+		// The stand-in needs no images, so only the place to which this file goes can be tested.
+		folder.Write("rke2-images.linux-"+runtime.GOARCH+".tar.gz", nil, 0o644),
 		folder.Write("sha256sum-"+runtime.GOARCH+".txt", fmt.Appendf(nil, "%x  %s\n", sha256.Sum256(packed.Bytes()), tarball), 0o644))
 }
 

@@ -47,6 +47,8 @@ localStorageCapacityIsolation: false
 evictionHard: {nodefs.available: 0%%}
 imageGCHighThresholdPercent: 100
 oomScoreAdj: 0
+# A founder's first mirror pods come before their priority class, and etcd's is tried again only at the next sync.
+syncFrequency: 15s
 `
 )
 
@@ -77,7 +79,7 @@ func (r *run) runChild(ctx context.Context, name, program string, args []string)
 	r.workers.Go(func() {
 		child, err := process.Start(ctx, process.Spec{
 			Path: program, Name: name, Args: override(args, r.config[name+"-arg"]...),
-			Env: []string{"PATH=" + os.Getenv("PATH"), "GOGC=250"}, Log: path.Join("/var/log", name+".log"),
+			Env: []string{"PATH=" + os.Getenv("PATH"), "GOGC=150"}, Log: path.Join("/var/log", name+".log"),
 		})
 		if err == nil {
 			err = child.Failure()

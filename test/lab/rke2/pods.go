@@ -165,7 +165,7 @@ func (s *server) writePod(spec process.Spec, health probes) error {
 	}
 	// Every release has the same programs, so the version stands here for the image that would change.
 	// A lazy collector only saves CPU.
-	container.Env = []corev1.EnvVar{{Name: "RKE2_VERSION", Value: InstalledVersion(s.Disk)}, {Name: "GOGC", Value: "250"}}
+	container.Env = []corev1.EnvVar{{Name: "RKE2_VERSION", Value: InstalledVersion(s.Disk)}, {Name: "GOGC", Value: "150"}}
 	pod := corev1.Pod{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"},
 		ObjectMeta: metav1.ObjectMeta{

@@ -32,6 +32,12 @@ if [ -z "$from" ]; then
 fi
 (cd "$from" && grep " $tarball\$" "$checksums" | sha256sum --check --status) || fatal "$from has no $tarball that matches $checksums"
 
+if [ -e "$from/rke2-images.linux-$arch.tar.gz" ]; then
+	images=${INSTALL_RKE2_AGENT_IMAGES_DIR:-/var/lib/rancher/rke2/agent/images}
+	mkdir -p "$images"
+	cp "$from/rke2-images.linux-$arch.tar.gz" "$images"
+fi
+
 mkdir -p "$prefix"
 tar -xzf "$from/$tarball" -C "$prefix"
 if [ "$prefix" != /usr/local ]; then
