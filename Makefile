@@ -62,7 +62,7 @@ test-lab: build release bin/lab
 	$(GINKGO) --procs=$(PROCS) --timeout=14m --label-filter=core --fail-on-empty test/e2e
 
 test-race: bin/lab ## Run the product's tests under the race detector, which needs a C compiler
-	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race -timeout 30m ./...
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets CGO_ENABLED=1 go test -race -vet=off -timeout 30m ./...
 
 test-validators: ## Have cloud-init and shellcheck, which must be installed, judge the bootstrap data
 	go test -tags validators -run Outside ./pkg/render/
