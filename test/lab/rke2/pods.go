@@ -1,7 +1,9 @@
 package rke2
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path"
@@ -13,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
 
-	"github.com/drover-capi/drover/test/lab/certs"
 	"github.com/drover-capi/drover/test/lab/control"
 	"github.com/drover-capi/drover/test/lab/kube"
 	"github.com/drover-capi/drover/test/lab/process"
@@ -71,9 +72,12 @@ func (staticPods) controlPlane(s *server, apiServer process.Spec) error {
 		errs = append(errs, s.Disk.Write(file, []byte(restrictedPods), 0o600))
 		apiServer.Args = override(apiServer.Args, "admission-control-config-file="+file)
 	}
-	client := s.save("client-kube-apiserver", s.leaves.kubeletClient, &errs)
-	errs = append(errs, s.writePod(apiServer,
-		probes{live: s.ask(client, "/livez"), ready: s.ask(client, "/readyz"), started: s.ask(client, "/livez")}))
+	// The token's user may read only the health endpoints.
+	const tokens = serverDir + "/probe-token.csv"
+	token := cmp.Or(strings.TrimSuffix(s.Disk.Text(tokens), ",probe,probe"), rand.Text())
+	apiServer.Args = override(apiServer.Args, "token-auth-file="+tokens)
+	errs = append(errs, s.Disk.Write(tokens, []byte(token+",probe,probe"), 0o600),
+		s.writePod(apiServer, probes{live: ask(token, "/livez"), ready: ask(token, "/readyz"), started: ask(token, "/livez")}))
 
 	companion := func(name string, health probes, flags ...string) {
 		if !s.config.on("disable-" + strings.TrimPrefix(name, "kube-")) {
@@ -84,7 +88,7 @@ func (staticPods) controlPlane(s *server, apiServer process.Spec) error {
 	controllers, scheduler := get(corev1.URISchemeHTTPS, 10257, "/healthz"), get(corev1.URISchemeHTTPS, 10259, "/healthz")
 	companion(tools.ControllerManager, probes{live: controllers, started: controllers},
 		"allocate-node-cidrs", "cluster-cidr="+shared["cluster-cidr"], "service-cluster-ip-range="+shared["service-cidr"],
-		"controllers=*,tokencleaner", "root-ca-file="+client.CA, "service-account-private-key-file="+serviceKeyFile,
+		"controllers=*,tokencleaner", "root-ca-file="+path.Join(tlsDir, serverCA+".crt"), "service-account-private-key-file="+serviceKeyFile,
 		"node-monitor-grace-period="+NodeMonitorGracePeriod(s.Cluster.Behaviour()).String())
 	companion(tools.Scheduler, probes{live: scheduler, started: scheduler, ready: get(corev1.URISchemeHTTPS, 10259, "/readyz")})
 	return errors.Join(errs...)
@@ -136,12 +140,12 @@ func get(scheme corev1.URIScheme, port int32, path string) *corev1.ProbeHandler 
 	}
 }
 
-// ask probes the API server with kubectl, because it answers no anonymous request.
-func (s *server) ask(as certs.Files, path string) *corev1.ProbeHandler {
-	return &corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{
-		s.Tools.Path(tools.Kubectl), "get", "--server=https://" + localAPIServer, "--raw=" + path,
-		"--client-certificate=" + as.Cert, "--client-key=" + as.Key, "--certificate-authority=" + as.CA,
-	}}}
+// ask probes the API server, which answers no anonymous request. RKE2 runs kubectl for that, but a process for each
+// probe is more than two cores can give to a dozen servers.
+func ask(token, path string) *corev1.ProbeHandler {
+	handler := get(corev1.URISchemeHTTPS, 6443, path)
+	handler.HTTPGet.HTTPHeaders = []corev1.HTTPHeader{{Name: "Authorization", Value: "Bearer " + token}}
+	return handler
 }
 
 func probe(handler *corev1.ProbeHandler, delay, period, failures int32) *corev1.Probe {
@@ -159,8 +163,7 @@ func (s *server) writePod(spec process.Spec, health probes) error {
 	container := corev1.Container{
 		Name: name, Image: control.BusyboxImage, ImagePullPolicy: corev1.PullIfNotPresent,
 		Command: []string{spec.Path}, Args: override(spec.Args, s.config[name+"-arg"]...),
-		// RKE2 asks for readiness each second, which for kubectl would take a tenth of a core.
-		LivenessProbe: probe(health.live, 10, 10, 8), ReadinessProbe: probe(health.ready, 0, 5, 3),
+		LivenessProbe: probe(health.live, 10, 10, 8), ReadinessProbe: probe(health.ready, 0, 1, 3),
 		StartupProbe: probe(health.started, 10, 10, 24),
 	}
 	// Every release has the same programs, so the version stands here for the image that would change.

@@ -22,7 +22,7 @@ func watch() error {
 	}
 	lab := control.Connect(control.GuestDir)
 	var last control.Sighting
-	for ; ; time.Sleep(200 * time.Millisecond) {
+	for ; ; time.Sleep(500 * time.Millisecond) {
 		seen, err := sight()
 		if err != nil {
 			return err
