@@ -97,7 +97,7 @@ var _ = Describe("A node", Label("nodes"), Ordered, ContinueOnFailure, func() {
 		c.reach(1)
 		const name = "noexec"
 		c.addWorker(name, bootstrapv1.RKE2ConfigSpec{
-			AgentConfig:     bootstrapv1.RKE2AgentConfig{AirGapped: true, CISProfile: bootstrapv1.CIS, DataDir: "/var/data"},
+			AgentConfig:     bootstrapv1.AgentConfig{AirGapped: true, CISProfile: bootstrapv1.CIS, DataDir: "/var/data"},
 			PreRKE2Commands: []string{"mount --rbind /opt /opt", "mount -o remount,bind,noexec /opt", "mount -o remount,bind,ro,noexec /opt/install.sh"},
 		})
 		Eventually(lab.Machine).WithArguments(ctx, c.named(name)).Should(HaveField("BootstrapEnded", true))
