@@ -1,12 +1,11 @@
 package main
 
 import (
-	"encoding/json"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/test/blueprint"
 )
 
@@ -36,6 +35,7 @@ func (c *cli) s3() *cobra.Command {
 			return err
 		}
 		b := blueprint.New(name, 0)
+		unchanged := client.MergeFrom(b.ControlPlane.DeepCopy())
 		b.UseBucket(bucket, name.Name)
 		// A Secret may be left from the store of an earlier cluster of this name.
 		secret := b.Extra[0]
@@ -45,8 +45,11 @@ func (c *cli) s3() *cobra.Command {
 		if err := management.Create(ctx, secret); err != nil {
 			return err
 		}
-		patch := map[string]map[string]controlplanev1.ServerConfig{"spec": {"serverConfig": b.ControlPlane.Spec.ServerConfig}}
-		return json.NewEncoder(cmd.OutOrStdout()).Encode(patch)
+		patch, err := unchanged.Data(b.ControlPlane)
+		if err == nil {
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", patch)
+		}
+		return err
 	}
 	return cmd
 }

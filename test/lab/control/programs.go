@@ -1,7 +1,7 @@
 package control
 
 const (
-	// ProgramImage, followed by the path of Drover's binary, is an image whose pods the lab really runs.
+	// ProgramImage and the path of a binary name an image whose pods the lab really runs.
 	ProgramImage = "file:"
 	// ReleasesURL is where those pods find every release of RKE2's stand-in.
 	ReleasesURL = "http://releases.lab"
