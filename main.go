@@ -58,5 +58,10 @@ func newCommand() *cobra.Command {
 	)
 	root.AddCommand(bootstrap.Commands(kinds...)...)
 	root.AddCommand(controlplane.Commands()...)
+	// Cobra checks the arguments only of a command that runs, so an unknown shell would pass for success.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	}
 	return root
 }

@@ -17,6 +17,7 @@ func TestOperationsCommandLine(t *testing.T) {
 		"drover __complete render --role ":  `^founder\njoiner\nworker\n`,
 		"drover snapshot save":              `name the cluster, as in: drover snapshot save CLUSTER`,
 		"drover restore prod":               `name the snapshot with --snapshot; drover snapshot list prod shows them`,
+		"drover completion bogus":           `^Error: unknown command "bogus"`,
 		"drover status a b":                 `name one cluster, not 2`,
 		"drover render --role worker":       `name the manifests`,
 	} {

@@ -155,7 +155,6 @@ func callFault(t *testing.T, words []string, whole bool) string {
 
 func droverFault(args []string, whole bool) error {
 	root := newCommand()
-	root.InitDefaultCompletionCmd()
 	cmd, rest, err := root.Find(args)
 	if err != nil {
 		return err

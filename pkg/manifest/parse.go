@@ -26,6 +26,7 @@ type parser struct {
 	source   source
 
 	objects  []Object
+	strays   Strays
 	findings []Finding
 	// values counts what has been decoded so far, and unfolded the bytes that aliases have added.
 	values, unfolded int
@@ -172,7 +173,9 @@ func (p *parser) collect(value any, at position) {
 		object.position = at
 	}
 	switch kind, version := object.GetKind(), object.GetAPIVersion(); {
-	case value == nil || p.source.found && kind == "" && version == "":
+	case value == nil:
+	case p.source.found && kind == "" && version == "":
+		p.stray(value, at)
 	case kind == "" || version == "":
 		p.fail(at.lineOf(""), "not a Kubernetes object: it needs apiVersion and kind")
 	case strings.HasSuffix(kind, "List") && (kind == "List" || object.IsList()):

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -51,6 +47,8 @@ type source struct {
 	path string
 	// found is set for a file that the user did not name, and that may be no manifest at all.
 	found bool
+	// inside is the path of a found file within the folder that the user named.
+	inside string
 	// kustomization is set if path is a folder to build.
 	kustomization bool
 
@@ -60,6 +58,12 @@ type source struct {
 
 // Read returns the objects. A file or document that cannot be read gives a Finding, and the rest is still read.
 func (in *Input) Read(stdin io.Reader) ([]Object, []Finding) {
+	objects, _, findings := in.ReadAll(stdin)
+	return objects, findings
+}
+
+// ReadAll is Read, and also returns the documents that Read passes over.
+func (in *Input) ReadAll(stdin io.Reader) ([]Object, Strays, []Finding) {
 	var sources []source
 	for _, path := range in.Paths {
 		sources = append(sources, expand(path)...)
@@ -76,52 +80,18 @@ func (in *Input) Read(stdin io.Reader) ([]Object, []Finding) {
 			s.text, s.err = s.read(stdin, room)
 		}
 		if room -= int64(len(s.text)); room < 0 || errors.Is(s.err, errTooLarge) {
-			return nil, []Finding{{File: s.name(), Message: errTooLarge.Error()}}
+			return nil, nil, []Finding{{File: s.name(), Message: errTooLarge.Error()}}
 		}
 	}
-	p := parser{envsubst: in.Envsubst}
+	p := parser{envsubst: in.Envsubst, strays: Strays{}}
 	for _, s := range sources {
 		if p.file(s); p.values > maxValues {
-			return nil, []Finding{{
+			return nil, nil, []Finding{{
 				File: s.name(), Message: fmt.Sprintf("the input is over the limit of %d values", maxValues),
 			}}
 		}
 	}
-	return p.objects, p.findings
-}
-
-// expand lists what a path stands for. A folder with a kustomization stands for what that builds, as it does to Flux.
-func expand(path string) []source {
-	if isKustomizationFile(path) {
-		return []source{{path: filepath.Dir(path), kustomization: true}}
-	}
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-		return []source{{path: path}}
-	}
-	var sources []source
-	err := fs.WalkDir(os.DirFS(path), ".", func(inside string, entry fs.DirEntry, err error) error {
-		hidden, full := inside != "." && strings.HasPrefix(filepath.Base(inside), "."), filepath.Join(path, inside)
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && hidden:
-			return fs.SkipDir
-		case entry.IsDir() && hasKustomization(full):
-			sources = append(sources, source{path: full, found: inside != ".", kustomization: true})
-			return fs.SkipDir
-		case !entry.IsDir() && !hidden &&
-			slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(inside))):
-			sources = append(sources, source{path: full, found: true})
-		}
-		return nil
-	})
-	if err == nil && len(sources) == 0 {
-		err = errors.New("the folder holds no .yaml, .yml or .json file")
-	}
-	if err != nil {
-		sources = append(sources, source{path: path, err: err})
-	}
-	return sources
+	return p.objects, p.strays, p.findings
 }
 
 func (s source) name() string {

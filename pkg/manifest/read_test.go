@@ -131,3 +131,20 @@ func TestInputOverTheLimit(t *testing.T) {
 		g.Expect(findings).To(ConsistOf(HaveField("Message", "the input is over the limit of 64 MiB")))
 	}
 }
+
+func TestOperationsLinkedFolders(t *testing.T) {
+	g, root := NewWithT(t), t.TempDir()
+	at := func(path string) string { return filepath.Join(root, path) }
+	for folder, text := range map[string]string{"fleet": first, "site": second} {
+		g.Expect(os.Mkdir(at(folder), 0o700)).To(Succeed())
+		g.Expect(os.WriteFile(at(folder+"/a.yaml"), []byte(text), 0o600)).To(Succeed())
+	}
+	for link, target := range map[string]string{
+		"fleet/site": "../site", "fleet/again": "../site", "site/back": "../fleet", "fleet/self": ".", "fleet/broken": "absent",
+	} {
+		g.Expect(os.Symlink(target, at(link))).To(Succeed())
+	}
+	objects, findings := (&manifest.Input{Paths: []string{at("fleet")}}).Read(nil)
+	g.Expect(objects).To(HaveLen(2))
+	g.Expect(findings).To(ConsistOf(HaveField("File", at("fleet/broken"))))
+}

@@ -95,6 +95,9 @@ func TestHarmIsNamed(t *testing.T) {
 		"postRKE2Commands: ['echo {{ ds.meta_data.local-hostname }}']":       "postRKE2Commands[0]: has a tag that is sent unexpanded",
 		"agentConfig: {nodeLabels: [node-role.kubernetes.io/worker=true]}":   "nodeLabels[0]: the kubelet will not start",
 		"agentConfig: {nodeLabels: [a=b, 'team: storage']}":                  "nodeLabels[1]: the kubelet will not start",
+		"files: [{path: /etc/rancher/rke2}]":                                 "is a folder that",
+		"files: [{path: etc/}]":                                              "is a folder that",
+		"{files: [{path: /data/server}], agentConfig: {dataDir: /data}}":     "is a folder that",
 		"agentConfig: {nodeTaints: [dedicated]}":                             "a taint ends in",
 		"agentConfig: {nodeTaints: ['a b:NoSchedule']}":                      "it is not key=value",
 		"serverConfig: {cloudProviderConfigMap: {name: a}}":                  "needs cloudProviderName",
@@ -126,6 +129,15 @@ func TestARegistrationAddressIsAHostAlone(t *testing.T) {
 	}
 }
 
+func TestAnAddressThatNamesNoHost(t *testing.T) {
+	for address, faulty := range map[string]bool{
+		"join.test.": false, "[fd00::1]": false, "TO_BE_REPLACED": false, "${VIP:-a b}": false,
+		"a b": true, "a,b": true, "a..b": true, "join.test\n": true,
+	} {
+		NewWithT(t).Expect(nodespec.NamesNoHost(address)).To(Equal(faulty), address)
+	}
+}
+
 func TestFoundingDefaultsYieldToTheSpec(t *testing.T) {
 	g := NewWithT(t)
 	founded := nodespec.FoundingDefaults(clusterv1.ClusterNetwork{ServiceDomain: "corp.test"})
@@ -141,6 +153,7 @@ func TestFoundingDefaultsYieldToTheSpec(t *testing.T) {
 func TestAdmittedInSilence(t *testing.T) {
 	for _, text := range []string{
 		"{}",
+		"files: [{path: /etc/rancher/rke}, {path: /etc/rancher/rke2/config.yaml.d/a.yaml}]",
 		butane("{variant: flatcar, version: 1.0.0}", "strict: true"),
 		"agentConfig: {ntp: {enabled: true, servers: [a]}, resolvConf: {name: a, namespace: shop, kind: ConfigMap, apiVersion: v1}}",
 		"{preRKE2Commands: ['echo {{ ds.meta_data.a }} ${HOME}', 'echo ${#HOME}'], agentConfig: {extraConfig: {node-name: a, kubelet-arg+: [b, 1]}}}",

@@ -52,6 +52,7 @@ func (f *findings) node(spec *bootstrapv1.RKE2ConfigSpec, at *field.Path) {
 	ignition := spec.AgentConfig.Format == bootstrapv1.Ignition
 	for i, file := range spec.Files {
 		f.file(file, ignition, at.Child("files").Index(i))
+		f.filePath(file.Path, spec.AgentConfig.DataDir, at.Child("files").Index(i).Child("path"))
 	}
 	f.registries(spec.PrivateRegistriesConfig, at.Child("privateRegistriesConfig"))
 	f.agent(&spec.AgentConfig, at.Child("agentConfig"))

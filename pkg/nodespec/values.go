@@ -1,7 +1,11 @@
 package nodespec
 
 import (
+	"cmp"
 	"maps"
+	"net/netip"
+	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,6 +123,28 @@ func schedule(text string) string {
 		return schedule(text)
 	}
 	return text
+}
+
+// filePath finds a file that would take the place of a folder which every node needs.
+func (f *findings) filePath(name, dataDir string, at *field.Path) {
+	name, dataDir = path.Join("/", name), path.Join("/", cmp.Or(dataDir, rke2.DefaultDataDir))
+	for _, folder := range []string{
+		rke2.ConfigFile + ".d", dataDir + "/server/manifests", dataDir + "/server/tls", dataDir + "/agent",
+		"/etc/cluster-api", "/run/cluster-api", "/etc/systemd/system", rke2.ArtifactDir,
+	} {
+		if strings.HasPrefix(folder+"/", name+"/") {
+			f.harm(at, "%q is a folder that Drover or RKE2 uses, so the node will not start", name)
+			return
+		}
+	}
+}
+
+var hostName = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
+
+// NamesNoHost reports whether an address is neither a host's name nor an IP address. It may yet be a placeholder.
+func NamesNoHost(address string) bool {
+	_, err := netip.ParseAddr(strings.Trim(address, "[]"))
+	return err != nil && known(address) && !hostName.MatchString(address)
 }
 
 // ValidateRegistrationAddress refuses an address that is not just a host.

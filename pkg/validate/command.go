@@ -52,11 +52,12 @@ The exit status is 1 if there is an error. Warnings leave it 0, unless you give 
 				return err
 			}
 			input.Paths = append(input.Paths, args...)
-			objects, findings := input.Read(cmd.InOrStdin())
+			objects, strays, findings := input.ReadAll(cmd.InOrStdin())
 			// A generator that failed earlier in a pipe must not pass.
 			if len(objects)+len(findings) == 0 {
 				return errors.New("the input holds no object")
 			}
+			findings = append(findings, strays.Warnings()...)
 			return validator.checkAll(cmd.Context(), objects, findings).print(cmd.OutOrStdout(), output == "json", strict)
 		},
 	}

@@ -135,7 +135,7 @@ func (d *diffCommand) readNew(
 func readSide(
 	cmd *cobra.Command, schemas *validate.Validator, input manifest.Input, namespace func(manifest.Object) string,
 ) (*side, error) {
-	objects, findings := input.Read(cmd.InOrStdin())
+	objects, strays, findings := input.ReadAll(cmd.InOrStdin())
 	for _, object := range objects {
 		if schemas.Judges(object) && !object.Encrypted() {
 			findings = append(findings, schemas.CheckSchema(cmd.Context(), object)...)
@@ -155,6 +155,7 @@ func readSide(
 	if manifest.Report(cmd.ErrOrStderr(), findings) > 0 {
 		return nil, errFaultyFiles
 	}
+	files.strays = strays
 	return files, nil
 }
 

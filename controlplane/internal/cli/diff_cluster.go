@@ -48,7 +48,8 @@ func (c *comparison) judge(ctx context.Context, s subject) (forecast.ControlPlan
 	}
 
 	d.compareWorkers(ctx)
-	d.compareServerTemplate()
+	d.checkWorkerVersions()
+	d.compareServerTemplate(ctx)
 	deleted := d.deletion()
 	if deleted == "" {
 		d.compareCluster()
@@ -161,26 +162,29 @@ func (d *clusterDiff) compareWorkers(ctx context.Context) {
 		}
 		return ids
 	}
-	d.compareTemplates(templates(before), templates(after), "workers")
+	d.compareTemplates(ctx, templates(before), templates(after), "workers")
 }
 
-func (d *clusterDiff) compareServerTemplate() {
+func (d *clusterDiff) compareServerTemplate(ctx context.Context) {
 	template := func(cp *controlplanev1.RKE2ControlPlane) sets.Set[manifest.ID] {
 		if cp == nil {
 			return nil
 		}
 		return sets.New(d.idOf(cp.Spec.MachineTemplate.Spec.InfrastructureRef))
 	}
-	d.compareTemplates(template(d.edit.Before.ControlPlane), template(d.edit.After.ControlPlane), "servers")
+	d.compareTemplates(ctx, template(d.edit.Before.ControlPlane), template(d.edit.After.ControlPlane), "servers")
 }
 
 // compareTemplates compares the templates that machines refer to on both sides. A changed reference is reported with
 // the object that holds it, and accounts for the template that is added or removed.
-func (d *clusterDiff) compareTemplates(before, after sets.Set[manifest.ID], machines string) {
+func (d *clusterDiff) compareTemplates(ctx context.Context, before, after sets.Set[manifest.ID], machines string) {
 	for _, id := range sortedIDs(before.Union(after)) {
 		_, existed := d.before.objects[id]
 		object, exists := d.after.objects[id]
 		switch {
+		case !existed && !exists && !before.Has(id):
+			d.checkNewReference(ctx, id, machines)
+			continue
 		case !d.changed.Has(id) || exists && !after.Has(id):
 			continue
 		case !exists && after.Has(id):

@@ -102,7 +102,7 @@ func (c *comparison) subjects() []subject {
 		for key, cluster := range side.clusters {
 			if ref := cluster.Spec.ControlPlaneRef; !clusters.Has(key) &&
 				(ref.Kind == "" || ref.Kind == controlPlaneKind.Kind) {
-				add(subject{key.Namespace, key.Name, cmp.Or(ref.Name, owned[key])})
+				add(subject{key.Namespace, key.Name, cmp.Or(c.controlPlaneOf(key, ref.Name), owned[key])})
 			}
 			clusters.Insert(key)
 		}
@@ -128,6 +128,15 @@ func (c *comparison) subjects() []subject {
 			cmp.Compare(a.controlPlane, b.controlPlane),
 		)
 	})
+}
+
+// controlPlaneOf returns the name that a Cluster refers to, or its former one if the new name leads nowhere.
+func (c *comparison) controlPlaneOf(cluster client.ObjectKey, name string) string {
+	old := c.before.clusters[cluster]
+	if old == nil || c.after.controlPlanes[client.ObjectKey{Namespace: cluster.Namespace, Name: name}] != nil {
+		return name
+	}
+	return cmp.Or(old.Spec.ControlPlaneRef.Name, name)
 }
 
 // forecast compares the clusters, atOnce at a time, and then lists the changed objects that no cluster covers.

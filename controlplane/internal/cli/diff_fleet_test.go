@@ -130,7 +130,8 @@ func TestOperationsDiffFollowsAClass(t *testing.T) {
 		"the workers' commands": {[]string{"[date]", "[uptime]"}, summary{"ReplacesWorkers": 2}, `postRKE2Commands`},
 		"more workers":          {[]string{"replicas: 2", "replicas: 5"}, summary{"Scales": 2}, `general spec.replicas +2 -> 5`},
 		"more servers":          {[]string{"replicas: 3", "replicas: 5"}, summary{"Scales": 2}, `create Machine new-2`},
-		"workers renamed":       {[]string{"name: general", "name: other"}, summary{"Scales": 2}, `general .* deleted, with all its workers`},
+		"workers renamed":       {[]string{"name: general", "name: other"}, summary{"Scales": 2, "DeletesWorkers": 2}, `general .* deleted, with all its workers`},
+		"no workers left":       {[]string{"replicas: 2", "replicas: 0"}, summary{"DeletesWorkers": 2}, `2 -> 0 +deletes workers`},
 		"a label on servers":    {[]string{"{replicas: 3}", "{replicas: 3, metadata: {labels: {a: b}}}"}, summary{"InPlace": 2}, `machineTemplate.metadata.labels`},
 		"a health check":        {[]string{"1200", "600"}, summary{"Nothing": 2}, `MachineHealthCheck of the servers`},
 		"a variable's schema":   {[]string{"maximum: 250", "maximum: 200"}, summary{"Nothing": 2}, `ClusterClass default/edge .* the same objects`},
@@ -139,7 +140,7 @@ func TestOperationsDiffFollowsAClass(t *testing.T) {
 			summary{"Nothing": 2}, `the same objects`,
 		},
 		"a password":           {[]string{"hunter2", "hunter3"}, summary{"Nothing": 2}, `a masked value changes`},
-		"a pod network":        {[]string{"10.42.", "10.99."}, summary{"Blocks": 2}, `none will be replaced or repaired`},
+		"a pod network":        {[]string{"10.42.", "10.99."}, summary{"Blocks": 2}, `10.42.0.0/16 -> 10.99.0.0/16 .*none will be replaced or repaired`},
 		"only the revision":    {[]string{"rke2r1", "rke2r2"}, summary{"Replaces": 2, "Blocks": 2}, `would stop after the servers`},
 		"three minors":         {[]string{"v1.33.11", "v1.36.0"}, summary{"Refused": 2}, `cannot be increased`},
 		"a value out of range": {[]string{"value: 100", "value: 300"}, summary{"Refused": 2}, `less than or equal to 250`},
@@ -181,6 +182,12 @@ func TestOperationsDiffAccountsForEveryObject(t *testing.T) {
 		"a version without v":  {[]string{"v1.33.7", "1.33.7"}, summary{}, `1 does not change`},
 		"the workers' version": {[]string{"v1.33.6", "v1.33.7"}, summary{"ReplacesWorkers": 1}, `replaces workers: 4 of 4`},
 		"a template renamed":   {[]string{"pool-1", "pool-2"}, summary{"ReplacesWorkers": 1}, `pool-1 -> pool-2`},
+		"workers ahead":        {[]string{"v1.33.6", "v1.34.3"}, summary{"ReplacesWorkers": 1, "Blocks": 1}, `upgrade the servers first`},
+		"workers in step":      {[]string{"v1.33.6", "v1.34.3", "v1.33.7", "v1.34.3"}, summary{"ReplacesWorkers": 1, "Replaces": 1}, `4 of 4`},
+		"workers deleted":      {[]string{plainWorkers[:strings.Index(plainWorkers, "---\napiVersion: infra")], ""}, summary{"DeletesWorkers": 1}, `1 deletes workers`},
+		"no workers' template": {[]string{"Template, name: pool-1", "Template, name: typo"}, summary{"ReplacesWorkers": 1, "NotJudged": 1}, `default/typo .* in no file`},
+		"no servers' template": {[]string{"  name: servers", "  name: typo"}, summary{"Replaces": 1, "NotJudged": 1}, `default/typo .* in no file`},
+		"no control plane":     {[]string{"    name: prod-servers", "    name: typo"}, summary{"NotJudged": 1}, `^1 cluster: 1 not judged.\n`},
 		"a template edited":    {[]string{"server-1", "server-2"}, summary{"Nothing": 1}, `only later servers get it`},
 		"a template removed":   {[]string{"metadata: {name: servers}", "metadata: {name: idle}"}, summary{"Blocks": 1, "NotJudged": 1}, `no new servers`},
 		"a faulty template":    {[]string{"postRKE2Commands: [date]", "agentConfig: {extraConfig: {token: a}}"}, summary{"Refused": 1}, `token Secret`},
@@ -225,6 +232,49 @@ func TestOperationsDiffReadsFolders(t *testing.T) {
 	g.Expect(compare(t, sample, template).err).To(ContainSubstring("${SERVERS} is an unfilled variable"))
 	topology := strings.Replace(fleet(t, 1), "replicas: 3}", "replicas: '${SERVERS}'}", 1)
 	g.Expect(compare(t, fleet(t, 1), topology).err).To(ContainSubstring("${SERVERS} is an unfilled variable"))
+}
+
+func TestOperationsDiffHidesInlineCredentials(t *testing.T) {
+	old := strings.ReplaceAll(fleet(t, 1), "kubelet: {extraArgs: [max-pods={{ .pods }}]}", "extraConfig: {etcd-s3-secret-key: hunter4}")
+	expectVerdicts(t, old, map[string]verdict{
+		"of workers": {[]string{"hunter4", "hunter5"}, summary{"Replaces": 1, "ReplacesWorkers": 1}, `extraConfig.etcd-s3-secret-key`},
+	})
+	old = strings.Replace(read(t, oldFile), "cni: calico", "extraConfig: {etcd-s3-secret-key: hunter4}", 1)
+	expectVerdicts(t, old, map[string]verdict{
+		"of servers": {[]string{"hunter4", "hunter5"}, summary{"Replaces": 1}, `config.yaml\n +a masked value changes`},
+	})
+}
+
+func TestOperationsDocumentsWithoutAKind(t *testing.T) {
+	for name, c := range map[string]struct {
+		old, next      string
+		diff, validate int
+	}{
+		"the same values": {"a: 1", "{a: 1} # one", 0, 0},
+		"other values":    {"a: 1", "a: 2", 1, 0},
+		"values removed":  {"a: 1", "", 1, 0},
+		"a misspelt key":  {"", "apiversion: v1", 1, 1},
+		"a lost header":   {"", "metadata: {name: a}", 1, 1},
+	} {
+		g, old, next := NewWithT(t), t.TempDir(), t.TempDir()
+		for folder, text := range map[string]string{old: c.old, next: c.next} {
+			write(t, filepath.Join(folder, "cluster.yaml"), read(t, oldFile))
+			write(t, filepath.Join(folder, "chart", "a.yaml"), text)
+		}
+		got := run(t, cli.Diff(), "", next, "--from", old)
+		g.Expect(got.status).To(Equal(c.diff), name)
+		g.Expect(strings.Count(got.out, "chart/a.yaml: it differs")).To(Equal(c.diff), name)
+		got = run(t, validate.Command(), "", next, "--strict")
+		g.Expect(got.status).To(Equal(c.validate), name)
+		g.Expect(strings.Count(got.out, "a.yaml:1: warning: this looks like an object")).To(Equal(c.validate), name)
+	}
+}
+
+func TestOperationsValidateNamesAnUnusableAddress(t *testing.T) {
+	sample := strings.Replace(read(t, oldFile), "  replicas: 3", "  registrationMethod: address\n  registrationAddress: a b", 1)
+	got := run(t, validate.Command(webhook.Kinds()...), sample, "-", "--strict")
+	NewWithT(t).Expect(got.out).To(ContainSubstring("spec.registrationAddress: is not a host's name"))
+	NewWithT(t).Expect(got.status).To(Equal(1))
 }
 
 func TestOperationsDiffInMarkdown(t *testing.T) {

@@ -48,6 +48,10 @@ func (d *diffCommand) live(cmd *cobra.Command, c *comparison) (diff forecast.Dif
 	if err != nil {
 		return diff, err
 	}
+	// A cluster holds nothing to compare other documents with.
+	for _, misspelt := range files.strays.Warnings() {
+		diff.NotJudged = append(diff.NotJudged, misspelt.File+": "+misspelt.Message)
+	}
 	c.written = sets.KeySet(files.objects)
 	before, after, err := c.dryRunAll(ctx, files, &diff)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -47,6 +48,11 @@ func (d *diffCommand) offline(cmd *cobra.Command, c *comparison) (forecast.Diff,
 			if causes := causesOf(topology.AdmitClass(ctx, old, class)); causes != nil {
 				c.refusals[idOf(classKind, key.Namespace, key.Name)] = causes
 			}
+		}
+	}
+	for name := range sets.KeySet(c.before.strays).Union(sets.KeySet(c.after.strays)) {
+		if !reflect.DeepEqual(c.before.strays[name].Documents, c.after.strays[name].Documents) {
+			diff.NotJudged = append(diff.NotJudged, name+": it differs in a document without apiVersion and kind")
 		}
 	}
 	err = c.forecast(ctx, &diff, runtime.GOMAXPROCS(0))

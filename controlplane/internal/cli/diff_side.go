@@ -52,6 +52,7 @@ func isTemplate(id manifest.ID) bool {
 // side is a management cluster before or after a change.
 type side struct {
 	objects map[manifest.ID]manifest.Object
+	strays  manifest.Strays
 	// rest reads the objects that the change leaves alone. It is nil offline.
 	rest client.Reader
 

@@ -90,7 +90,10 @@ func (f *findings) registration(spec *controlplanev1.SharedSpec, at *field.Path)
 	case byAddress && spec.RegistrationAddress == "":
 		f.refuse(field.Required(addressAt, `registrationMethod "address" needs it`))
 	case byAddress:
-		f.refuse(nodespec.ValidateRegistrationAddress(spec.RegistrationAddress, addressAt)...)
+		errs := nodespec.ValidateRegistrationAddress(spec.RegistrationAddress, addressAt)
+		if f.refuse(errs...); len(errs) == 0 && nodespec.NamesNoHost(spec.RegistrationAddress) {
+			f.warn(addressAt, "is not a host's name or an IP address, so no node can join")
+		}
 	case spec.RegistrationAddress != "":
 		f.warn(addressAt, `has no effect unless registrationMethod is "address"`)
 	}

@@ -89,7 +89,7 @@ func (e Edit) specChanges(v *plan.View) []Change {
 			continue
 		}
 		change.Field = field
-		change.From, change.To = shortValues(value(before, field), value(after, field))
+		change.From, change.To = shortValues(field, value(before, field), value(after, field))
 		changes = append(changes, change)
 	}
 	return changes

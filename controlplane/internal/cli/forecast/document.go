@@ -68,6 +68,7 @@ const (
 	Updates         Effect = "Updates"
 	ReplacesWorkers Effect = "ReplacesWorkers"
 	Replaces        Effect = "Replaces"
+	DeletesWorkers  Effect = "DeletesWorkers"
 	Blocks          Effect = "Blocks"
 	Restores        Effect = "Restores"
 	Deletes         Effect = "Deletes"
@@ -76,7 +77,7 @@ const (
 
 var bySeverity = []Effect{
 	Nothing, InPlace, Scales, Creates, UpdatesWorkers, Updates, NotJudged, ReplacesWorkers, Replaces,
-	Blocks, Restores, Deletes, Refused,
+	DeletesWorkers, Blocks, Restores, Deletes, Refused,
 }
 
 func (e Effect) severity() int {

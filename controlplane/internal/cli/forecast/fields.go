@@ -60,7 +60,7 @@ func differences(path string, before, after any) []Change {
 	was, wasMap := before.(map[string]any)
 	is, isMap := after.(map[string]any)
 	if wasMap != (before != nil) || isMap != (after != nil) || len(was)+len(is) == 0 {
-		from, to := shortValues(before, after)
+		from, to := shortValues(path, before, after)
 		return []Change{{Field: path, From: from, To: to}}
 	}
 	var changes []Change
@@ -70,24 +70,37 @@ func differences(path string, before, after any) []Change {
 	return changes
 }
 
-// shortValues formats two values for display. It returns nothing for lists, maps and long text, which the diff of the
-// files shows better.
-func shortValues(before, after any) (from, to string) {
-	short := func(value any) string {
-		switch value.(type) {
-		case nil:
-			return unset
-		case string, bool, int64:
-			if text := fmt.Sprint(value); len(text) <= maxValueLength && !strings.Contains(text, "\n") {
-				return cmp.Or(text, unset)
-			}
-		}
-		return ""
-	}
-	if from, to = short(before), short(after); from == "" || to == "" {
+// shortValues formats two values of a field for display. It returns nothing for credentials, and for maps, long text
+// and most lists, which the diff of the files shows better.
+func shortValues(field string, before, after any) (from, to string) {
+	if from, to = short(before), short(after); from == "" || to == "" || credentialField.MatchString(field) {
 		return "", ""
 	}
 	return from, to
+}
+
+func short(value any) string {
+	var text string
+	switch value := value.(type) {
+	case nil:
+	case string, bool, int64:
+		text = fmt.Sprint(value)
+	case []any:
+		// Only names and addresses are shown, not commands or flags.
+		words := make([]string, len(value))
+		for i, item := range value {
+			if words[i], _ = item.(string); words[i] == "" || strings.ContainsAny(words[i], " =") {
+				return ""
+			}
+		}
+		text = strings.Join(words, ",")
+	default:
+		return ""
+	}
+	if len(text) > maxValueLength || strings.Contains(text, "\n") || maskCredentials(text) != text {
+		return ""
+	}
+	return cmp.Or(text, unset)
 }
 
 // metadataChanges judges labels and annotations. Cluster API and its providers obey keys in their own domain, so
@@ -101,7 +114,7 @@ func metadataChanges(before, after *metav1.ObjectMeta, known rules) []Change {
 			if from == to || isBookkeeping(key) {
 				continue
 			}
-			change.From, change.To = shortValues(from, to)
+			change.From, change.To = shortValues(change.Field, from, to)
 			if i := slices.IndexFunc(known, func(rule Change) bool { return rule.Field == key }); i >= 0 {
 				change.Effect, change.Why = known[i].Effect, known[i].Why
 			} else if strings.Contains(key, "cluster.x-k8s.io/") {

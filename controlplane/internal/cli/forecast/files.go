@@ -125,7 +125,7 @@ func compareDocuments(before, after userdata.Document) []File {
 			files = append(files, File{Path: path, Diff: diff})
 		}
 	}
-	if diff := unified(string(before.Rest), string(after.Rest)); diff != "" {
+	if diff := maskedDiff(string(before.Rest), string(after.Rest), !bytes.Equal(before.Rest, after.Rest)); diff != "" {
 		files = append(files, File{Path: restPath, Diff: diff})
 	}
 	return files
@@ -137,11 +137,8 @@ func compareFiles(before, after *userdata.File) string {
 	if was, is := attributes(before), attributes(after); was != is {
 		fmt.Fprintf(&diff, "was %s, becomes %s\n", was, is)
 	}
-	lines := unified(shown(before), shown(after))
-	if lines == "" && before != nil && after != nil && !bytes.Equal(unpacked(before), unpacked(after)) {
-		lines = "a masked value changes\n"
-	}
-	return diff.String() + lines
+	differ := before != nil && after != nil && !bytes.Equal(unpacked(before), unpacked(after))
+	return diff.String() + maskedDiff(shown(before), shown(after), differ)
 }
 
 func attributes(file *userdata.File) string {
@@ -160,7 +157,7 @@ func unpacked(file *userdata.File) []byte {
 	return content
 }
 
-// shown is a file's content as it may be printed.
+// shown is a file's content as text, without what came from Secrets.
 func shown(file *userdata.File) string {
 	if file == nil {
 		return ""

@@ -27,6 +27,7 @@ var wordings = map[Effect]wording{
 	Updates:         {terminal.Yellow, "restarts servers in place", "restarts servers in place", "restart servers in place"},
 	ReplacesWorkers: {terminal.Yellow, "replaces workers", "replaces workers", "replace workers"},
 	Replaces:        {terminal.Yellow, "replaces servers", "replaces servers", "replace servers"},
+	DeletesWorkers:  {terminal.Red, "deletes workers", "deletes workers", "delete workers"},
 	Blocks:          {terminal.Red, "blocks", "is blocked", "are blocked"},
 	Restores:        {terminal.Red, "deletes every server and restores a snapshot", "is restored", "are restored"},
 	Deletes:         {terminal.Red, "deletes", "is deleted", "are deleted"},

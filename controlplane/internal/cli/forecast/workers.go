@@ -81,7 +81,7 @@ func deploymentChanges(name string, before, after *clusterv1.MachineDeployment, 
 	case before == nil:
 		return []Change{{Field: name, Effect: Scales, Why: "it is new"}}
 	case after == nil:
-		return []Change{{Field: name, Effect: Scales, Why: "it is deleted, with all its workers"}}
+		return []Change{{Field: name, Effect: DeletesWorkers, Why: "it is deleted, with all its workers"}}
 	}
 	was, is := before.Spec, after.Spec
 	// If replicas is unset, an autoscaler owns it.
@@ -94,6 +94,8 @@ func deploymentChanges(name string, before, after *clusterv1.MachineDeployment, 
 	)
 	for i := range changes {
 		switch change := &changes[i]; {
+		case change.Effect == Scales && ptr.Equal(is.Replicas, new(int32(0))):
+			change.Effect, change.Why = DeletesWorkers, "none is left"
 		case change.Effect != ReplacesWorkers || change.Why != "":
 		case ptr.Equal(was.Replicas, new(int32(0))):
 			change.Effect, change.Why = Nothing, "it has no workers"
