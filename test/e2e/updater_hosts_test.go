@@ -45,6 +45,10 @@ var _ = Describe("On real hosts, the updater", Label("hosts", "updater"), func()
 			})
 			c.changeWorkers(control.NextRelease, "second", bootstrapv1.AgentConfig{Kubelet: kubeletWith("max-pods=99")})
 
+			for _, server := range servers {
+				Eventually(c.machine).WithArguments(server).WithTimeout(settleTimeout).WithPolling(2 * time.Second).
+					Should(HaveField("Spec.Version", control.NextRelease))
+			}
 			Expect(c.settle()).To(Equal(servers))
 			Expect(c.awaitWorker(control.NextRelease)).To(Equal(worker))
 			for _, machine := range append(servers, worker) {

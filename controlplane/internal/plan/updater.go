@@ -59,7 +59,10 @@ func (p planner) updateInPlace(s *Server) result {
 		})...)
 	}
 	blockers := p.check(s, beforeHandOver, beforeRestart)
-	if s.Node.Ready != state.Yes && p.Workload.Connected {
+	if s.Updating() {
+		// It comes first, as it is the cause of whatever else is wrong with a small cluster now.
+		blockers = append([]Blocker{updating(s)}, blockers...)
+	} else if s.Node.Ready != state.Yes && p.Workload.Connected {
 		blockers = append(blockers, nodeNotReady(s))
 	}
 	switch {
