@@ -184,7 +184,7 @@ func TestOperationsDiffAccountsForEveryObject(t *testing.T) {
 		"a template renamed":   {[]string{"pool-1", "pool-2"}, summary{"ReplacesWorkers": 1}, `pool-1 -> pool-2`},
 		"workers ahead":        {[]string{"v1.33.6", "v1.34.3"}, summary{"ReplacesWorkers": 1, "Blocks": 1}, `upgrade the servers first`},
 		"workers in step":      {[]string{"v1.33.6", "v1.34.3", "v1.33.7", "v1.34.3"}, summary{"ReplacesWorkers": 1, "Replaces": 1}, `4 of 4`},
-		"workers deleted":      {[]string{plainWorkers[:strings.Index(plainWorkers, "---\napiVersion: infra")], ""}, summary{"DeletesWorkers": 1}, `1 deletes workers`},
+		"workers deleted":      {[]string{strings.Split(plainWorkers, "---\napiVersion: infra")[0], ""}, summary{"DeletesWorkers": 1}, `1 deletes workers`},
 		"no workers' template": {[]string{"Template, name: pool-1", "Template, name: typo"}, summary{"ReplacesWorkers": 1, "NotJudged": 1}, `default/typo .* in no file`},
 		"no servers' template": {[]string{"  name: servers", "  name: typo"}, summary{"Replaces": 1, "NotJudged": 1}, `default/typo .* in no file`},
 		"no control plane":     {[]string{"    name: prod-servers", "    name: typo"}, summary{"NotJudged": 1}, `^1 cluster: 1 not judged.\n`},
