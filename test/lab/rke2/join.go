@@ -70,6 +70,8 @@ func (s *server) meetVoters(ctx context.Context) error {
 		return err
 	}
 	if err := inviter.get(ctx, membersRoute, nil, &s.voters); err != nil {
+		// The balancer may have picked this very server, so the next try asks it for another.
+		inviter.http.CloseIdleConnections()
 		return err
 	}
 	var urls []string

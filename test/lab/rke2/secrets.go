@@ -122,8 +122,12 @@ func (s *server) join(ctx context.Context) error {
 	return shared.adopt(s.Disk)
 }
 
-func (s *server) inviter(ctx context.Context) (*remote, error) {
-	return dialSupervisor(ctx, s.Cluster.Network(), s.config.text("server"), serverUser, s.config.secret(s.Disk, "token"))
+// inviter returns the configured server's supervisor, whose CA is learned once in a run.
+func (s *server) inviter(ctx context.Context) (_ *remote, err error) {
+	if s.invited == nil {
+		s.invited, err = dialSupervisor(ctx, s.Cluster.Network(), s.config.text("server"), serverUser, s.config.secret(s.Disk, "token"))
+	}
+	return s.invited, err
 }
 
 const bootstrapPrefix = "/bootstrap/"

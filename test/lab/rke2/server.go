@@ -43,6 +43,7 @@ type server struct {
 	// serving is set once that API server has been ready.
 	serving atomic.Bool
 
+	invited *remote
 	// voters are the addresses of the members that it joins, and others reaches them.
 	voters []string
 	others *clientv3.Client
