@@ -122,7 +122,6 @@ func (s Step) String() string {
 // What is the step without its cause.
 //
 //nolint:funlen // It has one case for each action.
-//nolint:funlen // It has one line for each action.
 func (s Step) What() string {
 	//exhaustive:enforce
 	switch s.Action {

@@ -66,6 +66,8 @@ func (s *Site) serveClusters(mux *http.ServeMux) {
 		if err != nil {
 			return err
 		}
+		// With HTTP/2, every request would stay on a server that has left and answers nothing.
+		management.NextProtos = []string{"http/1.1"}
 		return control.Act(s.ensure, r.Cluster.Name, func(c *Cluster) error { c.observe(r.Cluster, management); return nil })
 	})
 	control.TrapMethod.Do(mux, func(_ context.Context, r control.TrapRequest) error {

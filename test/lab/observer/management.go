@@ -182,6 +182,9 @@ func (m *management) refreshControlPlane(ctx context.Context) {
 }
 
 func (m *management) refreshMachines(ctx context.Context) {
+	// A member's removal waits for this read, and in a self-hosted cluster it may meet that member's API server.
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	machines := &clusterv1.MachineList{}
 	if m.client.List(ctx, machines, m.ownMachines()...) != nil {
 		return
