@@ -71,6 +71,8 @@ var newValues = map[string]string{
 	"remediationStrategy.retryPeriod":        "1m",
 	"remediationStrategy.minHealthyPeriod":   "2h",
 	"maintenance.windows":                    "[{schedule: '* * * * *', duration: 1h}]",
+	"maintenance.inPlace.policy":             "Prefer",
+	"maintenance.inPlace.artifactURL":        "https://mirror.example.com",
 	"restore":                                "{snapshot: monday, requestedAt: '2026-01-01T00:00:00Z', force: true}",
 	"replicas":                               "2",
 	"version":                                newVersion,
@@ -212,6 +214,10 @@ var _ = Describe("drover diff", Label("status"), func() {
 			By("setting " + field.path + " to " + value)
 			old := o.controlPlane()
 			next := withField(old, field.path, value)
+			optsIn := next.Spec.Maintenance.InPlace != controlplanev1.InPlace{}
+			if optsIn {
+				next.Spec.Maintenance.InPlace.Policy = controlplanev1.PreferInPlace
+			}
 			foretold := o.foretell("-f", manifestOf(next))
 			Expect(o.foretell("-f", manifestOf(next), "--from", manifestOf(old))).To(Equal(foretold), "offline, for %s", field.path)
 
@@ -225,6 +231,10 @@ var _ = Describe("drover diff", Label("status"), func() {
 			default:
 				Expect(o.witness(next.Spec)).To(Equal(foretold), field.path)
 				Expect(o.waiting()).To(beAtRest(), field.path)
+			}
+			if optsIn {
+				// The later fields are to be tried without the updater, which needs hosts.
+				Expect(o.witness(old.Spec)).To(Equal(outcome{Effect: "Nothing"}), field.path)
 			}
 		}
 		Expect(refused).To(ConsistOf("serverConfig.cloudProviderName", "serverConfig.clusterDNS", "serverConfig.clusterDomain", "serverConfig.secretsEncryption.provider",
