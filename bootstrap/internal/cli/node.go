@@ -74,7 +74,7 @@ func findNode(ctx context.Context, c catalog, o options) (*node, error) {
 
 func (c catalog) controlPlanes() catalog {
 	group := controlplanev1.GroupVersion.Group
-	return c.ofKind(group, "RKE2ControlPlane").or(c.ofKind(group, "RKE2ControlPlaneTemplate"))
+	return c.ofKind(group, controlplanev1.Kind).or(c.ofKind(group, "RKE2ControlPlaneTemplate"))
 }
 
 func (c catalog) subject(role render.Role, name string) (manifest.Object, error) {

@@ -103,7 +103,7 @@ func controlPlaneOf(
 	ctx context.Context, reader client.Reader, cluster *clusterv1.Cluster,
 ) (*controlplanev1.RKE2ControlPlane, error) {
 	ref := cluster.Spec.ControlPlaneRef
-	if ref.APIGroup != controlplanev1.GroupVersion.Group || ref.Kind != "RKE2ControlPlane" {
+	if ref.APIGroup != controlplanev1.GroupVersion.Group || ref.Kind != controlplanev1.Kind {
 		return nil, waitFor(bootstrapv1.WaitingForControlPlaneReason,
 			"Waiting for spec.controlPlaneRef of Cluster %s to name an RKE2ControlPlane", cluster.Name)
 	}

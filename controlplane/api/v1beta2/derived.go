@@ -28,7 +28,7 @@ func (c *RKE2ControlPlane) HasStarted(cluster *clusterv1.Cluster) bool {
 // a backup is restored.
 func (c *RKE2ControlPlane) Controls(object metav1.Object) bool {
 	owner := metav1.GetControllerOfNoCopy(object)
-	return owner != nil && owner.Kind == "RKE2ControlPlane" && owner.Name == c.Name
+	return owner != nil && owner.Kind == Kind && owner.Name == c.Name
 }
 
 // MaxSurge reads rolloutStrategy.rollingUpdate.maxSurge: a number, quoted or not, or a percentage. Any percentage above

@@ -48,8 +48,8 @@ func (a *Actor) release(ctx context.Context, step plan.Step) error {
 	return a.edit(ctx, server.Machine, func() { unhook(server.Machine) })
 }
 
-// retireNode makes RKE2 stop the host's control-plane pods. It follows the member's removal, because RKE2 could
-// otherwise stop etcd before the removal has committed.
+// retireNode makes RKE2 stop the host's control-plane pods. It runs at the release, for a server whose member
+// left without RKE2 having been asked.
 func (a *Actor) retireNode(ctx context.Context, node *corev1.Node, deleteNode bool) error {
 	if deleteNode {
 		return a.Workload.DeleteNode(ctx, node.Name, node.UID)

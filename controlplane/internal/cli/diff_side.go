@@ -28,7 +28,7 @@ var (
 	clusterKind      = clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind).GroupKind()
 	classKind        = clusterv1.GroupVersion.WithKind(clusterv1.ClusterClassKind).GroupKind()
 	deploymentKind   = clusterv1.GroupVersion.WithKind("MachineDeployment").GroupKind()
-	controlPlaneKind = controlplanev1.GroupVersion.WithKind("RKE2ControlPlane").GroupKind()
+	controlPlaneKind = controlplanev1.GroupVersion.WithKind(controlplanev1.Kind).GroupKind()
 	secretKind       = schema.GroupKind{Kind: string(render.Secret)}
 	configMapKind    = schema.GroupKind{Kind: string(render.ConfigMap)}
 )

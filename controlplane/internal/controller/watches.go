@@ -83,7 +83,7 @@ func (r *Reconciler) shard(watchFilter string) reconcile.Reconciler {
 func ofCluster(_ context.Context, object client.Object) []ctrl.Request {
 	cluster, ok := object.(*clusterv1.Cluster)
 	if !ok ||
-		cluster.Spec.ControlPlaneRef.GroupKind() != controlplanev1.GroupVersion.WithKind("RKE2ControlPlane").GroupKind() {
+		cluster.Spec.ControlPlaneRef.GroupKind() != controlplanev1.GroupVersion.WithKind(controlplanev1.Kind).GroupKind() {
 		return nil
 	}
 	return []ctrl.Request{{NamespacedName: types.NamespacedName{

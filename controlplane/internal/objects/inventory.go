@@ -67,10 +67,8 @@ func (i *Inventory) Server(name string) *Server {
 
 // ControllerReference makes the control plane an object's controller.
 func (i *Inventory) ControllerReference() metav1.OwnerReference {
-	return *metav1.NewControllerRef(i.ControlPlane, controlplanev1.GroupVersion.WithKind(controlPlaneKind))
+	return *metav1.NewControllerRef(i.ControlPlane, controlplanev1.GroupVersion.WithKind(controlplanev1.Kind))
 }
-
-const controlPlaneKind = "RKE2ControlPlane"
 
 // CA parses one of the cluster's CAs, and reports whether it is usable.
 func (i *Inventory) CA(purpose pki.Purpose) (pki.KeyPair, bool) {

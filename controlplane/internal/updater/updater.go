@@ -70,7 +70,7 @@ func (u *Updater) readCluster(ctx context.Context, namespace, name string) (*obj
 		return nil, err
 	}
 	ref := inv.Cluster.Spec.ControlPlaneRef
-	if ref.APIGroup != controlplanev1.GroupVersion.Group || ref.Kind != "RKE2ControlPlane" {
+	if ref.APIGroup != controlplanev1.GroupVersion.Group || ref.Kind != controlplanev1.Kind {
 		return inv, nil
 	}
 	inv.ControlPlane = &controlplanev1.RKE2ControlPlane{}

@@ -21,8 +21,6 @@ import (
 // +kubebuilder:webhook:name=default.rke2controlplane.controlplane.cluster.x-k8s.io,mutating=true,path=/mutate-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane,groups=controlplane.cluster.x-k8s.io,versions=v1beta2,resources=rke2controlplanes,verbs=create;update,matchPolicy=Equivalent,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 // +kubebuilder:webhook:name=validation.rke2controlplane.controlplane.cluster.x-k8s.io,mutating=false,path=/validate-controlplane-cluster-x-k8s-io-v1beta2-rke2controlplane,groups=controlplane.cluster.x-k8s.io,versions=v1beta2,resources=rke2controlplanes,verbs=create;update,matchPolicy=Equivalent,failurePolicy=fail,sideEffects=None,admissionReviewVersions=v1
 
-const controlPlaneKind = "RKE2ControlPlane"
-
 var specAt = field.NewPath("spec")
 
 // controlPlaneHook admits RKE2ControlPlanes. Only an update reads other objects.
@@ -51,7 +49,7 @@ func (controlPlaneHook) ValidateCreate(
 ) (admission.Warnings, error) {
 	f := checkControlPlane(ctx, cp)
 	f.restoreRequest(controlplanev1.RestoreRequest{}, &cp.Spec)
-	return f.answer(controlPlaneKind, cp.Name)
+	return f.answer(controlplanev1.Kind, cp.Name)
 }
 
 func (h controlPlaneHook) ValidateUpdate(
@@ -74,7 +72,7 @@ func (h controlPlaneHook) ValidateUpdate(
 	if err := h.checkAgainstServers(ctx, f, old, cp); err != nil {
 		return nil, apierrors.NewInternalError(err)
 	}
-	return f.answer(controlPlaneKind, cp.Name)
+	return f.answer(controlplanev1.Kind, cp.Name)
 }
 
 func (controlPlaneHook) ValidateDelete(context.Context, *controlplanev1.RKE2ControlPlane) (admission.Warnings, error) {

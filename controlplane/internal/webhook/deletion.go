@@ -57,11 +57,11 @@ func harmOfDeleting(object *metav1.PartialObjectMetadata, cascade metav1.Deletio
 	owner := metav1.GetControllerOf(object)
 	switch {
 	case metav1.HasAnnotation(object.ObjectMeta, clusterctlv1.DeleteForMoveAnnotation):
-	case object.Kind == controlPlaneKind && cascade != metav1.DeletePropagationOrphan && object.DeletionTimestamp.IsZero():
+	case object.Kind == controlplanev1.Kind && cascade != metav1.DeletePropagationOrphan && object.DeletionTimestamp.IsZero():
 		return object.Name, fmt.Sprintf("deleting RKE2ControlPlane %s would delete every server, "+
 			"and with them the cluster's data: "+
 			"delete the Cluster instead, or keep the Machines with --cascade=orphan", object.Name)
-	case owner != nil && owner.Kind == controlPlaneKind && cascade == metav1.DeletePropagationForeground:
+	case owner != nil && owner.Kind == controlplanev1.Kind && cascade == metav1.DeletePropagationForeground:
 		return owner.Name, fmt.Sprintf("--cascade=foreground would power the host of Machine %s off at once, "+
 			"before it is drained and has left etcd: delete it without that option", object.Name)
 	}
