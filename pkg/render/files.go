@@ -29,6 +29,7 @@ func (b *builder) userFiles() {
 		if file.Mode, err = nodefield.Mode(spec); err != nil {
 			b.fault(at.Child("permissions"), err)
 		}
+		b.checkDropIn(file, at)
 		b.files = append(b.files, file)
 	}
 }

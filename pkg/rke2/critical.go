@@ -26,6 +26,8 @@ const (
 	encryptionKey          = "the Secret with the encryption key"
 )
 
+const externalDatastore = "external"
+
 // unchecked holds the settings that RKE2 lets a joiner differ in, with what is wrong with changing each.
 var unchecked = map[string]string{
 	cni:           "RKE2 does not support another CNI in a running cluster",
@@ -79,8 +81,7 @@ type ServerSpec struct {
 	Network clusterv1.ClusterNetwork
 }
 
-// CriticalSettings returns what the server would run with. It cannot see a file in config.yaml.d whose content is
-// encoded or comes from another object.
+// CriticalSettings returns what the server would run with.
 func (s ServerSpec) CriticalSettings() CriticalSettings {
 	values := s.written()
 	if provider, named := values[cloudProvider]; named {
@@ -159,7 +160,7 @@ func (v CriticalSettings) readFields(server *controlplanev1.ServerConfig, networ
 
 	kind := "embedded etcd"
 	if server.ExternalDatastoreSecret != nil {
-		kind = "external"
+		kind = externalDatastore
 	}
 	v[datastore] = setting{value: kind, field: at + "externalDatastoreSecret"}
 }

@@ -51,6 +51,15 @@ network: {pods: {cidrBlocks: [10.42.0.0/16]}}`},
 			running: "serverConfig: {externalDatastoreSecret: {name: a}}", wanted: "serverConfig: {externalDatastoreSecret: {name: b}}",
 		},
 		"a drop-in": {wanted: dropIn, changes: []string{"spec.files[0].content[cluster-domain]: cluster.local -> corp"}},
+		"a drop-in that takes over the token, whose value is not repeated": {
+			wanted:  "files: [{path: /etc/rancher/rke2/config.yaml.d/a.yaml, content: 'token: hush'}]",
+			changes: []string{"spec.files[0].content[token]:  -> the file's own"},
+		},
+		"but it may be dropped": {running: "files: [{path: /etc/rancher/rke2/config.yaml.d/a.yaml, content: 'token: hush'}]"},
+		"a drop-in with a datastore": {
+			wanted:  "files: [{path: /etc/rancher/rke2/config.yaml.d/a.yaml, content: 'datastore-endpoint: hush'}]",
+			changes: []string{"spec.files[0].content[datastore-endpoint]: embedded etcd -> external"},
+		},
 		"a removed key names its old field": {
 			running: "serverConfig: {extraConfig: {egress-selector-mode: pod}}",
 			changes: []string{"spec.serverConfig.extraConfig[egress-selector-mode]: pod -> agent"},

@@ -91,3 +91,11 @@ func (v Version) atLeast(minor, patch, revision uint64) bool {
 	have := []uint64{v.Kubernetes.Minor, v.Kubernetes.Patch, v.Revision}
 	return slices.Compare(have, []uint64{minor, patch, revision}) >= 0
 }
+
+// LaterMinor reports whether a version is of a later Kubernetes minor than another, as no kubelet may be than its API
+// server. It is false if either is not a version.
+func LaterMinor(version, than string) bool {
+	a, errA := semver.ParseTolerant(version)
+	b, errB := semver.ParseTolerant(than)
+	return errA == nil && errB == nil && cmp.Or(cmp.Compare(a.Major, b.Major), cmp.Compare(a.Minor, b.Minor)) > 0
+}

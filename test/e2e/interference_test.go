@@ -10,6 +10,7 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -53,6 +54,33 @@ var _ = Describe("What others do to a running cluster", Ordered, ContinueOnFailu
 		Expect(workload.Create(ctx, stale)).To(Succeed())
 		Eventually(workload.Get).WithArguments(ctx, client.ObjectKeyFromObject(stale), stale).Should(Satisfy(apierrors.IsNotFound))
 		Expect(workload.Delete(ctx, other)).To(Succeed())
+		c.settle()
+	})
+
+	It("a server is not added while a finalizer holds an old server's Node", func() {
+		a := c.reach(1)[0]
+		workload := c.workload(a)
+		held := &corev1.Node{ObjectMeta: metav1.ObjectMeta{
+			Name: "held", Labels: map[string]string{"node-role.kubernetes.io/control-plane": "true"}, Finalizers: []string{"example.com/hold"},
+		}}
+		Expect(workload.Create(ctx, held)).To(Succeed())
+		Expect(workload.Delete(ctx, held)).To(Succeed())
+		c.setCommands("true")
+		c.awaitBlocker("held", controlplanev1.WaitNodeDeletion)
+		Consistently(c.servers).Should(ConsistOf(a))
+		c.setCommands()
+		Expect(workload.Patch(ctx, held, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`)))).To(Succeed())
+		Expect(c.settle()).To(ConsistOf(a))
+	})
+
+	It("a control plane is not orphaned while a server leaves", func() {
+		servers := c.reach(2)
+		const hook = clusterv1.PreTerminateDeleteHookAnnotationPrefix + "/other"
+		c.annotate(servers[1], map[string]*string{hook: new("")})
+		Expect(management.Delete(ctx, c.machine(servers[1]))).To(Succeed())
+		Expect(management.Delete(ctx, &controlPlane{ObjectMeta: c.meta(c.key.Name)}, client.PropagationPolicy(metav1.DeletePropagationOrphan))).
+			To(MatchError(ContainSubstring(servers[1] + " is being deleted")))
+		c.annotate(servers[1], map[string]*string{hook: nil})
 		c.settle()
 	})
 

@@ -101,6 +101,7 @@ const (
 	WaitJoining          WaitReason = "MachineJoining"
 	WaitServerUnhealthy  WaitReason = "ServerUnhealthy"
 	WaitMachineDeletion  WaitReason = "MachineDeleting"
+	WaitNodeDeletion     WaitReason = "NodeDeleting"
 	WaitDrain            WaitReason = "Draining"
 	WaitForeignHook      WaitReason = "ForeignHook"
 	WaitMachinePaused    WaitReason = "MachinePaused"

@@ -61,7 +61,6 @@ func (a *Actor) Execute(ctx context.Context, step plan.Step) Outcome {
 }
 
 //nolint:funlen // It has one case for each action.
-//nolint:funlen // It has one line for each action.
 func (a *Actor) execute(ctx context.Context, step plan.Step) Outcome {
 	var err error
 	//exhaustive:enforce

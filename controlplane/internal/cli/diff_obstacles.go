@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/blang/semver/v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/drover-capi/drover/controlplane/internal/cli/forecast"
 	"github.com/drover-capi/drover/pkg/manifest"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 // The checks in this file find edits that admission accepts, but after which no Machine can be made.
@@ -26,8 +26,8 @@ func (d *clusterDiff) checkWorkerVersions() {
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		version := after[name].Spec.Template.Spec.Version
 		old := before[name]
-		known := old != nil && old.Spec.Template.Spec.Version == version && laterMinor(version, serversVersion(d.edit.Before))
-		if !known && laterMinor(version, servers) {
+		known := old != nil && old.Spec.Template.Spec.Version == version && rke2.LaterMinor(version, serversVersion(d.edit.Before))
+		if !known && rke2.LaterMinor(version, servers) {
 			d.add("MachineDeployment "+name, forecast.Blocks,
 				"workers of "+version+" may not join servers of "+servers+"; upgrade the servers first")
 		}
@@ -43,12 +43,6 @@ func serversVersion(side forecast.Side) (version string) {
 		return cmp.Or(side.Cluster.Spec.Topology.Version, version)
 	}
 	return version
-}
-
-func laterMinor(version, than string) bool {
-	a, errA := semver.ParseTolerant(version)
-	b, errB := semver.ParseTolerant(than)
-	return errA == nil && errB == nil && cmp.Or(cmp.Compare(a.Major, b.Major), cmp.Compare(a.Minor, b.Minor)) > 0
 }
 
 // checkNewReference judges a template that is in no file, and to which an existing cluster now refers.

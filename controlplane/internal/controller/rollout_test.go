@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"encoding/base64"
 	"slices"
 	"time"
 
@@ -152,6 +153,29 @@ var _ = Describe("A rollout", func() {
 		Expect(s.settle().machines()[0].Labels).To(HaveKeyWithValue("row", "b"))
 	})
 
+	const dropIn = "/etc/rancher/rke2/config.yaml.d/50-site.yaml"
+
+	It("reads a critical setting in a file from a Secret", Label("unjoinable-change"), func(ctx SpecContext) {
+		s := newSite(ctx, maxSurge(0))
+		from := func(name, domain string) func(*controlPlane) {
+			Expect(env.Client.Create(ctx, &corev1.Secret{
+				ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name},
+				StringData: map[string]string{"options": "cluster-domain: " + domain},
+			})).To(Succeed())
+			return func(cp *controlPlane) {
+				cp.Spec.Files = []bootstrapv1.File{{
+					Path: dropIn, ContentFrom: &bootstrapv1.FileSource{Secret: &bootstrapv1.KeyReference{Name: name, Key: "options"}},
+				}}
+			}
+		}
+		before := s.settle().machineNames()
+		s.edit(from("another", "corp"))
+		Expect(s.machineNames()).To(Equal(before))
+		Expect(s.waiting()).To(waitFor(controlplanev1.WaitCriticalSettingChange, "cluster-domain"))
+		s.edit(from("the-same", "cluster.local"))
+		Expect(s.machineNames()).To(And(HaveLen(3), Not(ContainElement(BeElementOf(before)))))
+	})
+
 	// No webhook runs in this suite, so these are stored specs that only the planner can stop.
 	DescribeTable("gives up no server for", Label("unjoinable-change"),
 		func(ctx SpecContext, change func(*controlPlane), reason controlplanev1.WaitReason, mentioning string) {
@@ -164,6 +188,11 @@ var _ = Describe("A rollout", func() {
 		Entry("a skipped minor version", version("v1.35.0+rke2r1"), controlplanev1.WaitUnsupportedVersion, "skips v1.34"),
 		Entry("a lowered minor version", version("v1.32.9+rke2r1"), controlplanev1.WaitUnsupportedVersion, "lowers"),
 		Entry("a critical setting", func(cp *controlPlane) { cp.Spec.ServerConfig.ClusterDomain = "corp" }, controlplanev1.WaitCriticalSettingChange, "cluster-domain"),
+		Entry("one in an encoded file", func(cp *controlPlane) {
+			cp.Spec.Files = []bootstrapv1.File{{
+				Path: dropIn, Encoding: bootstrapv1.Base64, Content: base64.StdEncoding.EncodeToString([]byte("cluster-domain: corp")),
+			}}
+		}, controlplanev1.WaitCriticalSettingChange, "cluster-domain"),
 		Entry("another datastore", func(cp *controlPlane) { cp.Spec.ServerConfig.ExternalDatastoreSecret = nil }, controlplanev1.WaitCriticalSettingChange, "externalDatastoreSecret"),
 		Entry("no replicas", replicas(0), controlplanev1.WaitInvalidSpec, "spec.replicas is 0"),
 		Entry("a missing template", func(cp *controlPlane) { cp.Spec.MachineTemplate.Spec.InfrastructureRef.Name = "typo" }, controlplanev1.WaitTemplateMissing, "typo"),

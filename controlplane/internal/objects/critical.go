@@ -51,6 +51,7 @@ func madeFrom(spec rke2.ServerSpec, server *Server) rke2.ServerSpec {
 
 // inEffect adds the defaults that the control plane was founded with, as the bootstrap provider does.
 func inEffect(cp *controlplanev1.RKE2ControlPlane, spec rke2.ServerSpec) rke2.CriticalSettings {
+	spec.Node = nodespec.PlainDropIns(*spec.Node)
 	spec.Server = new(nodespec.InEffect(*spec.Server, cp.Annotations))
 	return spec.CriticalSettings()
 }

@@ -68,11 +68,6 @@ func (o *Observer) readMismatches(ctx context.Context, seen *Observation, freshn
 	}
 
 	observed.Workload.Mismatches = check.mismatches
-	if cas := check.mismatches.CAs; slices.Contains(cas, string(pki.ServerCA)) ||
-		slices.Contains(cas, string(pki.ClientCA)) {
-		// A kubeconfig made from them would lock us out.
-		observed.Secrets.Kubeconfig.Signable = false
-	}
 }
 
 // ask reports whether any server accepts the joiner. Like RKE2, it tries one server after another.

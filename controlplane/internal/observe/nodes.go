@@ -96,13 +96,16 @@ func readClusterWide(ctx context.Context, seen *Observation, reader client.Reade
 			return s.Machine.Status.NodeRef.Name == name
 		}) {
 			observed.Workload.UnclaimedNodes = append(observed.Workload.UnclaimedNodes, name)
-			if metav1.HasAnnotation(node.ObjectMeta, rke2.RemoveMemberAnnotation) && node.DeletionTimestamp.IsZero() {
+			if !node.DeletionTimestamp.IsZero() {
+				observed.Workload.DeletedNodes = append(observed.Workload.DeletedNodes, name)
+			} else if metav1.HasAnnotation(node.ObjectMeta, rke2.RemoveMemberAnnotation) {
 				observed.Workload.RemovedNodes = append(observed.Workload.RemovedNodes, name)
 				observed.Workload.NodeUIDs[name] = string(node.UID)
 			}
 		}
 	}
 	slices.Sort(observed.Workload.UnclaimedNodes)
+	slices.Sort(observed.Workload.DeletedNodes)
 	slices.Sort(observed.Workload.RemovedNodes)
 }
 

@@ -57,6 +57,7 @@ var advised = []advice{
 	{"MachineJoining", "A | B booting", "is deleted", "A | B booting drained", plan.AddPlaceholder},
 	{"MachineJoining", threeOutdated + " | D no-host", "maxSurge to 0", "cp surge=0" + threeOutdated + " | D no-host", plan.DeleteMachine},
 	{"MachineJoining", "cp replicas=1 | A outdated | B no-host", "undo the change", "cp replicas=1 | A | B outdated no-host", plan.DeleteMachine},
+	{"NodeDeleting", "cp deleted-node=C | A | B", "finalizer is removed", "A | B", plan.CreateMachine},
 	{"ServerUnhealthy", "A | B | C failing=kube-scheduler", "it recovers", "A | B | C", ""},
 	{"ServerUnhealthy", "A | B | C failing=kube-scheduler", "fails its health check", "A | B | C failing=kube-scheduler unhealthy", plan.DeleteMachine},
 	{"ServerUnhealthy", "A | B | C failing=kube-scheduler", "is deleted", "A | B | C failing=kube-scheduler drained", plan.RemoveMember},

@@ -7,12 +7,15 @@ import (
 )
 
 func (p planner) adopt() result {
-	for _, s := range p.Servers {
-		if s.Orphan && !s.Deleting() {
+	var blockers []Blocker
+	for _, s := range p.servers(func(s *Server) bool { return s.Orphan && active(s) }) {
+		held := p.check(s, beforeAdopt)
+		if len(held) == 0 {
 			return take(Step{Action: AdoptMachine, Machine: s.Name, Why: "nothing controls it"})
 		}
+		blockers = append(blockers, held...)
 	}
-	return result{}
+	return wait(blockers...)
 }
 
 // generateCAs creates the missing CAs. It does so only while there is no server, which could hold the old ones.

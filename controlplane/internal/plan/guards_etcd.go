@@ -143,6 +143,11 @@ func (v *View) unowned() []*Member {
 	return slices.DeleteFunc(slices.Clone(v.Members), func(m *Member) bool { return m.Server != nil })
 }
 
+// provenWithoutMember reports whether every member of etcd is known to be another server's.
+func (v *View) provenWithoutMember(s *Server) bool {
+	return v.Quorate() && s.Member == nil && len(v.unowned()) == 0
+}
+
 // noUnownedMember blocks while an etcd member matches no Machine. Until it is matched or removed, it may belong to any
 // of them.
 func noUnownedMember(v *View, _ *Server) []Blocker {

@@ -49,3 +49,16 @@ func joinAccepted(v *View, leaver *Server) []Blocker {
 	}
 	return blockers
 }
+
+// oldNodesGone waits for the Nodes of servers that have left. A new server of the same name would register as such a
+// Node, and RKE2 would then stop its etcd. Repairs do not wait, since most hosts have a new name.
+func oldNodesGone(v *View, _ *Server) []Blocker {
+	if len(v.Workload.DeletedNodes) == 0 {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitNodeDeletion,
+		What:   "a finalizer holds the Node of a server that has left: " + some(v.Workload.DeletedNodes),
+		Until:  "the finalizer is removed",
+	}}
+}

@@ -211,10 +211,14 @@ func oneRepairAtATime(v *View, unhealthy *Server) []Blocker {
 }
 
 // replacementsJoined keeps an unhealthy server that still works until all replicas have joined. A Machine that has not
-// joined does not count, so a remediation that fails does not go on to the next server.
+// joined does not count, so a remediation that fails does not go on to the next server. A member that cannot be asked
+// may have to go before another can join, but is kept while a failed Machine stands in that one's way.
 func replacementsJoined(v *View, s *Server) []Blocker {
 	joined := v.servers(func(other *Server) bool { return active(other) && v.joined(other) })
-	if !v.live(s) || len(joined) >= v.Spec.Replicas {
+	failedToJoin := func(other *Server) bool {
+		return other != s && other.Unhealthy && v.joining(other) && !v.hostless(other)
+	}
+	if len(joined) >= v.Spec.Replicas || !v.live(s) && !slices.ContainsFunc(v.Servers, failedToJoin) {
 		return nil
 	}
 	// A server that is on its way is what the wait is really for, so it comes first.

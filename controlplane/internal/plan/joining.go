@@ -38,13 +38,15 @@ func (p planner) replaceUnjoined() result {
 }
 
 func (v *View) whyObsolete(s *Server) string {
-	// A move drops every NodeRef for a moment. Until they are back, a running server looks as if it had never joined.
-	mayHaveJoined := s.Node.Name == "" && len(v.Workload.UnclaimedNodes) > 0 && len(v.servers(active)) <= v.Spec.Replicas
+	// A move drops every NodeRef for a moment. Until they are back, a running server looks as if it had never joined,
+	// unless etcd shows that it has no member.
+	mayHaveJoined := s.Node.Name == "" && !v.provenWithoutMember(s) && len(v.Workload.UnclaimedNodes) > 0 &&
+		len(v.servers(active)) <= v.Spec.Replicas
 	joinTargetLeaves := func(other *Server) bool { return other.Deleting() && v.holdsForJoiner(other, s) }
 	switch {
 	case mayHaveJoined || !v.Initialized && v.Workload.Serving:
 		return ""
-	case len(s.Differences) > 0:
+	case isOutdated(s):
 		return "it has not joined, and " + outdatedBy(s)
 	case v.hostless(s) && len(v.servers(v.mayBeServing)) >= v.votersNeededToLeave() &&
 		slices.ContainsFunc(v.Servers, joinTargetLeaves):

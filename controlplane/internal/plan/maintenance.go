@@ -74,6 +74,15 @@ func (v *View) waitsForHost() bool {
 	return len(v.servers(active)) > v.Spec.Replicas && slices.ContainsFunc(v.Servers, starved)
 }
 
+// cannotBegin reports whether a rollout has changed nothing, and waits for a person. It too gives up its slot. One that
+// has replaced a server, or failed to update one, keeps it, so that a bad change does not spread through the fleet.
+func (d *Decision) cannotBegin() bool {
+	v := d.View
+	changed := func(s *Server) bool { return s.Deleting() || !isOutdated(s) || !v.Healthy(s) || updateFailed(s) }
+	return d.Step.Action == "" && len(v.Servers) == v.Spec.Replicas && !slices.ContainsFunc(v.Servers, changed) &&
+		slices.ContainsFunc(d.Blockers, func(b Blocker) bool { return b.Reason.NeedsOperator() })
+}
+
 // needsSlotToFinish reports whether the deletion of a server would continue a rollout that has given its slot up.
 func (v *View) needsSlotToFinish(s *Server) bool {
 	return v.needsSlot() && isOutdated(s) && v.joined(s) && len(v.servers(active)) == v.Spec.Replicas+1 &&
@@ -157,15 +166,11 @@ func (p planner) defragment() result {
 		// freed.
 		return active(s) && p.live(s) && (p.fragmented(s) || full && lacksRoom(s) && !s.Etcd.JustDefragmented)
 	})
-	if len(candidates) == 0 || !full && (p.Spec.Maintenance.Closed || !p.allHealthy()) {
+	candidates = filter(candidates, func(s *Server) bool { return len(p.check(s, beforeDefragment)) == 0 })
+	if len(candidates) == 0 {
 		return result{}
 	}
 	s := slices.MinFunc(candidates, followersFirst)
-	// A cluster of one or two members loses quorum while one is stopped, but that is better than refusing all writes.
-	lastResort := full && len(p.Members) < 3 && p.allMembersLive()
-	if len(p.check(s, beforeStopMember)) > 0 && !lastResort {
-		return result{}
-	}
 	if handover := p.moveLeader(s, "be defragmented"); handover.acts() {
 		return handover
 	}
@@ -199,10 +204,29 @@ func (v *View) fragmented(s *Server) bool {
 	return s.Etcd.DBUnused >= minUnusedBytes && 100*s.Etcd.DBUnused >= v.Spec.Maintenance.MinUnusedPercent*s.Etcd.DBSize
 }
 
-// allHealthy reports whether every server is in good order, and none is coming or going.
-func (v *View) allHealthy() bool {
+// unlessOutOfSpace waives a guard while etcd refuses all writes.
+func unlessOutOfSpace(check func(*View, *Server) []Blocker) func(*View, *Server) []Blocker {
+	return func(v *View, s *Server) []Blocker {
+		if v.outOfSpace() {
+			return nil
+		}
+		return check(v, s)
+	}
+}
+
+// quorumUnlessLastResort lets a cluster of one or two members lose quorum while one is defragmented, if it would
+// otherwise refuse all writes.
+func quorumUnlessLastResort(v *View, s *Server) []Blocker {
+	if v.outOfSpace() && len(v.Members) < 3 && v.allMembersLive() {
+		return nil
+	}
+	return quorumWhilePaused(v, s)
+}
+
+// allHealthy requires that every server is in good order, and that none is coming or going.
+func allHealthy(v *View, _ *Server) []Blocker {
 	unsettled := func(s *Server) bool { return s.Deleting() || s.Unhealthy || !v.Healthy(s) }
-	return v.allMembersLive() && !slices.ContainsFunc(v.Servers, unsettled)
+	return append(each(v.Servers, unsettled, v.podsNotReady), noUnownedMember(v, nil)...)
 }
 
 func (v *View) allMembersLive() bool {

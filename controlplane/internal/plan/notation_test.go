@@ -135,6 +135,7 @@ var controlPlaneWords = map[string]func(c *scene, value string){
 	"allow-unreachable": func(c *scene, _ string) { c.Spec.Restore.AllowUnreachable = true },
 	"cut-off":           func(c *scene, _ string) { c.Workload.Answers, c.noQuorum = false, true },
 	"unclaimed-node":    func(c *scene, v string) { c.Workload.UnclaimedNodes = strings.Fields(v) },
+	"deleted-node":      func(c *scene, v string) { c.Workload.DeletedNodes = strings.Fields(v) },
 	"removed-node":      func(c *scene, v string) { c.Workload.RemovedNodes = strings.Fields(v) },
 	"unmanaged":         func(c *scene, v string) { c.Workload.Leftovers.Unmanaged = strings.Fields(v) },
 	"unread":            func(c *scene, _ string) { c.Skipped = state.References | state.RolloutSlots },
@@ -209,6 +210,7 @@ var serverWords = map[string]func(s *sketch, value string){
 	"silent":     func(s *sketch, _ string) { s.silent = true },
 	"alarm":      func(s *sketch, _ string) { s.alarm = true },
 	"reset":      func(s *sketch, _ string) { s.reset = true },
+	"leaderless": func(s *sketch, _ string) { s.silent, s.Etcd.Member, s.Etcd.Cluster = true, s.member.ID, 0xc1 },
 	"untrusted":  func(s *sketch, _ string) { s.silent, s.Etcd.Untrusted = true, true },
 	"no-forward": func(s *sketch, _ string) { s.silent, s.Etcd.PortForwardFailed = true, true },
 	"unreachable": func(s *sketch, _ string) {

@@ -40,6 +40,8 @@ func (v *View) nextToDelete() *Server {
 		// A surplus Machine without a host costs nothing to delete, and may be waiting for a host that will never be
 		// free.
 		func(s *Server) bool { return surplus && !s.Provisioned },
+		// One that has not begun to join may never do so, and the deletion of any other would wait for it.
+		func(s *Server) bool { return surplus && neverJoined(s) && s.Member == nil },
 		func(s *Server) bool { return isOutdated(s) && v.knownUnhealthy(s) },
 		isOutdated,
 		// The deletion of any other Machine would have to wait for this one.

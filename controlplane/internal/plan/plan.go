@@ -83,7 +83,8 @@ func (pol *policy) decide(observed *state.ControlPlane) Decision {
 		d.add(wait(blockers...))
 	case p.Initialized:
 		p.follow(afterInitialization, &d)
-		d.Upkeep.ReleaseSlot = p.Fleet.Holding && (d.atRest() && p.pendingRemediation() == nil || p.waitsForHost())
+		d.Upkeep.ReleaseSlot = p.Fleet.Holding &&
+			((d.atRest() || d.cannotBegin()) && p.pendingRemediation() == nil || p.waitsForHost())
 		p.follow(maintenanceRules, &d)
 	default:
 		p.follow(beforeInitialization, &d)

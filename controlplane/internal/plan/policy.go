@@ -13,6 +13,8 @@ type gate int
 const (
 	// beforeAnyStep is skipped only by a teardown and a restore.
 	beforeAnyStep gate = iota
+	// beforeAdopt applies to a Machine that nothing controls.
+	beforeAdopt
 	// beforeGenerateCAs applies to a cluster that has neither its CAs nor a Machine.
 	beforeGenerateCAs
 	// beforeFirstMachine applies to the Machine that starts the cluster.
@@ -54,8 +56,10 @@ const (
 	beforeRemoveStrayMember
 	// beforeRemoveHook applies to letting Cluster API power a deleted Machine off.
 	beforeRemoveHook
-	// beforeStopMember applies to an update in place and a defragmentation, which stop a member that stays.
+	// beforeStopMember applies to an update in place, which stops a member that stays.
 	beforeStopMember
+	// beforeDefragment applies to the member that would be defragmented.
+	beforeDefragment
 	// beforeHandOver applies to giving a server to Drover's updater, and beforeRestart both then and before it stops.
 	beforeHandOver
 	beforeRestart
@@ -80,6 +84,9 @@ var shipped = &policy{
 		{"servers-agree", serversAgree},
 		{"most-servers-listed", mostServersListed},
 		{"not-defragmenting", notDefragmenting},
+	},
+	beforeAdopt: {
+		{"not-paused", notPaused},
 	},
 	beforeGenerateCAs: {
 		{"endpoint-unused", endpointUnused},
@@ -112,6 +119,7 @@ var shipped = &policy{
 		{"all-joined", allJoined},
 	},
 	beforeScaleUp: {
+		{"old-nodes-gone", oldNodesGone},
 		{"others-healthy", othersHealthy},
 	},
 	beforeReplacement: {
@@ -192,6 +200,12 @@ var shipped = &policy{
 	beforeStopMember: {
 		{"not-paused", notPaused},
 		{"quorum-while-paused", quorumWhilePaused},
+	},
+	beforeDefragment: {
+		{"not-paused", notPaused},
+		{"inside-window", unlessOutOfSpace(insideWindow)},
+		{"others-healthy", unlessOutOfSpace(allHealthy)},
+		{"quorum-while-paused", quorumUnlessLastResort},
 	},
 	beforeHandOver: {
 		{"buildable", buildable},

@@ -63,7 +63,7 @@ func (v *View) RestoreRefusal() string {
 	case slices.ContainsFunc(v.Servers, func(s *Server) bool { return s.Etcd.Untrusted }):
 		return "etcd may have quorum but rejects our credentials, and spec.restore.force (--force) is not set"
 	case !request.AllowUnreachable && v.Workload.Attempted && !v.provenWithoutQuorum():
-		return "the cluster cannot be reached, so etcd may have quorum, " +
+		return "too few servers can be reached, so etcd may have quorum, " +
 			"and spec.restore.allowUnreachable (--allow-unreachable) is not set"
 	}
 	return ""
@@ -75,10 +75,14 @@ func (v *View) EtcdWorks() bool {
 }
 
 // provenWithoutQuorum reports whether there is evidence, beyond a lack of answers, that etcd has no quorum: no server
-// is left, or the API or a member answers but cannot show a quorum.
+// is left, or most answer and cannot show one. Fewer could be the small side of a partition.
 func (v *View) provenWithoutQuorum() bool {
-	answers := func(s *Server) bool { return s.Etcd.Member != 0 }
-	return len(v.Servers) == 0 || v.Workload.Answers || slices.ContainsFunc(v.Servers, answers)
+	witnesses := len(v.servers(func(s *Server) bool { return s.Etcd.Member != 0 }))
+	if v.Workload.Answers {
+		// The API speaks for the one server that the endpoint has led to.
+		witnesses = max(witnesses, 1)
+	}
+	return len(v.Servers) == 0 || witnesses >= quorum(len(v.Servers))
 }
 
 func quorumStaysLost(v *View, _ *Server) []Blocker {
@@ -194,7 +198,7 @@ func (p planner) complete() result {
 		switch {
 		case !w.HasNode:
 			absent = append(absent, w.Machine)
-		case newerMinor(w.Version, p.Spec.Version):
+		case rke2.LaterMinor(w.Version, p.Spec.Version):
 			newer = append(newer, w.Machine)
 		case !w.Heartbeat.After(since):
 			silent = append(silent, w.Machine)
@@ -222,13 +226,6 @@ func (p planner) complete() result {
 		done.step.Workers = slices.Concat(absent, newer, silent)
 	}
 	return done
-}
-
-// newerMinor reports whether a kubelet is ahead of its API server, which Kubernetes does not support.
-func newerMinor(kubelet, server string) bool {
-	have, haveErr := rke2.ParseVersion(kubelet)
-	limit, limitErr := rke2.ParseVersion(server)
-	return haveErr == nil && limitErr == nil && have.Kubernetes.Minor > limit.Kubernetes.Minor
 }
 
 func goingNodes(nodes []string) Blocker {

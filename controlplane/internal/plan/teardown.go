@@ -14,7 +14,7 @@ func (p planner) tearDown() Decision {
 	ours := p.servers(func(s *Server) bool { return s.Foreign == "" && !s.Orphan })
 	d.Upkeep.Unhook = names(p.servers(func(s *Server) bool {
 		// Orphans are unhooked too: once the control plane is gone, nobody would release them.
-		return (s.Orphan || s.Foreign == "") && (s.Hooks.Member || s.Hooks.LoadBalancer)
+		return (s.Orphan || s.Foreign == "") && (s.Hooks.Member || s.Hooks.LoadBalancer) && !p.leavesOrphans(s)
 	}))
 
 	switch {
@@ -24,6 +24,8 @@ func (p planner) tearDown() Decision {
 			What:   fmt.Sprintf("Cluster %s is being deleted", p.Cluster.Name),
 			Until:  "Cluster API has deleted its workers and deletes the control plane",
 		}))
+	case slices.ContainsFunc(p.Servers, p.leavesOrphans):
+		d.add(wait(each(p.Servers, p.leavesOrphans, heldForOrphans)...))
 	case p.Orphaning:
 		d.add(wait(Blocker{
 			Reason: controlplanev1.WaitMachineDeletion,
@@ -48,4 +50,20 @@ func (p planner) tearDown() Decision {
 		}
 	}
 	return d
+}
+
+// leavesOrphans reports whether a deleted server may still vote in a cluster that outlives its control plane. Admission
+// refuses such a deletion, but only while the manager runs.
+func (v *View) leavesOrphans(s *Server) bool {
+	clusterStays := v.Initialized && v.Cluster.Name != "" && !v.Cluster.Deleting
+	return clusterStays && (v.Orphaning || s.Orphan) && s.Deleting() && s.Hooks.Member
+}
+
+func heldForOrphans(s *Server) Blocker {
+	return Blocker{
+		Reason: controlplanev1.WaitMachineDeletion, Machine: s.Name, Since: s.Deletion.Since,
+		What: fmt.Sprintf("the control plane is deleted without its Machines, "+
+			"but Machine %s is being deleted and may still vote in etcd", s.Name),
+		Until: "you remove its member and then Drover's hook annotations, or delete the Cluster",
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/pki"
 )
 
 const (
@@ -21,9 +22,13 @@ func (p planner) upkeep() Upkeep {
 	}
 	kubeconfig := p.Secrets.Kubeconfig
 	due := kubeconfig.Missing || kubeconfig.Ours && kubeconfig.Expires.Sub(p.Now) < kubeconfigRenewal
+	// A kubeconfig made from CAs that the servers do not run with would lock us out.
+	locksOut := slices.ContainsFunc(p.Workload.Mismatches.CAs, func(ca string) bool {
+		return ca == string(pki.ServerCA) || ca == string(pki.ClientCA)
+	})
 	upkeep := Upkeep{
 		SyncObjects:       true,
-		IssueKubeconfig:   due && kubeconfig.Signable && p.Cluster.HasEndpoint,
+		IssueKubeconfig:   due && kubeconfig.Signable && !locksOut && p.Cluster.HasEndpoint,
 		RecordInitialized: p.Initialized && !p.Intent.Initialized,
 		ForgetNextMachine: p.Intent.NextMachine != "" && !p.halfCreated(),
 	}
@@ -42,7 +47,7 @@ func (p planner) upkeep() Upkeep {
 // drainCannotEnd reports whether a draining server is dead, so that its drain should be waived. A server without a
 // member counts as dead, because its kubelet has no API server left to report to.
 func (v *View) drainCannotEnd(s *Server) bool {
-	dead := v.Quorate() && s.Member == nil && len(v.unowned()) == 0
+	dead := v.provenWithoutMember(s)
 	if !v.HasMembers() {
 		dead = s.Node.Exists == state.Yes && s.Node.Ready == state.Unknown
 	}

@@ -195,7 +195,9 @@ type Workload struct {
 	Mismatches Mismatches `json:"mismatches,omitzero"`
 	// UnclaimedNodes are server Nodes to which no Machine refers.
 	UnclaimedNodes []string `json:"unclaimedNodes,omitempty"`
-	// RemovedNodes are those of them that still ask RKE2 to remove their member, and are not being deleted.
+	// DeletedNodes are those of them that a finalizer holds.
+	DeletedNodes []string `json:"deletedNodes,omitempty"`
+	// RemovedNodes are those of the others that still ask RKE2 to remove their member.
 	RemovedNodes []string `json:"removedNodes,omitempty"`
 	// Leftovers is looked up only at the end of a restore, and is nil if that failed.
 	Leftovers *Leftovers `json:"leftovers,omitempty"`

@@ -39,7 +39,11 @@ func (h deletionHook) Handle(ctx context.Context, request admission.Request) adm
 	if err := json.Unmarshal(request.Options.Raw, &options); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	controlPlane, harm := harmOfDeleting(&object, ptr.Deref(options.PropagationPolicy, metav1.DeletePropagationBackground))
+	cascade := ptr.Deref(options.PropagationPolicy, metav1.DeletePropagationBackground)
+	controlPlane, harm, err := h.harmOfDeleting(ctx, &object, cascade)
+	if err != nil {
+		return admission.Errored(http.StatusInternalServerError, err)
+	}
 	if harm == "" {
 		return admission.Allowed("")
 	}
@@ -53,19 +57,41 @@ func (h deletionHook) Handle(ctx context.Context, request admission.Request) adm
 }
 
 // harmOfDeleting says what a deletion would do to a running cluster, if anything, and names the control plane.
-func harmOfDeleting(object *metav1.PartialObjectMetadata, cascade metav1.DeletionPropagation) (controlPlane, harm string) {
-	owner := metav1.GetControllerOf(object)
+func (h deletionHook) harmOfDeleting(
+	ctx context.Context, object *metav1.PartialObjectMetadata, cascade metav1.DeletionPropagation,
+) (controlPlane, harm string, err error) {
+	owner, isControlPlane := metav1.GetControllerOf(object), object.Kind == controlplanev1.Kind
 	switch {
 	case metav1.HasAnnotation(object.ObjectMeta, clusterctlv1.DeleteForMoveAnnotation):
-	case object.Kind == controlplanev1.Kind && cascade != metav1.DeletePropagationOrphan && object.DeletionTimestamp.IsZero():
+	case isControlPlane && !object.DeletionTimestamp.IsZero():
+	case isControlPlane && cascade == metav1.DeletePropagationOrphan:
+		harm, err = h.harmOfOrphaning(ctx, object)
+		return object.Name, harm, err
+	case isControlPlane:
 		return object.Name, fmt.Sprintf("deleting RKE2ControlPlane %s would delete every server, "+
 			"and with them the cluster's data: "+
-			"delete the Cluster instead, or keep the Machines with --cascade=orphan", object.Name)
+			"delete the Cluster instead, or keep the Machines with --cascade=orphan", object.Name), nil
 	case owner != nil && owner.Kind == controlplanev1.Kind && cascade == metav1.DeletePropagationForeground:
 		return owner.Name, fmt.Sprintf("--cascade=foreground would power the host of Machine %s off at once, "+
-			"before it is drained and has left etcd: delete it without that option", object.Name)
+			"before it is drained and has left etcd: delete it without that option", object.Name), nil
 	}
-	return "", ""
+	return "", "", nil
+}
+
+// harmOfOrphaning names a server that is being deleted. Without its control plane, nobody would take it out of etcd.
+func (h deletionHook) harmOfOrphaning(ctx context.Context, controlPlane metav1.Object) (string, error) {
+	var machines clusterv1.MachineList
+	if err := h.live.List(ctx, &machines, client.InNamespace(controlPlane.GetNamespace()),
+		client.HasLabels{clusterv1.MachineControlPlaneLabel}); err != nil {
+		return "", err
+	}
+	for i := range machines.Items {
+		if m := &machines.Items[i]; metav1.IsControlledBy(m, controlPlane) && !m.DeletionTimestamp.IsZero() {
+			return fmt.Sprintf("Machine %s is being deleted, and needs RKE2ControlPlane %s to leave etcd: "+
+				"try again when it is gone", m.Name, controlPlane.GetName()), nil
+		}
+	}
+	return "", nil
 }
 
 // servesACluster reports whether a control plane has started, and neither it, its Cluster nor its namespace is being

@@ -82,7 +82,7 @@ func (w *world) blockerIsReal() bool {
 var unseenCauses = []string{
 	"NoCluster", "InfrastructureNotReady", "NoEndpoint", "SecretUnusable", "TemplateMissing", "ForeignMachine",
 	"TopologyUpgradePending", "StepRunning", "StepQueued", "OutsideMaintenanceWindow", "RolloutQueued", "InvalidSpec",
-	"RolloutHeld",
+	"RolloutHeld", "NodeDeleting",
 	"UnsupportedVersionChange", "CriticalSettingChanged", "ReferenceUnusable", "UpdatingInPlace",
 	"EtcdCredentialsRejected", "JoinRefused", "EndpointInUse", "UpdateFailed", "ReplacementForbidden",
 }
