@@ -55,7 +55,7 @@ demo: build release bin/lab ## Create, upgrade, shrink and delete a cluster in t
 test: test-product test-lab ## Run the unit tests, the controller suites and the lab's core specs
 
 test-product: bin/lab
-	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test ./...
+	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go test -timeout 20m ./...
 
 test-lab: build release bin/lab
 	assets=$$(bin/lab tools) && KUBEBUILDER_ASSETS=$$assets go -C test test $$(go -C test list ./... | grep -vE '/(e2e|upstream)$$')

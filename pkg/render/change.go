@@ -140,6 +140,8 @@ func (b *builder) compare(name string, old, next *userdata.File, change *Change)
 		return NeedsNewHostError("the file " + name + " changes, and a command that runs only at first boot names it")
 	case strings.HasPrefix(name, b.serverPath("tls")+"/") || strings.HasPrefix(name, b.serverPath("cred")+"/"):
 		return NeedsNewHostError("RKE2 does not start with a change to " + name)
+	case next == nil && !b.isRKE2s(name):
+		return NeedsNewHostError("the file " + name + " is removed, and may have taken the place of one of the image's")
 	case next == nil:
 		change.Files = append(change.Files, FileChange{Path: name, Remove: true})
 		return nil
@@ -152,6 +154,12 @@ func (b *builder) compare(name string, old, next *userdata.File, change *Change)
 	}
 	change.Files = append(change.Files, FileChange{Path: name, Owner: next.Owner, Mode: next.Mode, Content: content})
 	return nil
+}
+
+// isRKE2s reports whether a file is in one of RKE2's own folders.
+func (b *builder) isRKE2s(name string) bool {
+	folders := []string{path.Dir(rke2.ConfigDir), path.Dir(rke2.DefaultDataDir), path.Dir(b.serverPath())}
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name, folder+"/") })
 }
 
 func (b *builder) expands(text string) bool {

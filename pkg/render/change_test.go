@@ -25,7 +25,7 @@ func runningNode() render.Input {
 			AgentConfig:     bootstrapv1.AgentConfig{Kubelet: &bootstrapv1.ComponentConfig{ExtraArgs: []string{providerID}}},
 			Files: []bootstrapv1.File{
 				{Path: "/etc/motd", Content: "hello"}, {Path: "/opt/setup.sh", Content: "true"},
-				{Path: "/etc/name", Content: "{{ ds.meta_data.name }}"},
+				{Path: "/etc/name", Content: "{{ ds.meta_data.name }}"}, {Path: "/etc/rancher/rke2/extra", Content: "x"},
 			},
 			PrivateRegistriesConfig: bootstrapv1.Registries{Configs: map[string]bootstrapv1.RegistryConfig{
 				"registry.example": {AuthSecret: corev1.ObjectReference{Name: "login"}},
@@ -55,7 +55,14 @@ func TestChanges(t *testing.T) {
 		"a file": {want: `write /etc/motd "{{ x }}\n"`, edit: func(in *render.Input) {
 			in.Spec.Files[0].Content = "{% raw %}{{ x }}{% endraw %}"
 		}},
-		"a removed file": {want: "remove /etc/motd", edit: func(in *render.Input) { in.Spec.Files = in.Spec.Files[1:] }},
+		"a removed file": {
+			edit: func(in *render.Input) { in.Spec.Files = in.Spec.Files[1:] },
+			want: "declined: the file /etc/motd is removed, and may have taken the place of one of the image's",
+		},
+		"a removed file of RKE2's": {
+			edit: func(in *render.Input) { in.Spec.Files = in.Spec.Files[:len(in.Spec.Files)-1] },
+			want: "remove /etc/rancher/rke2/extra",
+		},
 		"a changed Secret": {
 			rotated: true, edit: func(*render.Input) {},
 			want: `write /etc/rancher/rke2/registries.yaml "configs:\n  registry.example:\n    auth:\n      username: me\n      password: new-password\n"`,
@@ -84,12 +91,12 @@ func TestChanges(t *testing.T) {
 		},
 		"the data folder, in a drop-in": {
 			edit: func(in *render.Input) {
-				in.Spec.Files[0] = bootstrapv1.File{Path: "/etc/rancher/rke2/config.yaml.d/a.yaml", Content: "data-dir: /data"}
+				in.Spec.Files[3] = bootstrapv1.File{Path: "/etc/rancher/rke2/config.yaml.d/a.yaml", Content: "data-dir: /data"}
 			},
 			want: "declined: a node that has joined cannot change RKE2's option data-dir",
 		},
 		"a CA": {
-			edit: func(in *render.Input) { in.Spec.Files[0].Path = "/var/lib/rancher/rke2/server/tls/server-ca.crt" },
+			edit: func(in *render.Input) { in.Spec.Files[3].Path = "/var/lib/rancher/rke2/server/tls/server-ca.crt" },
 			want: "declined: RKE2 does not start with a change to /var/lib/rancher/rke2/server/tls/server-ca.crt",
 		},
 	} {

@@ -221,6 +221,10 @@ func (r *restoreCommand) follow(
 	page.Line(terminal.Plain.Text("Restored, with %s ready.", terminal.Count(int(*cp.Status.ReadyReplicas), "server")))
 	if answer := cp.Status.Restore; len(answer.WorkersToReplace) > 0 {
 		page.Line(terminal.Red.Text("But %s.", answer.Message))
+		if r.rollBack {
+			page.Line(terminal.Plain.Text("First set their MachineDeployments back to %s, and then delete those that stay:",
+				cp.Spec.Version))
+		}
 		page.Line(terminal.Plain.Text("  kubectl delete machine -n %s %s",
 			cp.Namespace, strings.Join(answer.WorkersToReplace, " ")))
 	}

@@ -248,6 +248,9 @@ func TestWhatCannotWorkIsRefusedBeforeAnythingStops(t *testing.T) {
 		"no such file":                      func(b *bench) { b.job.Version = minor },
 		"cannot go from v1.34.2+rke2r1 to":  func(b *bench) { b.job.Version = "v1.33.11+rke2r1" },
 		"config.yaml is not a YAML mapping": func(b *bench) { b.put(map[string]string{rke2.ConfigFile: "token: s3cret: ["}) },
+		"runs from archives of images": func(b *bench) {
+			b.Expect(errors.Join(b.remove(dir+"/"+filepath.Base(images)), b.remove(dir+"/"+coreImagesFile))).To(Succeed())
+		},
 		"cannot see its Node": func(b *bench) {
 			b.job.Timeout = 0
 			b.Look = func(context.Context, Job) (Health, error) { return Health{}, errors.New("refused") }
@@ -279,7 +282,19 @@ func TestDownload(t *testing.T) {
 	b.Expect(b.update("v=2").Why).To(ContainSubstring("404"))
 	b.job.ID, b.job.Version = "2", minor
 	b.Expect(b.update("v=2").Phase).To(Equal(Updated))
-	b.Expect(b.files()).To(And(HaveKeyWithValue(binary, minor), HaveKeyWithValue(images, "old images"), ContainElement("core images")))
+	b.Expect(b.files()).To(And(HaveKeyWithValue(binary, minor), HaveKeyWithValue(images, "new images"), ContainElement("core images")))
+}
+
+func TestALateCommitRestartsNothing(t *testing.T) {
+	b := newBench(t, patch)
+	b.Expect(b.give(Prepare, "v=2").Phase).To(Equal(Ready))
+	b.job.NotAfter = time.Now().Add(-time.Second)
+	b.Expect(b.give(Commit, "")).To(And(HaveField("Phase", Ready), HaveField("Why", ContainSubstring("too late"))))
+	b.Expect(b.restarts).To(BeZero())
+	b.job.NotAfter = time.Now().Add(time.Hour)
+	b.Expect(b.update("v=2").Phase).To(Equal(Updated))
+	b.job.NotAfter = time.Now().Add(-time.Second)
+	b.Expect(b.give(Commit, "").Phase).To(Equal(Updated), "a later pod still learns the result")
 }
 
 func TestDiscard(t *testing.T) {

@@ -23,6 +23,8 @@ type Job struct {
 	Checksum string `json:"checksum,omitempty"`
 	// Timeout is how long the node has to become healthy.
 	Timeout time.Duration `json:"timeout"`
+	// NotAfter, if set, is when the leave to restart ends. A Commit that reaches the host later changes nothing.
+	NotAfter time.Time `json:"notAfter,omitzero"`
 }
 
 func (j Job) unit() string {

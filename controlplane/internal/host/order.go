@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 )
 
 // unitText makes systemd resume a job after a crash or a reboot. It does not order the unit after RKE2's, whose start
@@ -57,6 +58,8 @@ func (h *Host) Give(ctx context.Context, order Order, job Job, parcel Parcel) (A
 		}
 	case !known:
 		return Answer{Phase: Refused, Why: "the host has lost what was prepared"}, nil
+	case order == Commit && r.Phase == Ready && !job.NotAfter.IsZero() && time.Now().After(job.NotAfter):
+		return Answer{Phase: Ready, Why: "by the host's clock, the last order to restart came too late"}, nil
 	case order == Commit && r.Phase == Ready:
 		r, err = h.enter(ctx, r, swapping)
 	}

@@ -60,15 +60,29 @@ func (h *Host) stageRelease(ctx context.Context, r *record, binary string) error
 	} else if version.String() != r.Job.Version {
 		return fmt.Errorf("%s holds %s, not %s", from.where(tarballFile), version, r.Job.Version)
 	}
+	return h.stageImages(ctx, r, from)
+}
 
-	for _, name := range slices.Sorted(maps.Keys(from.sums)) {
-		local := from.dir != "" && strings.HasPrefix(name, "rke2-images") && strings.Contains(name, ".tar") &&
-			h.exists(from.where(name))
-		if !local && (from.url == "" || name != coreImagesFile) {
-			continue
+// stageImages stages the archives that are in the release's folder. From a URL it fetches the core images, and every
+// archive that the host has of its present release.
+func (h *Host) stageImages(ctx context.Context, r *record, from *release) error {
+	dir := path.Join(r.Job.DataDir, "agent", "images")
+	archives := slices.DeleteFunc(slices.Sorted(maps.Keys(from.sums)), func(name string) bool {
+		return !strings.HasPrefix(name, "rke2-images") || !strings.Contains(name, ".tar")
+	})
+	inUse := func(name string) bool { return h.exists(path.Join(dir, name)) }
+	wanted := slices.DeleteFunc(slices.Clone(archives), func(name string) bool {
+		if from.url == "" {
+			return !h.exists(from.where(name))
 		}
+		return name != coreImagesFile && !inUse(name)
+	})
+	if len(wanted) == 0 && slices.ContainsFunc(archives, inUse) {
+		return fmt.Errorf("the host runs from archives of images, and %s has none", from.dir)
+	}
+	for _, name := range wanted {
 		if err := h.read(ctx, from, name, func(content io.Reader) error {
-			return h.stage(r, swap{Path: path.Join(r.Job.DataDir, "agent", "images", name), Release: true}, content)
+			return h.stage(r, swap{Path: path.Join(dir, name), Release: true}, content)
 		}); err != nil {
 			return err
 		}

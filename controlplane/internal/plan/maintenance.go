@@ -8,6 +8,7 @@ import (
 
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/state"
+	"github.com/drover-capi/drover/pkg/rke2"
 )
 
 const (
@@ -102,9 +103,14 @@ func (v *View) needsSnapshot() bool {
 		return false
 	}
 	staying, last := v.servers(active), v.Intent.LastSnapshot
-	behind := filter(staying, func(s *Server) bool { return s.Version != v.Spec.Version })
+	// The way back takes none, which could push the one from before the upgrade out of the bucket.
+	wanted, _ := rke2.ParseVersion(v.Spec.Version)
+	behind := filter(staying, func(s *Server) bool {
+		has, err := rke2.ParseVersion(s.Version)
+		return err != nil || has.Compare(wanted) < 0
+	})
 	expired := len(behind) == len(staying) && v.Now.Sub(last.Time) > snapshotLifetime
-	return len(behind) > 0 && (last.Version != v.Spec.Version || expired)
+	return len(behind) > 0 && (last.Version != v.Spec.Version || expired || last.Time.Before(v.Intent.Restore.Since))
 }
 
 func (p planner) serveSnapshotRequest() result {

@@ -31,7 +31,8 @@ func inDomain(servers []*Server, domain string) int {
 func (v *View) nextToDelete() *Server {
 	staying := v.servers(active)
 	surplus := len(staying) > v.Spec.Replicas
-	if slices.ContainsFunc(staying, isOutdated) {
+	// Only a server that is replaced has a use for the surge.
+	if slices.ContainsFunc(staying, func(s *Server) bool { return isOutdated(s) && !v.staysOnItsHost(s) }) {
 		surplus = len(staying) > v.Spec.Replicas+v.Spec.MaxSurge
 	}
 	pools := []func(*Server) bool{

@@ -71,6 +71,9 @@ func (u *Updater) canUpdateMachineSet(
 			"the workers of MachineSet %s are replaced: %s", old.Name, why)
 		return nil
 	} else if err != nil {
+		// Cluster API only logs the error.
+		u.Recorder.Eventf(inv.ControlPlane, old, corev1.EventTypeWarning, "WorkersWait", "UpdateWorkers",
+			"the workers of MachineSet %s are not changed yet: %s", old.Name, err)
 		return err
 	}
 	desired := &request.Desired
@@ -173,6 +176,23 @@ func (u *Updater) readyWorker(ctx context.Context, inv *objects.Inventory, set s
 			return u.readConfig(ctx, m)
 		}
 	}
-	// A Node that is not ready may only seem so, which is no reason to replace it.
-	return nil, fmt.Errorf("no worker of MachineSet %s is ready to be asked", set)
+	if !slices.ContainsFunc(joined, mayReturn) {
+		return nil, render.NeedsNewHostError(fmt.Sprintf("none of them has been ready for %s", workerAbsence))
+	}
+	return nil, fmt.Errorf("none of them is ready to be asked, and they are replaced after %s of that", workerAbsence)
+}
+
+// workerAbsence is how long a worker's Node must have been gone or not ready before it is given up.
+const workerAbsence = 5 * time.Minute
+
+// mayReturn reports whether a worker that cannot be asked is worth waiting for. Its Node may be restarting, or only
+// seem to be down because the cluster cannot be reached.
+func mayReturn(m clusterv1.Machine) bool {
+	ready := conditions.Get(&m, clusterv1.MachineNodeReadyCondition)
+	if ready == nil || objects.UpdateRunning(&m) || time.Since(ready.LastTransitionTime.Time) < workerAbsence {
+		return true
+	}
+	return !slices.Contains([]string{
+		clusterv1.MachineNodeNotReadyReason, clusterv1.MachineNodeReadyUnknownReason, clusterv1.MachineNodeDeletedReason,
+	}, ready.Reason)
 }

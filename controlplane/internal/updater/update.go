@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,7 +20,8 @@ import (
 	"github.com/drover-capi/drover/pkg/render"
 )
 
-// clearanceLifetime is how long the planner's leave to restart a server holds, if nothing has come of it.
+// clearanceLifetime is how long the planner's leave to restart a server holds. A pod may start much later, as when
+// its kubelet was down, and by then the other servers may no longer have a quorum of their own.
 const clearanceLifetime = 30 * time.Second
 
 // attempt is one update of one Machine.
@@ -100,7 +102,7 @@ func (a *attempt) advance(ctx context.Context) (objects.UpdatePhase, error) {
 	case phase == objects.Draining:
 		return objects.Drained, a.drain(ctx, a.progress.Since.Time)
 	case phase == objects.Drained && a.isServer():
-		return "", WaitError("it is ready to restart")
+		return "", WaitError(strings.TrimSuffix("it is ready to restart: "+a.progress.Why, ": "))
 	case phase == objects.Drained:
 		return objects.Cleared, nil
 	case phase == objects.Cleared:
@@ -114,7 +116,10 @@ func (a *attempt) advance(ctx context.Context) (objects.UpdatePhase, error) {
 }
 
 func (a *attempt) enter(ctx context.Context, phase objects.UpdatePhase) error {
-	a.progress.Phase, a.progress.Since = phase, metav1.Now()
+	// A restart counts from its clearance.
+	if a.progress.Phase = phase; phase != objects.Restarting {
+		a.progress.Since = metav1.Now()
+	}
 	if err := a.edit(ctx, a.Config, func() error { return objects.UpdateProgress.Write(a.Config, a.progress) }); err != nil {
 		return err
 	}
@@ -125,18 +130,30 @@ func (a *attempt) enter(ctx context.Context, phase objects.UpdatePhase) error {
 	return nil
 }
 
-// expect gives an order. Any answer but the wanted one fails the attempt.
+// give gives an order about this attempt.
+func (a *attempt) give(ctx context.Context, order host.Order) (host.Answer, error) {
+	job := a.job(a.progress.ID)
+	if order == host.Commit && a.isServer() {
+		job.NotAfter = a.progress.Since.Add(clearanceLifetime).UTC()
+	}
+	return a.order(ctx, order, job)
+}
+
+// expect gives an order. Any answer but the wanted one fails the attempt, unless the host has let a clearance lapse.
 func (a *attempt) expect(
 	ctx context.Context, order host.Order, wanted host.Phase, next objects.UpdatePhase,
 ) (objects.UpdatePhase, error) {
-	answer, err := a.order(ctx, order, a.job(a.progress.ID))
+	answer, err := a.give(ctx, order)
 	if err != nil {
 		return "", err
 	}
-	if a.progress.Why, a.progress.Version = answer.Why, answer.Version; answer.Phase != wanted {
-		return objects.Failed, nil
+	switch a.progress.Why, a.progress.Version = answer.Why, answer.Version; {
+	case answer.Phase == wanted:
+		return next, nil
+	case order == host.Commit && answer.Phase == host.Ready:
+		return objects.Drained, nil
 	}
-	return next, nil
+	return objects.Failed, nil
 }
 
 func (a *attempt) prepare(ctx context.Context) (objects.UpdatePhase, error) {
@@ -167,7 +184,7 @@ func (a *attempt) commit(ctx context.Context) (objects.UpdatePhase, error) {
 		return objects.Drained, nil
 	}
 	// An answer that has come already is asked for again in the next phase.
-	_, err = a.order(ctx, host.Commit, a.job(a.progress.ID))
+	_, err = a.give(ctx, host.Commit)
 	if _, waiting := errors.AsType[WaitError](err); err != nil && !waiting {
 		return "", err
 	}

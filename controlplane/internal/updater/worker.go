@@ -7,7 +7,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/annotations"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-capi/drover/controlplane/internal/objects"
@@ -34,8 +36,11 @@ func (a *attempt) resumeWorker(ctx context.Context) error {
 		return err
 	}
 	was, is := &set.Spec.Template.Spec, &deployment.Spec.Template.Spec
-	a.superseded = was.Version != is.Version || was.Bootstrap.ConfigRef != is.Bootstrap.ConfigRef ||
-		was.InfrastructureRef != is.InfrastructureRef
+	// To Cluster API, an attempt that is called off has succeeded. That is harmless only if it then moves the Machine on,
+	// which a paused MachineDeployment does not.
+	moves := !ptr.Deref(deployment.Spec.Paused, false) && !annotations.HasPaused(&deployment)
+	a.superseded = moves && (was.Version != is.Version || was.Bootstrap.ConfigRef != is.Bootstrap.ConfigRef ||
+		was.InfrastructureRef != is.InfrastructureRef)
 	if a.progress != nil && a.progress.Goal == set.Name {
 		return nil
 	}
