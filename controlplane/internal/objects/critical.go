@@ -102,6 +102,21 @@ func newServerConfig(inv *Inventory) *controlplanev1.ServerConfig {
 	return specOf(inv.ControlPlane, inv.Cluster.Spec.ClusterNetwork).PinCloudController(clusterSettings(inv)...)
 }
 
+// SpeltOut returns the spec's serverConfig with all that Drover adds to it for the cluster's servers.
+func SpeltOut(inv *Inventory) controlplanev1.ServerConfig {
+	cp := inv.ControlPlane
+	config := nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations)
+	pinned := func(c *controlplanev1.ServerConfig) bool {
+		return slices.Contains(c.DisableComponents.KubernetesComponents, controlplanev1.CloudController)
+	}
+	if !pinned(&config) && specOf(cp, clusterv1.ClusterNetwork{}).NamesCloudProvider() &&
+		slices.ContainsFunc(inv.Servers, func(s *Server) bool { return pinned(ServerConfigOf(cp, s.Machine)) }) {
+		disabled := &config.DisableComponents.KubernetesComponents
+		*disabled = append(slices.Clone(*disabled), controlplanev1.CloudController)
+	}
+	return config
+}
+
 // unpinned leaves out what newServerConfig may add, so that it never makes a server outdated.
 func unpinned(config *controlplanev1.ServerConfig) *controlplanev1.ServerConfig {
 	config = config.DeepCopy()

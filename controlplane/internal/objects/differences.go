@@ -74,22 +74,27 @@ func serverConfigDifferences(cp *controlplanev1.RKE2ControlPlane, machine *clust
 	case recorded == nil:
 		return nil
 	}
-	wanted := &cp.Spec.ServerConfig
+	wanted := cp.Spec.ServerConfig.DeepCopy()
+	nodespec.SpellNamespacesLike(wanted, recorded, cp.Namespace)
 	if specOf(cp, clusterv1.ClusterNetwork{}).NamesCloudProvider() {
 		recorded, wanted = unpinned(recorded), unpinned(wanted)
 	}
-	return Fields(serverConfigField, nodespec.NormalizeServer(*recorded), nodespec.NormalizeServer(*wanted))
+	return Fields(serverConfigField,
+		nodespec.NormalizeServer(nodespec.InEffect(*recorded, cp.Annotations)),
+		nodespec.NormalizeServer(nodespec.InEffect(*wanted, cp.Annotations)))
 }
 
 func configDifferences(cp *controlplanev1.RKE2ControlPlane, config *bootstrapv1.RKE2Config) []string {
 	if config == nil {
 		return nil
 	}
-	wanted := &cp.Spec.RKE2ConfigSpec
+	wanted := cp.Spec.RKE2ConfigSpec.DeepCopy()
+	nodespec.SpellNamespacesLike(wanted, &config.Spec, cp.Namespace)
 	fields := Fields("spec", nodespec.Normalize(WithoutTurtles(config)), nodespec.Normalize(*wanted))
 	// An equal digest means no difference. Otherwise a webhook that edits every new RKE2Config would make each one
-	// outdated at once.
-	if len(fields) > 0 && config.Annotations[controlplanev1.ConfigDigestAnnotation] == digest(wanted) {
+	// outdated at once. The spec as written counts too, since that webhook may be what filled in a namespace.
+	recorded := config.Annotations[controlplanev1.ConfigDigestAnnotation]
+	if len(fields) > 0 && (recorded == digest(wanted) || recorded == digest(&cp.Spec.RKE2ConfigSpec)) {
 		return nil
 	}
 	return fields

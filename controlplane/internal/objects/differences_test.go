@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 
@@ -95,6 +96,43 @@ func TestTheConfigDigestNeverChanges(t *testing.T) {
 	}
 	NewWithT(t).Expect(objects.NewConfig(inv, "a").Annotations).To(HaveKeyWithValue(controlplanev1.ConfigDigestAnnotation,
 		"1eadbadc9a1889ebf2cb3ff1f18fbe54e96b315a6e30bd34ad7429e203bb81a2"))
+}
+
+func TestSpellingOutWhatIsInForceOutdatesNoServer(t *testing.T) {
+	g, inv := NewWithT(t), newInventory()
+	cp, spec := inv.ControlPlane, &inv.ControlPlane.Spec
+	cp.Namespace = "fleet"
+	cp.Annotations = map[string]string{
+		controlplanev1.VerifyS3Annotation: "true", controlplanev1.ServiceDomainAnnotation: "own.example",
+	}
+	refer := func(namespace string) {
+		ref := corev1.ObjectReference{Namespace: namespace, Name: "x"}
+		spec.ServerConfig.AuditPolicySecret = &ref
+		spec.PrivateRegistriesConfig.Configs = map[string]bootstrapv1.RegistryConfig{"a.example": {AuthSecret: ref}}
+	}
+	refer("")
+	spec.ServerConfig.Etcd.BackupConfig.S3 = &controlplanev1.EtcdS3{Bucket: "b"}
+	spec.AgentConfig.ResolvConf = &corev1.ObjectReference{Namespace: "fleet", Name: "x"}
+	plain, injected, completed := serverOf(g, inv), serverOf(g, inv), serverOf(g, inv)
+	injected.Config.Spec.PreRKE2Commands = []string{"true"}
+
+	refer("fleet")
+	completed.Config.Spec = *spec.RKE2ConfigSpec.DeepCopy()
+	completed.Config.Spec.PreRKE2Commands = []string{"true"}
+	spec.ServerConfig.ClusterDomain, spec.ServerConfig.Etcd.BackupConfig.S3.EnforceSSLVerify = "own.example", true
+	before := cp.DeepCopy()
+	g.Expect(objects.Differences(cp, plain)).To(BeEmpty())
+	g.Expect(objects.Differences(cp, injected)).To(BeEmpty())
+	g.Expect(cp).To(Equal(before))
+
+	refer("")
+	g.Expect(objects.Differences(cp, completed)).To(BeEmpty())
+
+	refer("theirs")
+	cp.Annotations = nil
+	g.Expect(objects.Differences(cp, plain)).To(ConsistOf(
+		"spec.serverConfig.auditPolicySecret.namespace", "spec.privateRegistriesConfig.configs",
+		"spec.serverConfig.clusterDomain", "spec.serverConfig.etcd.backupConfig.s3.enforceSslVerify"))
 }
 
 func TestAnUnreadableServerConfigOutdatesAServer(t *testing.T) {
