@@ -18,11 +18,12 @@ import (
 func (c *RKE2ControlPlane) ConvertTo(hub conversion.Hub) error {
 	to := hub.(*controlplanev1.RKE2ControlPlane)
 	to.ObjectMeta, to.Status = c.ObjectMeta, statusUp(&c.Status)
+	spec, w := asWritten(&c.Spec, &lastApplied[RKE2ControlPlane](c.Annotations).Spec, recorded(c.Annotations))
 	to.Spec = controlplanev1.RKE2ControlPlaneSpec{
-		SharedSpec: specUp(&c.Spec, &c.ObjectMeta),
+		SharedSpec: specUp(spec, &c.ObjectMeta),
 		Replicas:   c.Spec.Replicas, Version: c.Spec.Version, Restore: c.Spec.Restore,
 	}
-	return errors.Join(checkDurations(&c.Spec), written{}.recordMachine(&c.Spec, &to.ObjectMeta))
+	return errors.Join(checkDurations(&c.Spec), w.recordMachine(spec, &to.ObjectMeta))
 }
 
 // ConvertFrom takes the content of a v1beta2 RKE2ControlPlane.
@@ -37,13 +38,14 @@ func (c *RKE2ControlPlane) ConvertFrom(hub conversion.Hub) error {
 
 // ConvertTo fills in a v1beta2 RKE2ControlPlaneTemplate.
 func (t *RKE2ControlPlaneTemplate) ConvertTo(hub conversion.Hub) error {
-	to, spec := hub.(*controlplanev1.RKE2ControlPlaneTemplate), &t.Spec.Template.Spec
+	to, applied := hub.(*controlplanev1.RKE2ControlPlaneTemplate), lastApplied[RKE2ControlPlaneTemplate](t.Annotations)
+	spec, w := asWritten(&t.Spec.Template.Spec, &applied.Spec.Template.Spec, recorded(t.Annotations))
 	to.ObjectMeta = t.ObjectMeta
 	to.Spec.Template = controlplanev1.RKE2ControlPlaneTemplateResource{
 		ObjectMeta: clusterv1.ObjectMeta(t.Spec.Template.ObjectMeta),
 		Spec:       specUp(spec, &t.ObjectMeta),
 	}
-	w := written{Replicas: spec.Replicas, Version: spec.Version, Restore: spec.Restore}
+	w.Replicas, w.Version, w.Restore = spec.Replicas, spec.Version, spec.Restore
 	return errors.Join(checkDurations(spec), w.recordMachine(spec, &to.ObjectMeta))
 }
 

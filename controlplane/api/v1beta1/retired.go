@@ -2,6 +2,7 @@ package v1beta1
 
 import (
 	"cmp"
+	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,7 +17,44 @@ const defaultedDrainSeconds int32 = 120
 
 // The retired fields infrastructureRef and nodeDrainTimeout stand in for their successors in machineTemplate, which win
 // if both are written. So v1beta1 must show no successor that nobody wrote: it would be taken for the user's, and
-// override the next edit of the retired field.
+// override the next edit of the retired field. An object that was stored without either has to show its successors, so
+// those are marked, and give way once a retired field is written.
+
+// asWritten returns the spec without the marked successors that give way, and the marks that are still true.
+//
+// An unchanged successor may well be in the manifest too, beside a retired field that is stale. So it gives way only if
+// the two agree, which changes nothing in force, or if the manifest that kubectl applied has the retired field alone.
+func asWritten(in, applied *RKE2ControlPlaneSpec, shown written) (*RKE2ControlPlaneSpec, written) {
+	out, marks := *in, written{}
+	machine := &out.MachineTemplate
+	if ref := machine.InfrastructureRef; isSet(ref) && referenceUp(ref) == referenceUp(shown.ShownRef) &&
+		ref.Namespace == shown.ShownRef.Namespace && !isSet(applied.MachineTemplate.InfrastructureRef) {
+		retired := referenceUp(in.InfrastructureRef)
+		if isSet(in.InfrastructureRef) && (retired == referenceUp(ref) || retired == referenceUp(applied.InfrastructureRef)) {
+			machine.InfrastructureRef = nil
+		} else {
+			marks.ShownRef = shown.ShownRef
+		}
+	}
+	if drain := machine.NodeDrainTimeout; drain == shown.ShownDrain && applied.MachineTemplate.NodeDrainTimeout == "" {
+		retired := in.NodeDrainTimeout
+		if retired != "" && (ptr.Equal(retired.seconds(), drain.seconds()) || retired == applied.NodeDrainTimeout) {
+			machine.NodeDrainTimeout = ""
+		} else {
+			marks.ShownDrain = drain
+		}
+	}
+	return &out, marks
+}
+
+// lastApplied returns the manifest of a client-side apply, or an empty one.
+func lastApplied[T any](annotations map[string]string) *T {
+	manifest := new(T)
+	if json.Unmarshal([]byte(annotations[corev1.LastAppliedConfigAnnotation]), manifest) != nil {
+		return new(T)
+	}
+	return manifest
+}
 
 // machineUp returns the settings that are in force.
 func machineUp(in *RKE2ControlPlaneSpec, shown written) controlplanev1.MachineTemplateSpec {
@@ -74,6 +112,9 @@ func (w *written) showMachine(in *controlplanev1.MachineTemplateSpec, out *RKE2C
 		ref = &out.InfrastructureRef
 	}
 	*ref = referenceDown(in.InfrastructureRef, *ref, namespace)
+	if !isSet(w.MachineRef) || w.ShownRef != nil {
+		w.ShownRef = referenceDown(referenceUp(machine.InfrastructureRef), nil, namespace)
+	}
 
 	out.NodeDrainTimeout = w.NodeDrainTimeout
 	switch drain := in.Deletion.NodeDrainTimeoutSeconds; {
@@ -83,6 +124,9 @@ func (w *written) showMachine(in *controlplanev1.MachineTemplateSpec, out *RKE2C
 		w.DefaultDrain = true
 	default:
 		machine.NodeDrainTimeout = durationDown(drain, w.MachineDrain)
+		if w.MachineDrain == "" || w.ShownDrain != "" {
+			w.ShownDrain = machine.NodeDrainTimeout
+		}
 	}
 }
 

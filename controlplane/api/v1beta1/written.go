@@ -42,6 +42,10 @@ type written struct {
 	MachineDetach   Duration                `json:"machineDetach,omitempty"`
 	MachineDeletion Duration                `json:"machineDeletion,omitempty"`
 
+	// These are machineTemplate's as conversion showed them, for as long as nobody is known to have written them.
+	ShownRef   *corev1.ObjectReference `json:"shownRef,omitempty"`
+	ShownDrain Duration                `json:"shownDrain,omitempty"`
+
 	// DefaultDrain is set only in v1beta1, and says that the drain timeout is left out because it is the default.
 	DefaultDrain bool `json:"defaultDrain,omitempty"`
 }

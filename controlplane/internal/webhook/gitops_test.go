@@ -12,6 +12,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
@@ -93,6 +94,8 @@ func (in intent) spec(version string) string {
 type gitOps struct {
 	kind        string
 	serverSide  bool
+	annotates   bool
+	options     []client.ApplyOption
 	lastApplied []byte
 }
 
@@ -113,10 +116,15 @@ func (g *gitOps) manifest(version string, in intent) *unstructured.Unstructured 
 // apply returns the object as it is then read back.
 func (g *gitOps) apply(ctx context.Context, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	GinkgoHelper()
+	if g.annotates {
+		manifest = manifest.DeepCopy()
+		manifest.SetAnnotations(map[string]string{corev1.LastAppliedConfigAnnotation: string(asJSON(manifest))})
+	}
 	object := manifest.DeepCopy()
 	switch {
 	case g.serverSide:
-		Expect(user.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("gitops"))).To(Succeed())
+		options := append([]client.ApplyOption{client.FieldOwner("gitops")}, g.options...)
+		Expect(user.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), options...)).To(Succeed())
 	case g.lastApplied == nil:
 		Expect(user.Create(ctx, object)).To(Succeed())
 	default:
@@ -186,4 +194,42 @@ var _ = DescribeTable("A GitOps tool reads back what it applied, and that is in 
 	Entry("for a control plane, server-side", "RKE2ControlPlane", true),
 	Entry("for a template, client-side", "RKE2ControlPlaneTemplate", false),
 	Entry("for a template, server-side", "RKE2ControlPlaneTemplate", true),
+)
+
+var _ = DescribeTableSubtree("A v1beta1 manifest is in force on an inherited control plane",
+	func(serverSide, annotates bool) {
+		var tool *gitOps
+		retired, edited := intent{retiredRef: "small", retiredDrain: "5m"}, intent{retiredRef: "large", retiredDrain: "7m"}
+		BeforeEach(func(ctx SpecContext) {
+			tool = &gitOps{kind: "RKE2ControlPlane", serverSide: serverSide, annotates: annotates, lastApplied: []byte("{}")}
+			// The tool did not create the object, so it has to take its fields over.
+			tool.options = []client.ApplyOption{client.ForceOwnership}
+			Expect(user.Create(ctx, tool.manifest("v1beta2", retired))).To(Succeed())
+			// Nobody owns what a webhook once filled in, and a write in v1beta1 does not make it the user's.
+			Expect(user.Patch(ctx, tool.manifest("v1beta1", retired), mergePatch("metadata: {managedFields: [{}]}"))).To(Succeed())
+			Expect(user.Patch(ctx, tool.manifest("v1beta1", retired), mergePatch("metadata: {labels: {seen: ''}}"))).To(Succeed())
+		})
+
+		It("if it has only the retired fields", func(ctx SpecContext) {
+			if !annotates {
+				tool.step(ctx, "v1beta1", retired)
+			}
+			tool.step(ctx, "v1beta1", edited)
+		})
+
+		It("if it has stale ones beside their successors", func(ctx SpecContext) {
+			tool.step(ctx, "v1beta1", intent{retiredRef: "old", retiredDrain: "1m", ref: "small", drain: "5m0s"})
+			tool.step(ctx, "v1beta1", intent{retiredRef: "older", retiredDrain: "3m", ref: "small", drain: "5m0s"})
+		})
+
+		It("if it has both, and only the retired ones are then edited", func(ctx SpecContext) {
+			both := intent{retiredRef: "small", retiredDrain: "5m", ref: "small", drain: "5m0s"}
+			tool.apply(ctx, tool.manifest("v1beta1", both))
+			both.retiredRef, both.retiredDrain = "large", "7m"
+			tool.step(ctx, "v1beta1", both)
+		})
+	},
+	Entry("server-side", true, false),
+	Entry("client-side", false, false),
+	Entry("client-side, with kubectl's annotation", false, true),
 )
