@@ -72,6 +72,9 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		applyManifest(manifest)
 		c.awaitRest(1, 1)
 		founder := c.servers()[0]
+		Expect(refusal("hand-back")).To(ContainSubstring("Implied: the servers run with spec.serverConfig.clusterDomain: own.example"))
+		c.edit(func(p *controlPlane) { p.Spec.ServerConfig.ClusterDomain = "own.example" })
+		Consistently(c.servers).Should(ConsistOf(founder))
 		applyManifest("testdata/takeover/pool.yaml")
 		Eventually(func() ([]byte, error) { return command("hand-back", "--dry-run").Output() }).Should(ContainSubstring(poolWarning))
 		Expect(c.goBack(1, 1, manifest)).To(ContainSubstring(poolWarning))
@@ -192,9 +195,11 @@ func (c *cluster) goBack(servers, workers int, manifest string) string {
 		told, err := command(args...).Output()
 		Expect(err).NotTo(HaveOccurred(), "%s", told)
 	}
+	Expect(refusal("hand-back", "--finish")).To(BeEmpty())
 	reinstall := caprke2()
 	reinstall.Reinstall = true
 	Expect(lab.Upgrade(ctx, reinstall)).To(Succeed())
+	Expect(refusal("hand-back", "--cancel")).To(BeEmpty())
 	finished := string(must(command("hand-back", "--finish").Output()))
 	Expect(finished).To(ContainSubstring(c.key.String() + ": done"))
 

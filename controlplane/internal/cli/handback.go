@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/cli/takeover"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
 	"github.com/drover-capi/drover/pkg/render"
@@ -35,7 +38,7 @@ const (
 type handBackCommand struct {
 	access
 
-	dryRun, force, finish bool
+	dryRun, force, finish, cancel bool
 }
 
 // HandBack is `drover hand-back`.
@@ -44,10 +47,10 @@ func HandBack() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hand-back",
 		Short: "Prepare a management cluster's RKE2 clusters for going back to CAPRKE2",
-		Long: "Hand-back checks that CAPRKE2 can run every RKE2 cluster, or those of --namespace, and pauses them.\n" +
+		Long: "Hand-back checks that CAPRKE2 " + takeover.CAPRKE2Version +
+			" can run every RKE2 cluster, or those of --namespace, and pauses them.\n" +
 			"If one needs attention, it changes nothing and exits with 1.\n" +
-			"Once CAPRKE2 is installed, --finish puts the objects in the form that it expects, and resumes the clusters.\n" +
-			"While Drover is still installed, --finish calls the hand-back off.",
+			"Once CAPRKE2 is installed, --finish puts the objects in the form that it expects, and resumes the clusters.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return asText(h.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()))
@@ -60,8 +63,9 @@ func HandBack() *cobra.Command {
 	cmd.Flags().BoolVar(&h.dryRun, "dry-run", false, "Only report.")
 	cmd.Flags().BoolVar(&h.force, "force", false, "Go on although a cluster needs attention.")
 	cmd.Flags().BoolVar(&h.finish, "finish", false, "Convert and resume the clusters that hand-back has paused.")
-	cmd.MarkFlagsMutuallyExclusive("finish", "dry-run")
-	cmd.MarkFlagsMutuallyExclusive("finish", "output")
+	cmd.Flags().BoolVar(&h.cancel, "cancel", false, "Resume them under Drover instead, and convert nothing.")
+	cmd.MarkFlagsMutuallyExclusive("finish", "cancel", "dry-run")
+	cmd.MarkFlagsMutuallyExclusive("finish", "cancel", "output")
 	return cmd
 }
 
@@ -73,12 +77,18 @@ func (h *handBackCommand) run(ctx context.Context, out, progress io.Writer) erro
 	if err != nil {
 		return err
 	}
+	return h.runOn(ctx, m, out, progress)
+}
+
+func (h *handBackCommand) runOn(ctx context.Context, m *management, out, progress io.Writer) error {
 	clusters, err := m.readReturns(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if h.finish {
+	case h.finish:
 		return m.finishHandBack(ctx, clusters, h.force, out)
+	case h.cancel:
+		return m.cancelHandBack(ctx, clusters, out)
 	}
 	if err := m.readLoneMembers(ctx, clusters); err != nil {
 		return err
@@ -91,9 +101,40 @@ func (h *handBackCommand) run(ctx context.Context, out, progress io.Writer) erro
 		return err
 	}
 	if err := h.pause(ctx, m, clusters); err != nil {
-		return fmt.Errorf("%w; `drover hand-back --finish` resumes the clusters", err)
+		return fmt.Errorf("%w; `drover hand-back --cancel` resumes the clusters", err)
 	}
-	fmt.Fprintln(progress, "The clusters are paused. Install CAPRKE2, and then run `drover hand-back --finish`.")
+	if err := m.checkAllPaused(ctx); err != nil {
+		fmt.Fprintf(progress, "These clusters are paused, but do not install CAPRKE2 yet: %v.\n", asText(err))
+		return nil
+	}
+	fmt.Fprintf(progress, "The clusters are paused. Install CAPRKE2 %s, and then run `drover hand-back --finish`.\n",
+		takeover.CAPRKE2Version)
+	return nil
+}
+
+// checkAllPaused looks at every namespace, because replacing the providers affects them all.
+func (m *management) checkAllPaused(ctx context.Context) error {
+	all, err := m.controlPlanes(ctx, metav1.NamespaceAll)
+	if err != nil {
+		return err
+	}
+	var left []string
+	for i := range all {
+		key := client.ObjectKey{Namespace: all[i].Namespace, Name: objects.OwnerCluster(&all[i])}
+		if key.Name == "" {
+			continue
+		}
+		var cluster clusterv1.Cluster
+		if err := m.Get(ctx, key, &cluster); err != nil {
+			return err
+		}
+		if !metav1.HasAnnotation(cluster.ObjectMeta, handBackAnnotation) || !ptr.Deref(cluster.Spec.Paused, false) {
+			left = append(left, key.String())
+		}
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("it would also get %s, which hand-back has not prepared", strings.Join(left, ", "))
+	}
 	return nil
 }
 
@@ -203,17 +244,17 @@ func (m *management) readReturn(ctx context.Context, c *takeover.Return) (err er
 	}
 	var token corev1.Secret
 	var machines clusterv1.MachineList
-	var configs bootstrapv1.RKE2ConfigList
 	if err := errors.Join(
 		get(name, c.Cluster),
 		client.IgnoreNotFound(get(render.TokenSecretName(name), &token)),
 		m.List(ctx, &machines, client.InNamespace(namespace),
 			client.MatchingLabels{clusterv1.ClusterNameLabel: name}, client.HasLabels{clusterv1.MachineControlPlaneLabel}),
-		m.List(ctx, &configs, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: name}),
 	); err != nil {
 		return err
 	}
-	c.Configs = configs.Items
+	if c.Configs, err = m.configs(ctx, namespace, name); err != nil {
+		return err
+	}
 	c.HasAgentToken = len(token.Data[render.AgentTokenKey]) > 0
 	for i := range machines.Items {
 		server, config := &objects.Server{Machine: &machines.Items[i]}, &bootstrapv1.RKE2Config{}
@@ -227,11 +268,39 @@ func (m *management) readReturn(ctx context.Context, c *takeover.Return) (err er
 		}
 	}
 	if c.Cluster.Spec.Topology.IsDefined() {
-		c.Class = &clusterv1.ClusterClass{}
-		if err := m.Get(ctx, c.Cluster.GetClassKey(), c.Class); err != nil {
+		if err := m.readClass(ctx, c); err != nil {
 			return err
 		}
 	}
 	c.WorkerTemplates, err = m.workerTemplates(ctx, namespace, name)
 	return err
+}
+
+// readClass reads a Cluster's class and its templates. A missing template is left empty, as it holds nothing to check.
+func (m *management) readClass(ctx context.Context, c *takeover.Return) error {
+	c.Class, c.ClassControlPlane = &clusterv1.ClusterClass{}, &controlplanev1.RKE2ControlPlaneTemplate{}
+	if err := m.Get(ctx, c.Cluster.GetClassKey(), c.Class); err != nil {
+		return err
+	}
+	get := func(name string, into client.Object) error {
+		return client.IgnoreNotFound(m.Get(ctx, client.ObjectKey{Namespace: c.Class.Namespace, Name: name}, into))
+	}
+	var refs []clusterv1.ClusterClassTemplateReference
+	for i := range c.Class.Spec.Workers.MachineDeployments {
+		refs = append(refs, c.Class.Spec.Workers.MachineDeployments[i].Bootstrap.TemplateRef)
+	}
+	for i := range c.Class.Spec.Workers.MachinePools {
+		refs = append(refs, c.Class.Spec.Workers.MachinePools[i].Bootstrap.TemplateRef)
+	}
+	for i, ref := range refs {
+		if ref.Kind != "RKE2ConfigTemplate" || slices.Contains(refs[:i], ref) {
+			continue
+		}
+		var template bootstrapv1.RKE2ConfigTemplate
+		if err := get(ref.Name, &template); err != nil {
+			return err
+		}
+		c.ClassWorkers = append(c.ClassWorkers, template)
+	}
+	return get(c.Class.Spec.ControlPlane.TemplateRef.Name, c.ClassControlPlane)
 }

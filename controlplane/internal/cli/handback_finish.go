@@ -9,6 +9,8 @@ import (
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -25,38 +27,56 @@ import (
 // cacheDelay lets the manager see the converted objects before it sees that their Cluster has resumed.
 const cacheDelay = 2 * time.Second
 
-// finishHandBack converts and resumes the clusters that hand-back has paused. One that fails stays paused.
-func (m *management) finishHandBack(ctx context.Context, clusters []*takeover.Return, force bool, out io.Writer) error {
-	// Between the two providers there are no webhooks, and the writes would convert nothing.
+// The providers share every name, so their managers' commands tell them apart.
+const (
+	caprke2Command = "/manager"
+	droverCommand  = "/drover"
+)
+
+// checkProviders fails unless both providers are installed, and their managers run the given command.
+func (m *management) checkProviders(ctx context.Context, command string) error {
 	for _, provider := range []string{"bootstrap", "control-plane"} {
+		// Between the two providers there are no webhooks, and a write would convert nothing.
 		key := client.ObjectKey{Name: "rke2-" + provider + "-mutating-webhook-configuration"}
-		if err := m.Get(ctx, key, &admissionv1.MutatingWebhookConfiguration{}); err != nil {
-			return fmt.Errorf("install the %s provider first: %w", provider, err)
+		var managers appsv1.DeploymentList
+		if err := errors.Join(
+			m.Get(ctx, key, &admissionv1.MutatingWebhookConfiguration{}),
+			m.List(ctx, &managers, client.MatchingLabels{clusterv1.ProviderNameLabel: provider + "-rke2"}),
+		); err != nil {
+			return fmt.Errorf("looking for the %s provider: %w", provider, err)
+		}
+		if len(managers.Items) == 0 {
+			return fmt.Errorf("the %s provider has no Deployment", provider)
+		}
+		for i := range managers.Items {
+			if !slices.ContainsFunc(managers.Items[i].Spec.Template.Spec.Containers, func(c corev1.Container) bool {
+				return slices.Contains(c.Command, command)
+			}) {
+				return fmt.Errorf("the %s provider is another one", provider)
+			}
 		}
 	}
+	return nil
+}
+
+// finishHandBack converts and resumes the clusters that hand-back has paused. One that fails stays paused.
+func (m *management) finishHandBack(ctx context.Context, clusters []*takeover.Return, force bool, out io.Writer) error {
+	if err := m.checkProviders(ctx, caprke2Command); err != nil {
+		return fmt.Errorf("install CAPRKE2 first, or stay with Drover by --cancel: %w", err)
+	}
 	var errs []error
-	converted := slices.DeleteFunc(clusters, func(c *takeover.Return) bool {
-		if !metav1.HasAnnotation(c.Cluster.ObjectMeta, handBackAnnotation) {
-			return true
-		}
+	converted := slices.DeleteFunc(beingHandedBack(clusters, out), func(c *takeover.Return) bool {
 		err := m.convert(ctx, c, force)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s stays paused: %w", c.ClusterKey(), err))
 		}
 		return err != nil
 	})
-	if len(converted)+len(errs) == 0 {
-		fmt.Fprintln(out, "No cluster is being handed back.")
-		return nil
+	if len(converted) > 0 {
+		time.Sleep(cacheDelay)
 	}
-	time.Sleep(cacheDelay)
 	for _, c := range converted {
-		err := m.patch(ctx, c.Cluster, func() {
-			if c.Cluster.Annotations[handBackAnnotation] != "true" {
-				c.Cluster.Spec.Paused = nil
-			}
-			delete(c.Cluster.Annotations, handBackAnnotation)
-		})
+		err := m.endPause(ctx, c.Cluster)
 		if errs = append(errs, err); err == nil {
 			fmt.Fprintf(out, "%s: done\n", c.ClusterKey())
 			for _, warning := range takeover.ExpiringTokens(c) {
@@ -67,16 +87,50 @@ func (m *management) finishHandBack(ctx context.Context, clusters []*takeover.Re
 	return errors.Join(errs...)
 }
 
+// cancelHandBack resumes the clusters that hand-back has paused, as they are. Only Drover can run them so.
+func (m *management) cancelHandBack(ctx context.Context, clusters []*takeover.Return, out io.Writer) error {
+	if err := m.checkProviders(ctx, droverCommand); err != nil {
+		return fmt.Errorf("install Drover first, or go on to CAPRKE2 by --finish: %w", err)
+	}
+	var errs []error
+	for _, c := range beingHandedBack(clusters, out) {
+		err := m.endPause(ctx, c.Cluster)
+		if errs = append(errs, err); err == nil {
+			fmt.Fprintf(out, "%s: stays with Drover\n", c.ClusterKey())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// beingHandedBack picks the clusters that hand-back has paused, and says so if there is none.
+func beingHandedBack(clusters []*takeover.Return, out io.Writer) []*takeover.Return {
+	clusters = slices.DeleteFunc(clusters, func(c *takeover.Return) bool {
+		return !metav1.HasAnnotation(c.Cluster.ObjectMeta, handBackAnnotation)
+	})
+	if len(clusters) == 0 {
+		fmt.Fprintln(out, "No cluster is being handed back.")
+	}
+	return clusters
+}
+
+// endPause leaves a Cluster paused only if it was before the hand-back.
+func (m *management) endPause(ctx context.Context, cluster *clusterv1.Cluster) error {
+	return m.patch(ctx, cluster, func() {
+		if cluster.Annotations[handBackAnnotation] != "true" {
+			cluster.Spec.Paused = nil
+		}
+		delete(cluster.Annotations, handBackAnnotation)
+	})
+}
+
 // convert gives a cluster's objects the form in which CAPRKE2 would have left them.
 //
 // CAPRKE2 compares specs literally, and its webhooks respell each spec that is written. So every spec is written once
 // through those webhooks, even without a change.
 func (m *management) convert(ctx context.Context, c *takeover.Return, force bool) error {
 	cp := c.ControlPlane
-	// CAPRKE2 does not know the defaults that a cluster was founded with, so they become part of the spec.
-	if err := m.patch(ctx, cp, func() {
-		cp.Spec.ServerConfig = nodespec.InEffect(cp.Spec.ServerConfig, cp.Annotations)
-	}); err != nil {
+	// After --force, the spec may still lack what the servers run with. They are about to record it, so it must not.
+	if err := m.patch(ctx, cp, func() { cp.Spec.ServerConfig = objects.SpeltOut(&c.Inventory) }); err != nil {
 		return err
 	}
 	errs := []error{m.dropConditions(ctx, cp)}

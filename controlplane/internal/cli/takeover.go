@@ -94,7 +94,16 @@ func (m *management) readForTakeover(ctx context.Context, cp *controlplanev1.RKE
 	if in.WorkerTemplates, err = m.workerTemplates(ctx, cp.Namespace, clusterOf(cp)); err != nil {
 		in.Capture.Unseen = append(in.Capture.Unseen, "its workers' templates: "+err.Error())
 	}
+	if in.Configs, err = m.configs(ctx, cp.Namespace, clusterOf(cp)); err != nil {
+		in.Capture.Unseen = append(in.Capture.Unseen, "its pools' RKE2Configs: "+err.Error())
+	}
 	return in
+}
+
+func (m *management) configs(ctx context.Context, namespace, cluster string) ([]bootstrapv1.RKE2Config, error) {
+	var list bootstrapv1.RKE2ConfigList
+	err := m.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels{clusterv1.ClusterNameLabel: cluster})
+	return list.Items, err
 }
 
 func (m *management) workerTemplates(

@@ -1,10 +1,12 @@
 package takeover
 
 import (
-	"reflect"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/cluster-api/util/conditions"
@@ -19,6 +21,8 @@ import (
 const (
 	UnderWay    Topic = "UnderWay"
 	DroverOnly  Topic = "DroverOnly"
+	Implied     Topic = "Implied"
+	NoNamespace Topic = "NoNamespace"
 	AgentToken  Topic = "AgentToken"
 	Unsupported Topic = "Unsupported"
 	JoinToken   Topic = "JoinToken"
@@ -34,6 +38,9 @@ type Return struct {
 	Configs []bootstrapv1.RKE2Config
 	// Class is nil for a Cluster without a topology.
 	Class *clusterv1.ClusterClass
+	// ClassControlPlane and ClassWorkers are the class's own templates, before its patches.
+	ClassControlPlane *controlplanev1.RKE2ControlPlaneTemplate
+	ClassWorkers      []bootstrapv1.RKE2ConfigTemplate
 	// HasAgentToken says that the servers were given a separate token for workers.
 	HasAgentToken bool
 	// Members is etcd's member list, if it was read.
@@ -45,18 +52,11 @@ func JudgeReturn(in *Return) Cluster {
 	cp := in.ControlPlane
 	c := Cluster{Namespace: cp.Namespace, Name: in.Cluster.Name, ControlPlane: cp.Name}
 	c.underWay(in)
-	c.droverOnly(in)
+	c.implied(in)
+	c.unreadable(in)
 	if in.HasAgentToken {
 		c.add(AgentToken,
 			"the servers admit workers by an agent token, which CAPRKE2 does not know: no new worker could join")
-	}
-	if in.Class != nil && in.Class.Spec.ControlPlane.TemplateRef.APIVersion != controlplanev1.GroupVersion.String() {
-		c.add(Unsupported,
-			"ClusterClass %s has a v1beta1 control-plane template, which fails with CAPRKE2: move it to v1beta2",
-			in.Class.Name)
-	}
-	if strategy := cp.Spec.RolloutStrategy; strategy == nil || strategy.Type != controlplanev1.RollingUpdateStrategyType {
-		c.add(Unsupported, "CAPRKE2 replaces no server unless spec.rolloutStrategy.type is RollingUpdate: set it")
 	}
 	c.Findings = append(c.Findings, ExpiringTokens(in)...)
 	c.Ready = !slices.ContainsFunc(c.Findings, Finding.NeedsAttention)
@@ -119,34 +119,17 @@ func (c *Cluster) underWay(in *Return) {
 	}
 }
 
-func (c *Cluster) droverOnly(in *Return) {
-	spec := &in.ControlPlane.Spec
-	for _, field := range []struct {
-		path  string
-		value any
-	}{
-		{"agentConfig.extraConfig", spec.AgentConfig.ExtraConfig},
-		{"serverConfig.extraConfig", spec.ServerConfig.ExtraConfig},
-		{"machineNaming", spec.MachineNaming},
-		{"machineTemplate.spec.readinessGates", spec.MachineTemplate.Spec.ReadinessGates},
-		{"machineTemplate.spec.taints", spec.MachineTemplate.Spec.Taints},
-		{"maintenance", spec.Maintenance},
-		{"restore", spec.Restore},
-		{"rollout", spec.Rollout},
-	} {
-		if !reflect.ValueOf(field.value).IsZero() {
-			c.add(DroverOnly, "CAPRKE2 has no spec.%s: remove it from RKE2ControlPlane %s", field.path, in.ControlPlane.Name)
-		}
-	}
-	for i := range in.WorkerTemplates {
-		if template := &in.WorkerTemplates[i]; template.Spec.Template.Spec.AgentConfig.ExtraConfig != nil {
-			c.add(DroverOnly, "CAPRKE2 has no agentConfig.extraConfig: remove it from RKE2ConfigTemplate %s", template.Name)
-		}
-	}
-	for i := range in.Configs {
-		if config := &in.Configs[i]; poolOf(config) != "" && config.Spec.AgentConfig.ExtraConfig != nil {
-			c.add(DroverOnly, "CAPRKE2 has no agentConfig.extraConfig: remove it from RKE2Config %s", config.Name)
-		}
+// implied reports what Drover adds to the spec. CAPRKE2 would not, and the next apply of a manifest could undo an edit
+// that hand-back made.
+func (c *Cluster) implied(in *Return) {
+	cp := in.ControlPlane
+	spelt := controlplanev1.SharedSpec{ServerConfig: objects.SpeltOut(&in.Inventory)}
+	// The spec was decoded from JSON, so it converts.
+	values, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(&spelt)
+	for _, path := range objects.Fields("serverConfig", cp.Spec.ServerConfig, spelt.ServerConfig) {
+		value, _, _ := unstructured.NestedFieldNoCopy(values, strings.Split(path, ".")...)
+		c.add(Implied, "the servers run with spec.%s: %v, which CAPRKE2 would not keep: write it in the manifest "+
+			"or class of RKE2ControlPlane %s, which replaces no server", path, value, cp.Name)
 	}
 }
 

@@ -62,6 +62,8 @@ type Input struct {
 	Inventory *objects.Inventory
 	// WorkerTemplates are the templates from which the cluster's workers are made.
 	WorkerTemplates []bootstrapv1.RKE2ConfigTemplate
+	// Configs are all of the cluster's RKE2Configs. Only those of MachinePools have no template.
+	Configs []bootstrapv1.RKE2Config
 	// AnyNamespace says that the managers will allow references to other namespaces.
 	AnyNamespace bool
 }
@@ -128,7 +130,7 @@ func (c *Cluster) cas(inv *objects.Inventory, view *plan.View) {
 }
 
 func (c *Cluster) specs(in Input) {
-	cp, at := in.Inventory.ControlPlane, field.NewPath("spec")
+	cp, at := in.Inventory.ControlPlane, specAt
 	c.spec(in, "RKE2ControlPlane "+cp.Name, func(namespace string) ([]string, field.ErrorList) {
 		warnings, errs := nodespec.Validate(&cp.Spec.RKE2ConfigSpec, namespace, at)
 		serverWarnings, serverErrs := nodespec.ValidateServer(&cp.Spec.ServerConfig, namespace, at.Child("serverConfig"))
@@ -139,8 +141,15 @@ func (c *Cluster) specs(in Input) {
 	for i := range in.WorkerTemplates {
 		template := &in.WorkerTemplates[i]
 		c.spec(in, "RKE2ConfigTemplate "+template.Name, func(namespace string) ([]string, field.ErrorList) {
-			return nodespec.Validate(&template.Spec.Template.Spec, namespace, at.Child("template", "spec"))
+			return nodespec.Validate(&template.Spec.Template.Spec, namespace, templateAt)
 		})
+	}
+	for i := range in.Configs {
+		if config := &in.Configs[i]; poolOf(config) != "" {
+			c.spec(in, "RKE2Config "+config.Name, func(namespace string) ([]string, field.ErrorList) {
+				return nodespec.Validate(&config.Spec, namespace, at)
+			})
+		}
 	}
 }
 

@@ -85,6 +85,13 @@ func TestJudge(t *testing.T) {
 			},
 			takeover.OtherNamespace, "spec.template.spec.agentConfig.resolvConf.namespace", false,
 		},
+		"a pool's reference to another namespace": {
+			func(_ Gomega, in *takeover.Input) {
+				in.Configs = []bootstrapv1.RKE2Config{configOf("MachinePool")}
+				in.Configs[0].Spec.AgentConfig.ResolvConf = elsewhere
+			},
+			takeover.OtherNamespace, "RKE2Config config: spec.agentConfig.resolvConf.namespace", false,
+		},
 		"such a reference that will be allowed": {
 			func(_ Gomega, in *takeover.Input) {
 				in.AnyNamespace, in.Inventory.ControlPlane.Spec.AgentConfig.ResolvConf = true, elsewhere
