@@ -10,12 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
+	"sigs.k8s.io/cluster-api/util/conditions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	bootstrapv1 "github.com/drover-capi/drover/bootstrap/api/v1beta2"
 	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
 	"github.com/drover-capi/drover/controlplane/internal/objects"
+	"github.com/drover-capi/drover/pkg/testenv"
 )
 
 // returning is a management cluster with a cluster of two pinned servers in each of the namespaces a and b.
@@ -27,33 +28,50 @@ type returning struct {
 
 func newReturning(t *testing.T, bootstrapCommand, controlPlaneCommand string) returning {
 	t.Helper()
-	var all []client.Object
+	g := NewWithT(t)
+	env, err := testenv.Start(testenv.Options{})
+	g.Expect(err).NotTo(HaveOccurred())
+	t.Cleanup(func() { g.Expect(env.Stop()).To(Succeed()) })
+	create := func(all ...client.Object) {
+		for _, object := range all {
+			g.Expect(env.Client.Create(t.Context(), object)).To(Succeed())
+		}
+	}
 	for provider, command := range map[string]string{"bootstrap": bootstrapCommand, "control-plane": controlPlaneCommand} {
 		hooks, manager := &admissionv1.MutatingWebhookConfiguration{}, &appsv1.Deployment{}
-		hooks.Name, manager.Name = "rke2-"+provider+"-mutating-webhook-configuration", provider
+		hooks.Name, manager.Name, manager.Namespace = "rke2-"+provider+"-mutating-webhook-configuration", provider, "default"
 		manager.Labels = map[string]string{clusterv1.ProviderNameLabel: provider + "-rke2"}
-		manager.Spec.Template.Spec.Containers = []corev1.Container{{Command: []string{command}}}
-		all = append(all, hooks, manager)
+		manager.Spec.Selector, manager.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: manager.Labels}, manager.Labels
+		manager.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Image: "none", Command: []string{command}}}
+		create(hooks, manager)
 	}
 	for _, namespace := range []string{"a", "b"} {
 		named := metav1.ObjectMeta{Namespace: namespace, Name: "prod"}
-		cp := &controlplanev1.RKE2ControlPlane{ObjectMeta: named}
-		cp.OwnerReferences = []metav1.OwnerReference{{APIVersion: clusterv1.GroupVersion.String(), Kind: "Cluster", Name: "prod"}}
-		cp.Spec.ServerConfig.CloudProviderName = "external"
-		cp.Status.Conditions = []metav1.Condition{{Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue}}
-		all = append(all, cp, &clusterv1.Cluster{ObjectMeta: named})
+		cluster, cp := &clusterv1.Cluster{ObjectMeta: named}, &controlplanev1.RKE2ControlPlane{ObjectMeta: named}
+		cluster.Spec.ClusterNetwork.APIServerPort = 6443
+		create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}, cluster)
+		cp.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(cluster, clusterv1.GroupVersion.WithKind("Cluster"))}
+		cp.Spec.Version, cp.Spec.ServerConfig.CloudProviderName = "v1.36.1+rke2r1", "external"
+		cp.Spec.RolloutStrategy = &controlplanev1.RolloutStrategy{}
+		create(cp)
+		conditions.Set(cp, metav1.Condition{Type: clusterv1.PausedCondition, Status: metav1.ConditionTrue, Reason: "Paused"})
+		g.Expect(env.Client.Status().Update(t.Context(), cp)).To(Succeed())
 		for _, named.Name = range []string{"one", "two"} {
-			machine := &clusterv1.Machine{ObjectMeta: named}
+			machine := &clusterv1.Machine{ObjectMeta: named, Spec: clusterv1.MachineSpec{
+				ClusterName: "prod",
+				Bootstrap: clusterv1.Bootstrap{ConfigRef: clusterv1.ContractVersionedObjectReference{
+					APIGroup: bootstrapv1.GroupVersion.Group, Kind: "RKE2Config", Name: named.Name,
+				}},
+				InfrastructureRef: clusterv1.ContractVersionedObjectReference{APIGroup: "example.com", Kind: "Host", Name: named.Name},
+				ReadinessGates:    []clusterv1.MachineReadinessGate{{ConditionType: "Gate"}},
+			}}
 			machine.Labels = map[string]string{clusterv1.ClusterNameLabel: "prod", clusterv1.MachineControlPlaneLabel: ""}
 			machine.Annotations = map[string]string{controlplanev1.ServerConfigAnnotation: `{
 				"cloudProviderName": "external", "disableComponents": {"kubernetesComponents": ["cloudController"]}}`}
-			machine.Spec.Bootstrap.ConfigRef.Name = named.Name
-			machine.Spec.ReadinessGates = []clusterv1.MachineReadinessGate{{ConditionType: "Gate"}}
-			all = append(all, machine, &bootstrapv1.RKE2Config{ObjectMeta: named})
+			create(machine, &bootstrapv1.RKE2Config{ObjectMeta: named})
 		}
 	}
-	return returning{fake.NewClientBuilder().WithScheme(scheme()).WithObjects(all...).
-		WithStatusSubresource(&clusterv1.Machine{}, &controlplanev1.RKE2ControlPlane{}).Build(), t}
+	return returning{env.Client, t}
 }
 
 func (r returning) handBack(namespace string, h *handBackCommand) (string, error) {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/drover-capi/drover/controlplane/internal/state"
-	"github.com/drover-capi/drover/pkg/pki"
 )
 
 const (
@@ -23,9 +22,7 @@ func (p planner) upkeep() Upkeep {
 	kubeconfig := p.Secrets.Kubeconfig
 	due := kubeconfig.Missing || kubeconfig.Ours && kubeconfig.Expires.Sub(p.Now) < kubeconfigRenewal
 	// A kubeconfig made from CAs that the servers do not run with would lock us out.
-	locksOut := slices.ContainsFunc(p.Workload.Mismatches.CAs, func(ca string) bool {
-		return ca == string(pki.ServerCA) || ca == string(pki.ClientCA)
-	})
+	locksOut := len(p.Workload.Mismatches.CAs) > 0
 	upkeep := Upkeep{
 		SyncObjects:       true,
 		IssueKubeconfig:   due && kubeconfig.Signable && !locksOut && p.Cluster.HasEndpoint,
