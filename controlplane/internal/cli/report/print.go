@@ -193,6 +193,8 @@ func (cp *ControlPlane) next() string {
 	case slices.ContainsFunc(cp.Servers, Server.stuck):
 		return "none, but Cluster API makes and upgrades no workers until each server runs spec.version: " +
 			"use an image that holds it"
+	case cp.Workers != nil && cp.Workers.UpToDate < cp.Workers.Replicas:
+		return "none for the servers; the Events and their Machines' conditions say what the workers wait for"
 	}
 	return "none, and nothing is held back"
 }
