@@ -57,7 +57,8 @@ var _ = Describe("Defragmentation", Ordered, ContinueOnFailure, Label("defrag"),
 		Eventually(func() []database {
 			Eventually(c.condition).WithArguments(controlplanev1.WaitingCondition).Should(beFalse)
 			Expect(c.fillEtcd(64)).To(MatchError(ContainSubstring(rpctypes.ErrNoSpace.Error())))
-			Eventually(c.databases).Should(And(HaveLen(3), HaveEach(HaveField("Unused", BeNumerically("<", mebibyte)))))
+			// A member rests ten times as long as its last defragmentation took, which on a busy disk is minutes.
+			Eventually(c.databases).WithTimeout(settleTimeout).Should(And(HaveLen(3), HaveEach(HaveField("Unused", BeNumerically("<", mebibyte)))))
 			return c.databases()
 		}).WithTimeout(settleTimeout).Should(ContainElement(HaveField("Size", BeNumerically(">", quota*9/10))))
 		c.awaitBlocker("NOSPACE", controlplanev1.WaitMemberUnhealthy)
