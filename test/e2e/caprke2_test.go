@@ -57,7 +57,7 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		c.awaitRest(1, 2)
 		before := c.generations()
 
-		Expect(command("takeover-check", "--workload-timeout", "1m").Output()).To(ContainSubstring("default/cc: ready"))
+		awaitReadyToSwitch("default/cc")
 		switchToDrover(c)
 		provokeTopology(manifest)
 		c.awaitRest(1, 2)
@@ -94,7 +94,7 @@ var _ = Describe("With the real CAPRKE2", Label("caprke2"), func() {
 		c.awaitRest(2, 2)
 
 		before := c.generations()
-		Expect(command("takeover-check", "--workload-timeout", "1m").Output()).To(ContainSubstring("default/own: ready"))
+		awaitReadyToSwitch("default/own")
 		switchToDrover(c)
 		c.awaitRest(2, 2)
 		Consistently(c.generations).Should(Equal(before))
@@ -171,6 +171,16 @@ func refusal(args ...string) string {
 	told, err := command(args...).Output()
 	Expect(err).To(HaveOccurred(), "%s", told)
 	return string(told)
+}
+
+// awaitReadyToSwitch repeats the check, because CAPRKE2 calls a server ready while its static pods still start.
+func awaitReadyToSwitch(cluster string) {
+	GinkgoHelper()
+	Eventually(func() (string, error) {
+		told, err := command("takeover-check", "--workload-timeout", "1m").Output()
+		GinkgoWriter.Print(string(told))
+		return string(told), err
+	}).WithPolling(time.Second).Should(ContainSubstring(cluster + ": ready"))
 }
 
 func switchToDrover(c *cluster) {
