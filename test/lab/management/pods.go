@@ -12,10 +12,12 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
@@ -97,7 +99,7 @@ func (c *Cluster) Pods(ctx context.Context) ([]corev1.Pod, error) {
 	return pods.Items, err
 }
 
-// AwaitPods returns once so many managers are ready.
+// AwaitPods returns once so many managers are ready, and the API server reaches them.
 func (c *Cluster) AwaitPods(ctx context.Context, count int) error {
 	return process.Retry(ctx, time.Second, func(ctx context.Context) error {
 		pods, err := c.Pods(ctx)
@@ -110,8 +112,39 @@ func (c *Cluster) AwaitPods(ctx context.Context, count int) error {
 		if len(pods) < count {
 			return fmt.Errorf("there are %d of %d managers", len(pods), count)
 		}
-		return nil
+		return c.callWebhooks(ctx)
 	})
+}
+
+// callWebhooks has the API server call one webhook of each manager, by the dry run of an empty object. A Service leads
+// to a Pod only some time after that is ready.
+func (c *Cluster) callWebhooks(ctx context.Context) error {
+	api, err := c.client()
+	if err != nil {
+		return err
+	}
+	var configurations admissionv1.MutatingWebhookConfigurationList
+	if err := api.List(ctx, &configurations, client.HasLabels{clusterv1.ProviderNameLabel}); err != nil {
+		return err
+	}
+	for _, configuration := range configurations.Items {
+		rule := configuration.Webhooks[0].Rules[0]
+		kind, err := api.RESTMapper().KindFor(schema.GroupVersionResource{
+			Group: rule.APIGroups[0], Version: rule.APIVersions[0], Resource: rule.Resources[0],
+		})
+		if err != nil {
+			return err
+		}
+		empty := &unstructured.Unstructured{}
+		empty.SetGroupVersionKind(kind)
+		empty.SetNamespace(metav1.NamespaceDefault)
+		empty.SetName("probe")
+		// Any other refusal shows that the call got through.
+		if err := api.Create(ctx, empty, client.DryRunAll); apierrors.IsInternalError(err) {
+			return err
+		}
+	}
+	return nil
 }
 
 // Ready reports whether a Pod is.
