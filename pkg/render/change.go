@@ -124,7 +124,7 @@ func allKeys[V any](a, b map[string]V) []string {
 
 // compare adds the difference between two versions of a file, of which one may be nil.
 func (b *builder) compare(name string, old, next *userdata.File, change *Change) error {
-	if name == rke2.ConfigFile || path.Dir(name) == rke2.ConfigFile+".d" {
+	if name == rke2.ConfigFile || rke2.IsDropIn(name) {
 		options, err := b.optionChanges(old, next)
 		if err != nil {
 			return err

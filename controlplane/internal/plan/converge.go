@@ -19,11 +19,13 @@ func (p planner) converge() result {
 		return p.afterSnapshot(p.add(fmt.Sprintf("there are %d of %d replicas", len(staying), replicas)))
 	case len(staying) > replicas:
 		return p.scaleDown(p.nextToDelete())
-	case slices.ContainsFunc(staying, awaitsRestart) && p.restartPausesAPI():
-		// The pause is what a window or a hold is for, and may come long after the update began.
-		return p.beginRollout(p.restart(filter(staying, awaitsRestart)[0]))
 	case slices.ContainsFunc(staying, awaitsRestart):
-		return p.restart(filter(staying, awaitsRestart)[0])
+		restart := p.restart(filter(staying, awaitsRestart)[0])
+		if p.restartPausesAPI() {
+			// The pause is what a window or a hold is for, and may come long after the update began.
+			return p.beginRollout(restart)
+		}
+		return restart
 	case len(old) > 0 && slices.ContainsFunc(staying, updateFailed):
 		return wait(each(staying, updateFailed, failedUpdate)...)
 	case len(old) > 0 && p.staysOnItsHost(p.nextToDelete()):

@@ -35,17 +35,23 @@ func (a *attempt) resumeWorker(ctx context.Context) error {
 	if err := a.readOwner(ctx, &set, &deployment); err != nil {
 		return err
 	}
-	was, is := &set.Spec.Template.Spec, &deployment.Spec.Template.Spec
-	// To Cluster API, an attempt that is called off has succeeded. That is harmless only if it then moves the Machine on,
-	// which a paused MachineDeployment does not.
-	moves := !ptr.Deref(deployment.Spec.Paused, false) && !annotations.HasPaused(&deployment)
-	a.superseded = moves && (was.Version != is.Version || was.Bootstrap.ConfigRef != is.Bootstrap.ConfigRef ||
-		was.InfrastructureRef != is.InfrastructureRef)
+	a.superseded = movesOn(&set, &deployment)
 	if a.progress != nil && a.progress.Goal == set.Name {
 		return nil
 	}
 	a.progress = objects.NewProgress(set.Name, time.Now())
 	return a.enter(ctx, objects.Preparing)
+}
+
+// movesOn reports whether Cluster API will move a MachineSet's Machines to another. Only then may an attempt be called
+// off, because Cluster API takes that for success.
+func movesOn(set *clusterv1.MachineSet, deployment *clusterv1.MachineDeployment) bool {
+	if ptr.Deref(deployment.Spec.Paused, false) || annotations.HasPaused(deployment) {
+		return false
+	}
+	was, is := &set.Spec.Template.Spec, &deployment.Spec.Template.Spec
+	return was.Version != is.Version || was.Bootstrap.ConfigRef != is.Bootstrap.ConfigRef ||
+		was.InfrastructureRef != is.InfrastructureRef
 }
 
 func (a *attempt) readOwner(ctx context.Context, object, owner client.Object) error {
