@@ -6,7 +6,7 @@ RELEASE ?= out/release
 # Lab specs mostly wait, so several run side by side even on two cores.
 PROCS   ?= 4
 # A real host takes more of a core than a machine of the lab.
-HOST_PROCS  ?= 3
+HOST_PROCS  ?= 2
 HOST_SUITES ?= test/upstream $(if $(filter real,$(RKE2)),,test/e2e)
 
 export CGO_ENABLED := 0

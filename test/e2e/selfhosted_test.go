@@ -14,8 +14,8 @@ import (
 	"github.com/drover-capi/drover/test/lab/timeline"
 )
 
-// The cluster is left for the lab to remove, because it cannot delete itself.
-var _ = Describe("A cluster on CAPD that manages itself", Label("hosts", "self-hosted", "promise"), Ordered, func() {
+// These specs start first, because they take longest. The lab removes the cluster, which cannot delete itself.
+var _ = Describe("A cluster on CAPD that manages itself", Label("hosts", "self-hosted", "promise"), Ordered, SpecPriority(1), func() {
 	const changeTimeout = 15 * time.Minute
 	c := &cluster{key: types.NamespacedName{Namespace: "own", Name: "own"}}
 	var own client.Client
