@@ -73,17 +73,23 @@ func (c *cli) up() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		variables, fault := "KUBECONFIG="+info.Kubeconfig, control.KillEtcd
+		if info.Hosts != nil {
+			variables += " POD_CIDR=" + info.Hosts.PodCIDR + " RKE2_ARTIFACTS_DIR=" + info.Hosts.Artifacts
+			fault = control.PowerOff
+		}
 		fmt.Fprintf(out, `
 The lab is up. Try:
 
-  export KUBECONFIG=%[1]s PATH=%[2]s:$PATH
+  export %[1]s PATH=%[2]s:$PATH
   clusterctl generate cluster demo --from %[3]s \
     --kubernetes-version v1.34.3+rke2r1 --control-plane-machine-count 3 --worker-machine-count 1 | kubectl apply -f -
   kubectl get machines --watch
-  %[4]s fault kill-etcd MACHINE
+  %[4]s fault %[5]s MACHINE
   %[4]s report
   %[4]s down
-`, info.Kubeconfig, info.Tools+":"+c.inProject("bin"), c.inProject("out", "release", "templates", "cluster-template-lab.yaml"), c.invocation(cmd))
+`, variables, info.Tools+":"+c.inProject("bin"), c.inProject("out", "release", "templates", "cluster-template-lab.yaml"),
+			c.invocation(cmd), fault)
 		return nil
 	})
 }

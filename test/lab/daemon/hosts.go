@@ -47,6 +47,9 @@ func (d *onHosts) start() (err error) {
 	ctx, cancel := context.WithTimeout(d.life, startTimeout)
 	defer cancel()
 	mux := http.NewServeMux()
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "only the quick lab does that, and this is a lab of real hosts", http.StatusNotFound)
+	})
 	d.site.Serve(mux, func() *rest.Config { return d.management.Admin })
 	control.InfoMethod.Handle(mux, d.info)
 	control.ManagerMethod.Do(mux, d.kill)
@@ -139,7 +142,7 @@ func restarts(pod corev1.Pod) (count int) {
 // kill crashes a manager, and returns once its kubelet has it ready again.
 func (d *onHosts) kill(ctx context.Context, r control.ManagerRequest) error {
 	if r.Action != control.KillManager {
-		return fmt.Errorf("a manager's Pod takes only the action %q: use kubectl for others", control.KillManager)
+		return errors.New("on real hosts the managers are Pods: use kubectl, such as `kubectl rollout restart`")
 	}
 	podNow := func() (corev1.Pod, error) {
 		pods, err := d.management.Pods(ctx)

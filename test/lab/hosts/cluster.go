@@ -35,6 +35,8 @@ type Cluster struct {
 	// block is the third byte of its addresses.
 	block int
 	dir   string
+	// owner says who has claimed its name.
+	owner atomic.Pointer[string]
 
 	recorder timeline.Recorder
 	observer atomic.Pointer[observer.Observer]

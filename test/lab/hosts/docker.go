@@ -40,6 +40,8 @@ func dockerSocket(ctx context.Context) (string, error) {
 
 // createNetwork takes the first /16 that Docker has free. It is internal, so nothing in it reaches another.
 func (s *Site) createNetwork(ctx context.Context) (err error) {
+	// A creation that is cut short may still happen, and Close would not know its ID.
+	ctx = context.WithoutCancel(ctx)
 	for second := byte(201); second <= 220; second++ {
 		s.network = netip.PrefixFrom(netip.AddrFrom4([4]byte{10, second, 0, 0}), 16)
 		s.networkID, err = docker(ctx, "network", "create", "--internal", "--subnet", s.network.String(), "--label", s.label(), s.id)

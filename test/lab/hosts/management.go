@@ -39,7 +39,7 @@ func (s *Site) AuditLog() string {
 // StartManagement boots the management cluster, and returns an administrator's configuration. The lab's socket must be
 // served by then.
 func (s *Site) StartManagement(ctx context.Context, auditPolicy []byte) (*rest.Config, error) {
-	c, err := s.ensure(managementName)
+	c, err := s.claim(managementName, "the lab itself")
 	if err != nil {
 		return nil, err
 	}

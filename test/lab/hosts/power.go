@@ -65,6 +65,8 @@ func (h *host) inject(ctx context.Context, kind control.Fault) (err error) {
 		return fmt.Errorf("a real host does not take the fault %q: choose from %v", kind, control.HostFaults())
 	case !state.PoweredOn:
 		return fmt.Errorf("machine %s is powered off", h.machine)
+	case state.PausedAt != "":
+		return fmt.Errorf("machine %s has not booted: heal it first", h.machine)
 	case len(state.Faults) > 0:
 		return fmt.Errorf("machine %s has the fault %s: heal it first", h.machine, state.Faults[0])
 	}

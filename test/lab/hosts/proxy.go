@@ -30,7 +30,7 @@ const (
 func (s *Site) proxySocket() string { return filepath.Join(s.Dir, "docker.sock") }
 
 // startProxy serves the socket that CAPD takes for Docker's. CAPD asks for privileged containers from public images on
-// a network named kind; it gets the lab's hosts instead, and sees no container but the lab's.
+// a network named kind; it gets the lab's hosts instead, and its listings hold no container but the lab's.
 func (s *Site) startProxy(context.Context) error {
 	engine := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: "docker"})
 	engine.Transport = &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -111,7 +111,7 @@ func (s *Site) createForCAPD(w http.ResponseWriter, r *http.Request) error {
 			wanted.options = append(wanted.options, "--volume="+bind)
 		}
 	}
-	c, err := s.ensure(request.Labels[clusterLabel])
+	c, err := s.claim(request.Labels[clusterLabel], "CAPD")
 	if err != nil {
 		return err
 	}

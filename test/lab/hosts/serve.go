@@ -41,10 +41,12 @@ func (s *Site) serveGuests(mux *http.ServeMux) {
 
 func (s *Site) serveGround(mux *http.ServeMux, management func() *rest.Config) {
 	control.ProvisionMethod.Handle(mux, func(_ context.Context, r control.ProvisionRequest) (string, error) {
-		return control.With(s.ensure, r.Cluster.Name, func(c *Cluster) (string, error) {
-			c.observe(r.Cluster, management())
-			return c.provision(s.life, r.Spec)
-		})
+		c, err := s.claim(r.Cluster.Name, "a LabCluster in the namespace "+r.Cluster.Namespace)
+		if err != nil {
+			return "", err
+		}
+		c.observe(r.Cluster, management())
+		return c.provision(s.life, r.Spec)
 	})
 	control.PowerOnMethod.Handle(mux, func(_ context.Context, r control.HostRequest) (*control.Machine, error) {
 		return control.With(s.Cluster, r.Cluster, func(c *Cluster) (*control.Machine, error) { return c.PowerOn(r) })

@@ -141,6 +141,20 @@ func (s *Site) ensure(name string) (*Cluster, error) {
 	return c, os.MkdirAll(c.dir, 0o750)
 }
 
+// claim returns a cluster to the first who asks for its name, and to nobody else. Two who shared it would end each
+// other's hosts.
+func (s *Site) claim(name, owner string) (*Cluster, error) {
+	c, err := s.ensure(name)
+	if err != nil {
+		return nil, err
+	}
+	c.owner.CompareAndSwap(nil, &owner)
+	if first := *c.owner.Load(); first != owner {
+		return nil, fmt.Errorf("on real hosts a cluster needs a name of its own, and %s belongs to %s", name, first)
+	}
+	return c, nil
+}
+
 // Observed returns the names of the clusters that have an observer.
 func (s *Site) Observed() (names []types.NamespacedName) {
 	for _, c := range s.allClusters() {

@@ -107,13 +107,23 @@ func (c *Cluster) AwaitPods(ctx context.Context, count int) error {
 			return err
 		}
 		if i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return !Ready(pod) }); i >= 0 {
-			return fmt.Errorf("the Pod %s is not ready", pods[i].Name)
+			return fmt.Errorf("the Pod %s is not ready%s", pods[i].Name, waitingFor(pods[i]))
 		}
 		if len(pods) < count {
 			return fmt.Errorf("there are %d of %d managers", len(pods), count)
 		}
 		return c.callWebhooks(ctx)
 	})
+}
+
+// waitingFor returns what the kubelet says of a container that does not run, after a colon.
+func waitingFor(pod corev1.Pod) string {
+	for _, container := range pod.Status.ContainerStatuses {
+		if waiting := container.State.Waiting; waiting != nil {
+			return ": " + waiting.Reason + " " + waiting.Message
+		}
+	}
+	return ""
 }
 
 // callWebhooks has the API server call one webhook of each manager, by the dry run of an empty object. A Service leads
