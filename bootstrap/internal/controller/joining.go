@@ -56,6 +56,11 @@ func (r *reconciler) followJoin(ctx context.Context, s *subject) (time.Duration,
 	if len(j.again) > 0 {
 		return slices.Min(j.again), nil
 	}
+	if s.owner.joined {
+		if err := r.deleteLog(ctx, s.config); err != nil {
+			return 0, err
+		}
+	}
 	if j.over {
 		conditions.Delete(s.config, bootstrapv1.JoinTokenAvailableCondition)
 		conditions.Delete(s.config, bootstrapv1.BootstrapFailedCondition)

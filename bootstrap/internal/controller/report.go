@@ -164,3 +164,12 @@ func (r *reconciler) storeLog(ctx context.Context, j *joining, log []byte) error
 	return r.store(ctx, pki.ClusterSecret(client.ObjectKeyFromObject(j.cluster), name, controllerRef(j.config),
 		map[string][]byte{render.DataKey: log}), stored)
 }
+
+// deleteLog deletes the copy of a log. A host that is only slow sends one too, which must not outlast its join.
+func (r *reconciler) deleteLog(ctx context.Context, config *bootstrapv1.RKE2Config) error {
+	stored, err := r.secret(ctx, config.Namespace, render.LogSecretName(config.Name))
+	if stored == nil || !metav1.IsControlledBy(stored, config) {
+		return err
+	}
+	return client.IgnoreNotFound(r.cached.Delete(ctx, stored))
+}

@@ -72,11 +72,17 @@ var _ = Describe("A host's report", Label("nodes"), func() {
 		Entry("anything else", "\x1b[2J\n"+strings.Repeat("a", 9000), strings.Repeat("b", 100_000), "?[2J?"+strings.Repeat("a", 195)),
 	)
 
-	It("shows no failure for a start that is only slow", func() {
+	It("shows no failure for a start that is only slow, and keeps its log only until there is a Node", func() {
 		worker := c.worker("w", "")
 		worker.report("", "pulling an image: 401 Unauthorized\n")
 		Eventually(c.secret).WithArguments("w-config-boot-log").ShouldNot(BeNil())
 		Expect(worker.condition(bootstrapv1.BootstrapFailedCondition)(Default)).To(HaveField("Status", metav1.ConditionUnknown))
+
+		editStatus(worker.machine, func() { worker.machine.Status.NodeRef.Name = "w" })
+		Eventually(func() error {
+			_, err := c.secret("w-config-boot-log")
+			return err
+		}).Should(MatchError(ContainSubstring("not found")))
 	})
 
 	It("has a credential for itself alone, which goes once there is a Node", func(ctx SpecContext) {

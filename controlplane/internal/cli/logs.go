@@ -68,8 +68,8 @@ func (m *management) printLog(ctx context.Context, out io.Writer, name string) e
 		Namespace: m.namespace, Name: render.LogSecretName(machine.Spec.Bootstrap.ConfigRef.Name),
 	}, &log)
 	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("the host of Machine %s has reported nothing: look there, in /var/log/cloud-init-output.log and "+
-			"`journalctl -u rke2-install -u rke2-server -u rke2-agent`", name)
+		return fmt.Errorf("the host of Machine %s has joined, or has reported nothing: look there, in "+
+			"/var/log/cloud-init-output.log and `journalctl -u rke2-install -u rke2-server -u rke2-agent`", name)
 	} else if err != nil {
 		return err
 	}
