@@ -53,6 +53,9 @@ type subject struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	// The end of the pass closes its connection to the workload cluster.
+	ctx, end := context.WithCancel(ctx)
+	defer end()
 	awaits := sets.New[render.Ref]()
 	defer func() { r.awaited.set(req, awaits) }()
 

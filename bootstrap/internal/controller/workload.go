@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/cluster-api/util/kubeconfig"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -31,5 +33,16 @@ func (r *reconciler) workload(ctx context.Context, s *subject) (kubernetes.Inter
 		return nil, fmt.Errorf("the kubeconfig in Secret %s-kubeconfig cannot be used: %w", s.cluster.Name, err)
 	}
 	config.Timeout, config.UserAgent = workloadTimeout, "drover-bootstrap"
-	return kubernetes.NewForConfig(config)
+	return connect(ctx, config)
+}
+
+// connect returns a client whose connection is closed when ctx ends. Otherwise each pass would leave one open for 90 s,
+// because client-go forgets a transport that nobody holds.
+func connect(ctx context.Context, config *rest.Config) (kubernetes.Interface, error) {
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { utilnet.CloseIdleConnectionsFor(httpClient.Transport) })
+	return kubernetes.NewForConfigAndClient(config, httpClient)
 }
