@@ -47,8 +47,8 @@ type pass struct {
 	*act.Actor
 }
 
-// Reconcile plans from the cache and does the upkeep. It takes at most one step, and only if planning again from live
-// reads gives the same step.
+// Reconcile plans from the cache and does the upkeep. It takes at most one step, which comes from live reads, and only
+// if the cache or the last live reads gave the same.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	result, err := r.reconcile(ctx, r.session(req.NamespacedName))
 	if apierrors.IsNotFound(err) {
@@ -74,7 +74,7 @@ func (r *Reconciler) reconcile(ctx context.Context, s *session) (ctrl.Result, er
 		case live == nil:
 			o.unconfirmed = true
 			p.block(throttled(planned))
-		case !live.Step.Same(planned):
+		case !s.confirms(planned, live.Step):
 			p, o.unconfirmed = live, true
 		default:
 			p, o.executed, o.step = live, true, r.execute(ctx, s, live)

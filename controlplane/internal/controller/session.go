@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-capi/drover/controlplane/internal/act"
 	"github.com/drover-capi/drover/controlplane/internal/observe"
+	"github.com/drover-capi/drover/controlplane/internal/plan"
 )
 
 // session is all that the controller remembers of one control plane between passes. Losing it costs only time.
@@ -18,6 +19,8 @@ type session struct {
 	jobs   act.Jobs
 	// references serves only the metric of outdated Secrets.
 	references observe.References
+	// unconfirmed is the step that the last live reads gave, if it was not taken.
+	unconfirmed plan.Step
 	// failingSince is when the present run of failed writes began, or zero.
 	failingSince time.Time
 	// reported is when status was last written during a wait, and reportInterval how long the next write waits.
@@ -29,6 +32,17 @@ type session struct {
 func (r *Reconciler) session(key types.NamespacedName) *session {
 	stored, _ := r.sessions.LoadOrStore(key, &session{key: key})
 	return stored.(*session)
+}
+
+// confirms reports whether the step that live reads gave may be taken: the cache or the last live reads must agree.
+// Without the latter, a cache that stays wrong would hold the control plane for ever, and with no blocker.
+func (s *session) confirms(cached, live plan.Step) bool {
+	if live.Action != "" && (live.Same(cached) || live.Same(s.unconfirmed)) {
+		s.unconfirmed = plan.Step{}
+		return true
+	}
+	s.unconfirmed = live
+	return false
 }
 
 // closeSession forgets a control plane that is gone, or that has left this manager's shard.

@@ -20,6 +20,7 @@ type decision struct {
 }
 
 // decide plans from the cache, and keeps the step only if live reads lead to the same one.
+// A step that live reads give twice is left out: it is the one that follows when the cache has caught up.
 func (m *model) decide(w *world) decision {
 	seen := w.appearance()
 	if d, known := m.decisions[seen]; known {
