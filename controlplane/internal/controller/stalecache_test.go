@@ -1,0 +1,33 @@
+package controller_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	controlplanev1 "github.com/drover-capi/drover/controlplane/api/v1beta2"
+)
+
+var _ = Describe("A cache that stays wrong", func() {
+	It("delays the right step by one pass, and causes no other", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(2)).settle()
+		update(s, s.controlPlane(), replicas(3))
+		s.reconciler.Observer.Cached = interceptor.NewClient(s.reconciler.Client.(client.WithWatch), interceptor.Funcs{
+			Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
+				err := c.Get(ctx, key, object)
+				if cp, ok := object.(*controlplanev1.RKE2ControlPlane); ok {
+					replicas(1)(cp)
+				}
+				return err
+			},
+		})
+
+		s.reconcile()
+		Expect(s.machines()).To(HaveLen(2))
+		s.reconcile()
+		Expect(s.machines()).To(And(HaveLen(3), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
+	})
+})
