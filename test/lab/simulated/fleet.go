@@ -40,10 +40,13 @@ type Fleet struct {
 // NewFleet returns a Fleet whose clusters end with ctx.
 func NewFleet(ctx context.Context, network netip.Prefix) *Fleet {
 	f := &Fleet{network: network, life: ctx, clusters: map[types.NamespacedName]*Cluster{}}
-	f.start = sync.OnceValue(func() error {
+	f.start = sync.OnceValue(func() (err error) {
 		f.objects, f.etcd = inmemory.NewManager(clientgoscheme.Scheme), startEtcd(ctx)
 		// A cluster's objects are kept under the host and port of its endpoint.
-		f.api = api.NewAPIServerHandler(f.objects, logr.Discard(), func(host string) (string, error) { return host, nil })
+		server := api.NewAPIServerHandler(f.objects, logr.Discard(), func(host string) (string, error) { return host, nil })
+		if f.api, err = resumableWatches(ctx, f.objects, server); err != nil {
+			return err
+		}
 		return f.objects.Start(logr.NewContext(ctx, logr.Discard()))
 	})
 	return f
