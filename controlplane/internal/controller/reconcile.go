@@ -75,13 +75,14 @@ func (r *Reconciler) reconcile(ctx context.Context, s *session) (ctrl.Result, er
 			o.unconfirmed = true
 			p.block(throttled(planned))
 		case !s.confirms(planned, live.Step):
-			p, o.unconfirmed = live, true
+			// If the live reads give no step, none is waiting to be confirmed.
+			p, o.unconfirmed = live, live.Step.Action != ""
 		default:
 			p, o.executed, o.step = live, true, r.execute(ctx, s, live)
 		}
 	}
 	for _, write := range upkeep {
-		p.explain(ctx, write)
+		p.blockIfUnfinished(ctx, write)
 		o.writes = max(o.writes, write.Result)
 	}
 	o.failingFor = s.failingFor(o.failed())
@@ -146,7 +147,7 @@ func (r *Reconciler) observeAndPlan(ctx context.Context, s *session, freshness o
 func (r *Reconciler) execute(ctx context.Context, s *session, p *pass) act.Result {
 	began := time.Now()
 	ended := p.Execute(ctx, p.Step)
-	p.explain(ctx, ended)
+	p.blockIfUnfinished(ctx, ended)
 	if ended.Result == act.Failed {
 		p.Blockers[0].Action = p.Step.Action
 	}
@@ -174,8 +175,8 @@ func (r *Reconciler) announce(ctx context.Context, p *pass) {
 		"%s", p.Step)
 }
 
-// explain turns work that was not done into a blocker, so that a control plane never waits without a reason.
-func (p *pass) explain(ctx context.Context, ended act.Outcome) {
+// blockIfUnfinished turns work that was not done into a blocker, so that a control plane never waits without a reason.
+func (p *pass) blockIfUnfinished(ctx context.Context, ended act.Outcome) {
 	switch ended.Result {
 	case act.Done, act.Conflict:
 	case act.Running:

@@ -33,7 +33,7 @@ type outcome struct {
 	step     act.Result
 	// writes is the most serious result of the upkeep and the status.
 	writes act.Result
-	// unconfirmed is true if the cache led to a step that live reads did not confirm, or not in time.
+	// unconfirmed is true if there is a step that the next live reads may confirm.
 	unconfirmed bool
 	// took is the length of the pass, and failingFor how long passes have been failing.
 	took, failingFor time.Duration

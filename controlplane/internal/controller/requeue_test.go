@@ -62,7 +62,7 @@ func TestAStepThatIsNotDoneSaysWhy(t *testing.T) {
 		act.Failed:  controlplanev1.WaitStepFailed,
 	} {
 		p := pass{Decision: plan.Decision{Step: plan.Step{Action: plan.SaveSnapshot}}}
-		p.explain(t.Context(), act.Outcome{Result: result, Err: errors.New("no bucket")})
+		p.blockIfUnfinished(t.Context(), act.Outcome{Result: result, Err: errors.New("no bucket")})
 		NewWithT(t).Expect(p.Blockers).To(ConsistOf(HaveField("Reason", reason)))
 	}
 }

@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"context"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -12,9 +13,7 @@ import (
 )
 
 var _ = Describe("A cache that stays wrong", func() {
-	It("delays the right step by one pass, and causes no other", func(ctx SpecContext) {
-		s := newSite(ctx, replicas(2)).settle()
-		update(s, s.controlPlane(), replicas(3))
+	cacheOneReplica := func(s *site) {
 		s.reconciler.Observer.Cached = interceptor.NewClient(s.reconciler.Client.(client.WithWatch), interceptor.Funcs{
 			Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
 				err := c.Get(ctx, key, object)
@@ -24,10 +23,25 @@ var _ = Describe("A cache that stays wrong", func() {
 				return err
 			},
 		})
+	}
 
-		s.reconcile()
+	It("delays the right step by one pass, and causes no other", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(2)).settle()
+		update(s, s.controlPlane(), replicas(3))
+		cacheOneReplica(s)
+
+		Expect(s.reconcile()).To(BeNumerically("<", time.Second))
 		Expect(s.machines()).To(HaveLen(2))
 		s.reconcile()
+		Expect(s.machines()).To(And(HaveLen(3), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
+	})
+
+	It("does not make a control plane at rest poll any faster", func(ctx SpecContext) {
+		s := newSite(ctx, replicas(3)).settle()
+		atRest := s.reconcile()
+		cacheOneReplica(s)
+
+		Expect(s.reconcile()).To(Equal(atRest))
 		Expect(s.machines()).To(And(HaveLen(3), HaveEach(HaveField("DeletionTimestamp", BeNil()))))
 	})
 })
