@@ -65,7 +65,7 @@ func (h deletionHook) harmOfDeleting(
 	case metav1.HasAnnotation(object.ObjectMeta, clusterctlv1.DeleteForMoveAnnotation):
 	case isControlPlane && !object.DeletionTimestamp.IsZero():
 	case isControlPlane && cascade == metav1.DeletePropagationOrphan:
-		harm, err = h.harmOfOrphaning(ctx, object)
+		harm, err = h.harmOfOrphaning(ctx, &controlplanev1.RKE2ControlPlane{ObjectMeta: object.ObjectMeta})
 		return object.Name, harm, err
 	case isControlPlane:
 		return object.Name, fmt.Sprintf("deleting RKE2ControlPlane %s would delete every server, "+
@@ -79,16 +79,16 @@ func (h deletionHook) harmOfDeleting(
 }
 
 // harmOfOrphaning names a server that is being deleted. Without its control plane, nobody would take it out of etcd.
-func (h deletionHook) harmOfOrphaning(ctx context.Context, controlPlane metav1.Object) (string, error) {
+func (h deletionHook) harmOfOrphaning(ctx context.Context, cp *controlplanev1.RKE2ControlPlane) (string, error) {
 	var machines clusterv1.MachineList
-	if err := h.live.List(ctx, &machines, client.InNamespace(controlPlane.GetNamespace()),
+	if err := h.live.List(ctx, &machines, client.InNamespace(cp.Namespace),
 		client.HasLabels{clusterv1.MachineControlPlaneLabel}); err != nil {
 		return "", err
 	}
 	for i := range machines.Items {
-		if m := &machines.Items[i]; metav1.IsControlledBy(m, controlPlane) && !m.DeletionTimestamp.IsZero() {
+		if m := &machines.Items[i]; cp.Controls(m) && !m.DeletionTimestamp.IsZero() {
 			return fmt.Sprintf("Machine %s is being deleted, and needs RKE2ControlPlane %s to leave etcd: "+
-				"try again when it is gone", m.Name, controlPlane.GetName()), nil
+				"try again when it is gone", m.Name, cp.Name), nil
 		}
 	}
 	return "", nil
