@@ -1,7 +1,9 @@
 package manifest
 
 import (
+	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -9,6 +11,15 @@ import (
 var variableInBrackets = regexp.MustCompile(`(^|[^$])[\[{].*\$\{`)
 
 var lineInError = regexp.MustCompile(`^(?:error converting YAML to JSON: )?yaml: (?:line (\d+): )?`)
+
+// badSeparatorLine finds the line at which kubectl's reader has given up. Its error does not say.
+func badSeparatorLine(text []byte) int {
+	return 1 + slices.IndexFunc(bytes.Split(text, []byte("\n")), func(line []byte) bool {
+		rest, separates := bytes.CutPrefix(line, []byte("---"))
+		rest = bytes.TrimSpace(rest)
+		return separates && len(rest) > 0 && rest[0] != '#'
+	})
+}
 
 // explain turns an error in the document that starts on line first into a line of the file and a message.
 func explain(err error, text string, first int) (line int, message string) {
@@ -34,6 +45,10 @@ func hint(text string, line int) string {
 			return " (indent with spaces, not tabs)"
 		case strings.HasPrefix(content, "```"):
 			return " (remove the Markdown fence)"
+		case strings.HasPrefix(near, "%"):
+			return " (remove the directive that starts with %, which kubectl cannot read either)"
+		case strings.TrimSpace(content) == "...":
+			return " (put a line of --- after the line of ...)"
 		case strings.HasPrefix(content, "//"):
 			return " (// starts no comment in YAML or JSON)"
 		case strings.ContainsRune(content, '\u00a0'):
