@@ -16,7 +16,7 @@ import (
 // are made up, no leader is known, and a member without a Node cannot be seen.
 func inferMembers(servers []*objects.Server, machines []state.Machine) {
 	var members []state.Member
-	var down []state.ID
+	var unhealthy []state.ID
 	var working []*state.MemberStatus
 
 	for i, server := range servers {
@@ -38,20 +38,18 @@ func inferMembers(servers []*objects.Server, machines []state.Machine) {
 			ID: status.Member, Name: server.Node.Annotations[rke2.MemberNameAnnotation], Learner: learner,
 		})
 
-		podReady := slices.Contains(machine.Node.Pods, state.Pod{Component: state.Etcd, Ready: state.Yes})
-		if podReady && !learner && report != "Unhealthy" {
+		if report == "Unhealthy" {
+			unhealthy = append(unhealthy, status.Member)
+		} else if !learner && machine.Node.PodReady(state.Etcd) {
 			working = append(working, status)
 			continue
 		}
 		status.Problem = "is not healthy according to its Node"
-		if !podReady && report == "Unhealthy" {
-			down = append(down, status.Member)
-		}
 	}
 
 	slices.SortFunc(members, byID)
 	for _, status := range working {
-		status.Members, status.Disconnected = members, down
+		status.Members, status.Disconnected = members, unhealthy
 	}
 }
 

@@ -90,8 +90,7 @@ func answeringNodes(observed *state.ControlPlane) []string {
 	var nodes []string
 	for i := range observed.Machines {
 		m := &observed.Machines[i]
-		if slices.Contains(m.Node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes}) &&
-			m.Etcd.FailingSince.IsZero() {
+		if m.Node.PodReady(state.APIServer) && m.Etcd.FailingSince.IsZero() {
 			nodes = append(nodes, m.Node.Name)
 		}
 	}

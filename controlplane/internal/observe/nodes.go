@@ -132,8 +132,8 @@ func readServer(
 		node.Pods = append(node.Pods, describePod(pods, node, component))
 	}
 
-	apiServing := slices.Contains(node.Pods, state.Pod{Component: state.APIServer, Ready: state.Yes})
-	if apiServing && !machine.Deleting() && server.Config != nil && expiryInDoubt(seen, server, machine) {
+	if node.PodReady(state.APIServer) && !machine.Deleting() && server.Config != nil &&
+		expiryInDoubt(seen, server, machine) {
 		seen.memory.byMachine[machine.Name].expiryRead = seen.State.Now
 		readCertificateExpiry(ctx, seen, server, machine)
 	}

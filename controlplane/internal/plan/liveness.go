@@ -44,9 +44,12 @@ func (v *View) inactivePeers(leader *state.MemberStatus) []state.ID {
 			inactive = append(inactive, peer.Member)
 		}
 	}
-	// Without etcd credentials no leader is known: the list is RKE2's own, and there are no probes to check it against.
-	if len(inactive) == 0 || leader.Leader == 0 {
-		return inactive
+	if len(inactive) == 0 {
+		return nil
+	}
+	// Without etcd credentials no leader is known. The list is then RKE2's own, and the kubelet must agree with it.
+	if leader.Leader == 0 {
+		return slices.DeleteFunc(slices.Clone(inactive), v.etcdPodReady)
 	}
 	provedItself := func(s *Server) bool { return s.Etcd.Quorate() && slices.Contains(inactive, s.Etcd.Member) }
 	voters, heard := 0, 0
@@ -62,4 +65,10 @@ func (v *View) inactivePeers(leader *state.MemberStatus) []state.ID {
 		return nil
 	}
 	return inactive
+}
+
+func (v *View) etcdPodReady(member state.ID) bool {
+	return slices.ContainsFunc(v.Servers, func(s *Server) bool {
+		return s.Etcd.Member == member && s.Node.PodReady(state.Etcd)
+	})
 }

@@ -44,7 +44,8 @@ type MemberStatus struct {
 	Members []Member `json:"members,omitempty"`
 	Alarms  []Alarm  `json:"alarms,omitempty"`
 	// Disconnected lists the members to which it has no connection, and IdlePeers those whose connection has carried
-	// nothing for a while. Only the leader is asked, and only if a voter does not answer.
+	// nothing for a while. Only the leader is asked, and only if a voter does not answer. Without etcd credentials,
+	// Disconnected lists those that RKE2 reports as unhealthy.
 	Disconnected []ID       `json:"disconnected,omitempty"`
 	IdlePeers    []IdlePeer `json:"idlePeers,omitempty"`
 

@@ -1,6 +1,9 @@
 package state
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Machine is a control-plane Machine, with what its Node and its etcd say.
 type Machine struct {
@@ -142,6 +145,11 @@ type Node struct {
 	Annotated Truth `json:"annotated,omitempty"`
 	// RemovalRequested is true if the Node has the annotation that asks RKE2 to remove its member.
 	RemovalRequested bool `json:"removalRequested,omitempty"`
+}
+
+// PodReady reports whether a component's static pod is known to be ready.
+func (n *Node) PodReady(component Component) bool {
+	return slices.Contains(n.Pods, Pod{Component: component, Ready: Yes})
 }
 
 // Component is a static pod of a server.
