@@ -9,7 +9,6 @@ import (
 // converge adds or deletes one Machine to bring the control plane nearer to its spec.
 func (p planner) converge() result {
 	staying := p.servers(active)
-	old := filter(staying, isOutdated)
 	replicas := p.Spec.Replicas
 
 	switch invalid := p.check(nil, beforeConverge); {
@@ -26,17 +25,24 @@ func (p planner) converge() result {
 			return p.beginRollout(restart)
 		}
 		return restart
-	case len(old) > 0 && slices.ContainsFunc(staying, updateFailed):
-		return wait(each(staying, updateFailed, failedUpdate)...)
-	case len(old) > 0 && p.staysOnItsHost(p.nextToDelete()):
-		return p.updateInPlace(p.nextToDelete())
-	case len(old) > 0 && p.Spec.MaxSurge > 0 && replicas+1 >= p.votersNeededToLeave():
-		return p.beginRollout(p.add("it replaces " + p.nextToDelete().Name))
-	case len(old) > 0:
-		return p.beginRollout(p.scaleDown(p.nextToDelete()))
+	case slices.ContainsFunc(staying, isOutdated):
+		return p.rollOut(p.nextToDelete())
 	}
 	// Nothing is left to start, but the spec is not met until every server is in good order.
 	return wait(p.check(nil, beforeRest)...)
+}
+
+// rollOut begins to update or to replace an outdated server.
+func (p planner) rollOut(old *Server) result {
+	switch blockers := p.check(old, duringRollout); {
+	case len(blockers) > 0:
+		return wait(blockers...)
+	case p.staysOnItsHost(old):
+		return p.updateInPlace(old)
+	case p.Spec.MaxSurge > 0 && p.Spec.Replicas+1 >= p.votersNeededToLeave():
+		return p.beginRollout(p.add("it replaces " + old.Name))
+	}
+	return p.beginRollout(p.scaleDown(old))
 }
 
 // beginRollout holds the first step of each replacement until a window is open, a slot is taken and a snapshot is

@@ -89,9 +89,9 @@ start=rollout replicas=3 surge=1 faults=3 actions=0 no-retries`
 
 // otherEnds are the guards that no invariant of the model needs. Each has a scenario that shows what it is for.
 var otherEnds = []string{
-	"a-healthy-server-remains", "cluster-ready", "endpoint-unused", "no-foreign-machine", "not-held", "not-paused",
-	"old-nodes-gone", "peers-healthy",
-	"quorum-stays-lost", "quorum-with-newcomer", "retries-left", "secrets-usable", "topology-settled", "valid-spec",
+	"a-healthy-server-remains", "cluster-ready", "endpoint-unused", "no-failed-update", "no-foreign-machine",
+	"no-voter-orphaned", "node-known", "not-held", "not-paused", "old-nodes-gone", "peers-healthy", "quorum-stays-lost",
+	"quorum-with-newcomer", "retries-left", "secrets-usable", "topology-settled", "valid-spec", "workers-gone",
 }
 
 type report struct {

@@ -29,6 +29,8 @@ const (
 	beforeAddMachine
 	beforeScaleUp
 	beforeReplacement
+	// duringRollout applies to replacing or updating an outdated server, once the number of servers is right.
+	duringRollout
 	// beforeRolloutStep applies when a rollout turns to its next server.
 	beforeRolloutStep
 	// beforeDeleteMachine applies to a deletion for a rollout or a scale-down.
@@ -63,11 +65,15 @@ const (
 	// beforeHandOver applies to giving a server to Drover's updater, and beforeRestart both then and before it stops.
 	beforeHandOver
 	beforeRestart
-	// beforeRestore applies to the start of a restore, duringRestore to each of its steps, and beforeRestoredMachine to
-	// its first new Machine.
+	// beforeRestore applies to the start of a restore, duringRestore to each of its steps, beforeRestoredMachine to its
+	// first new Machine, and beforeDeleteOldNodes to that server once it runs.
 	beforeRestore
 	duringRestore
 	beforeRestoredMachine
+	beforeDeleteOldNodes
+	// duringTeardown applies to every step of a deleted control plane, and beforeDeleteAllMachines to its servers.
+	duringTeardown
+	beforeDeleteAllMachines
 
 	gateCount
 )
@@ -125,6 +131,9 @@ var shipped = &policy{
 	beforeReplacement: {
 		{"a-healthy-server-remains", aHealthyServerRemains},
 		{"quorum-with-newcomer", quorumWithNewcomer},
+	},
+	duringRollout: {
+		{"no-failed-update", noFailedUpdate},
 	},
 	beforeRolloutStep: {
 		{"not-paused", notPaused},
@@ -233,6 +242,15 @@ var shipped = &policy{
 	},
 	beforeRestoredMachine: {
 		{"old-servers-gone", oldServersGone},
+	},
+	beforeDeleteOldNodes: {
+		{"node-known", nodeKnown},
+	},
+	duringTeardown: {
+		{"no-voter-orphaned", noVoterOrphaned},
+	},
+	beforeDeleteAllMachines: {
+		{"workers-gone", workersGone},
 	},
 }
 

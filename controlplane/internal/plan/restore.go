@@ -77,12 +77,12 @@ func (v *View) EtcdWorks() bool {
 // provenWithoutQuorum reports whether there is evidence, beyond a lack of answers, that etcd has no quorum: no server
 // is left, or most answer and cannot show one. Fewer could be the small side of a partition.
 func (v *View) provenWithoutQuorum() bool {
-	witnesses := len(v.servers(func(s *Server) bool { return s.Etcd.Member != 0 }))
+	answering := len(v.servers(func(s *Server) bool { return s.Etcd.Member != 0 }))
 	if v.Workload.Answers {
 		// The API speaks for the one server that the endpoint has led to.
-		witnesses = max(witnesses, 1)
+		answering = max(answering, 1)
 	}
-	return len(v.Servers) == 0 || witnesses >= quorum(len(v.Servers))
+	return len(v.Servers) == 0 || answering >= quorum(len(v.Servers))
 }
 
 func quorumStaysLost(v *View, _ *Server) []Blocker {
@@ -107,6 +107,15 @@ func quorumStaysLost(v *View, _ *Server) []Blocker {
 
 func oldServersGone(v *View, _ *Server) []Blocker {
 	return each(v.Servers, everyone, stillDeleting)
+}
+
+// nodeKnown waits for the new server's NodeRef. Without it, its Node would be mistaken for one from the snapshot, and
+// deleted.
+func nodeKnown(v *View, s *Server) []Blocker {
+	if s.Node.Name != "" {
+		return nil
+	}
+	return []Blocker{v.notJoined(s)}
 }
 
 // restore takes the place of all other rules until the snapshot's cluster runs.
@@ -148,11 +157,10 @@ func (p planner) foundFromSnapshot() result {
 	i := slices.IndexFunc(p.Servers, func(s *Server) bool {
 		return s.Bootstrapped && len(p.check(s, beforeInitialized)) == 0
 	})
-	switch {
-	case i >= 0 && p.Workload.Serving && p.Servers[i].Node.Name == "":
-		// Without the NodeRef, its Node would be mistaken for one from the snapshot, and deleted.
-		return wait(p.notJoined(p.Servers[i]))
-	case i >= 0 && p.Workload.Serving:
+	if i >= 0 && p.Workload.Serving {
+		if blockers := p.check(p.Servers[i], beforeDeleteOldNodes); len(blockers) > 0 {
+			return wait(blockers...)
+		}
 		return p.advance(controlplanev1.RestoreTidying, "a new server runs from the snapshot")
 	}
 	if blockers := p.check(nil, beforeFirstMachine); len(blockers) > 0 {

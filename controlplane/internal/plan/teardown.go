@@ -17,15 +17,15 @@ func (p planner) tearDown() Decision {
 		return (s.Orphan || s.Foreign == "") && (s.Hooks.Member || s.Hooks.LoadBalancer) && !p.leavesOrphans(s)
 	}))
 
-	switch {
+	switch held, workers := p.check(nil, duringTeardown), p.check(nil, beforeDeleteAllMachines); {
 	case !p.Deleting:
 		d.add(wait(Blocker{
 			Reason: controlplanev1.WaitWorkersDeletion,
 			What:   fmt.Sprintf("Cluster %s is being deleted", p.Cluster.Name),
 			Until:  "Cluster API has deleted its workers and deletes the control plane",
 		}))
-	case slices.ContainsFunc(p.Servers, p.leavesOrphans):
-		d.add(wait(each(p.Servers, p.leavesOrphans, heldForOrphans)...))
+	case len(held) > 0:
+		d.add(wait(held...))
 	case p.Orphaning:
 		d.add(wait(Blocker{
 			Reason: controlplanev1.WaitMachineDeletion,
@@ -36,12 +36,8 @@ func (p planner) tearDown() Decision {
 		d.RequeueAfter = 0
 	case len(ours) == 0:
 		d.add(take(Step{Action: RemoveFinalizers, Why: "no Machine is left"}))
-	case len(p.Cluster.Workers) > 0:
-		d.add(wait(Blocker{
-			Reason: controlplanev1.WaitWorkersDeletion,
-			What:   "the servers must outlive " + some(p.Cluster.Workers),
-			Until:  "every worker is deleted",
-		}))
+	case len(workers) > 0:
+		d.add(wait(workers...))
 	case slices.ContainsFunc(ours, active):
 		d.add(take(Step{Action: DeleteMachines, Why: "the control plane is deleted"}))
 	default:
@@ -50,6 +46,23 @@ func (p planner) tearDown() Decision {
 		}
 	}
 	return d
+}
+
+// workersGone keeps the servers until the last worker has gone, because a worker's deletion may need the API.
+func workersGone(v *View, _ *Server) []Blocker {
+	if len(v.Cluster.Workers) == 0 {
+		return nil
+	}
+	return []Blocker{{
+		Reason: controlplanev1.WaitWorkersDeletion,
+		What:   "the servers must outlive " + some(v.Cluster.Workers),
+		Until:  "every worker is deleted",
+	}}
+}
+
+// noVoterOrphaned keeps the control plane while one of its servers is leaving a cluster that stays.
+func noVoterOrphaned(v *View, _ *Server) []Blocker {
+	return each(v.Servers, v.leavesOrphans, heldForOrphans)
 }
 
 // leavesOrphans reports whether a deleted server may still vote in a cluster that outlives its control plane. Admission

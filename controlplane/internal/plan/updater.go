@@ -101,6 +101,11 @@ func (p planner) restart(s *Server) result {
 	return take(Step{Action: RestartServer, Machine: s.Name, Why: "its update in place is prepared"})
 }
 
+// noFailedUpdate stops a rollout at its first failure, since the same change would fail on the next server.
+func noFailedUpdate(v *View, _ *Server) []Blocker {
+	return each(v.servers(active), updateFailed, failedUpdate)
+}
+
 func failedUpdate(s *Server) Blocker {
 	return Blocker{
 		Reason: controlplanev1.WaitUpdateFailed, Machine: s.Name,
