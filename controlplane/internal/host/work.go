@@ -7,9 +7,9 @@ import (
 	"github.com/drover-capi/drover/pkg/rke2"
 )
 
-// patience is how many times the job's timeout a node has to recover once the update is undone. Nothing more can be
-// done for it then, so the limit only decides what is reported.
-const patience = 3
+// recoveryTimeouts is how many times the job's timeout a node has to recover once the update is undone. Nothing more
+// can be done for it then, so the limit only decides what is reported.
+const recoveryTimeouts = 3
 
 // Work is the unit. It carries the recorded job on until it rests. After an error, systemd runs it again.
 func (h *Host) Work(ctx context.Context) error {
@@ -64,7 +64,7 @@ func (h *Host) undo(ctx context.Context, r *record) Answer {
 	if err := h.swapBack(r, keepRelease); err != nil {
 		answer.Why += ", but for this: " + err.Error()
 	}
-	if err := h.restart(ctx, r, answer.Version, patience); err != nil {
+	if err := h.restart(ctx, r, answer.Version, recoveryTimeouts); err != nil {
 		answer.Why += ", and then " + err.Error()
 	}
 	return answer
