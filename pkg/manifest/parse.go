@@ -48,15 +48,15 @@ func (p *parser) file(s source) {
 	}
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for first := 1; p.values <= maxValues; {
-		document, err := documents.Read()
+		next, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			return
 		} else if err != nil {
 			p.fail(badSeparatorLine(text), "not valid YAML: this line starts with --- and has more than a comment after it")
 			return
 		}
-		p.document(document, first)
-		first += bytes.Count(document, []byte("\n")) + 1
+		p.document(next, first)
+		first += bytes.Count(next, []byte("\n")) + 1
 	}
 }
 
