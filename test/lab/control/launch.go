@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -83,7 +82,7 @@ func startAndListen(ctx context.Context, cmd *exec.Cmd, progress io.Writer) (str
 	return strings.TrimSpace(string(failure)), errors.Join(ctx.Err(), copyErr, readErr)
 }
 
-// Down stops the lab, and returns once all its processes have ended.
+// Down stops the lab, and returns once all its processes have ended. It fails if the lab could not clean up.
 func (c *Client) Down(ctx context.Context) error {
 	if err := DownMethod.do(ctx, c, Nothing{}); err != nil {
 		return err
@@ -91,7 +90,7 @@ func (c *Client) Down(ctx context.Context) error {
 	for {
 		lock, err := Lock(c.dir)
 		if err == nil {
-			return lock.Close()
+			return errors.Join(failureIn(lock), lock.Close())
 		}
 		if !errors.Is(err, ErrRunning) {
 			return err
@@ -100,22 +99,4 @@ func (c *Client) Down(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// ErrRunning means that a lab holds the folder.
-var ErrRunning = errors.New("a lab is already running")
-
-// LockName is the file that marks a folder as a lab's.
-const LockName = "lab.lock"
-
-// Lock claims a lab's folder until the file is closed or the process ends.
-func Lock(dir string) (*os.File, error) {
-	lock, err := os.OpenFile(filepath.Join(dir, LockName), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return nil, errors.Join(fmt.Errorf("%w in %s: stop it with `lab down`, or choose another --dir", ErrRunning, dir), lock.Close())
-	}
-	return lock, nil
 }

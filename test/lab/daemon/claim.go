@@ -38,6 +38,9 @@ func claimFolder(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := lock.Truncate(0); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
 	for _, entry := range slices.DeleteFunc(entries, isLock) {
 		if err := os.RemoveAll(filepath.Join(dir, entry.Name())); err != nil {
 			return nil, errors.Join(err, lock.Close())

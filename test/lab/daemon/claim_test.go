@@ -1,6 +1,9 @@
 package daemon
 
 import (
+	"context"
+	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,6 +30,23 @@ func TestAFolderHoldsOneLab(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	defer second.Close()
 	g.Expect(log).NotTo(BeAnExistingFile())
+}
+
+func TestDownReportsAFailedCleanUp(t *testing.T) {
+	g := NewWithT(t)
+	dir := t.TempDir()
+	down := func(cleanUp error) error {
+		lock, err := claimFolder(dir)
+		g.Expect(err).NotTo(HaveOccurred())
+		d := &daemon{Options: Options{Dir: dir}}
+		d.life, d.stop = context.WithCancelCause(t.Context())
+		context.AfterFunc(d.life, func() { _ = control.Unlock(lock, cleanUp) })
+		g.Expect(d.listen(http.NewServeMux())).To(Succeed())
+		return control.Connect(dir).Down(t.Context())
+	}
+
+	g.Expect(down(errors.New("the network is in use"))).To(MatchError(ContainSubstring("the network is in use")))
+	g.Expect(down(nil)).To(Succeed(), "the next lab in the folder does not inherit the failure")
 }
 
 func TestOtherFoldersAreLeftAlone(t *testing.T) {

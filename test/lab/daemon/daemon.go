@@ -81,7 +81,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	defer lock.Close()
+	defer func() { err = errors.Join(err, control.Unlock(lock, err)) }()
 	log, err := d.openLog()
 	if err != nil {
 		return err
