@@ -40,8 +40,11 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 		view("b", 2, 2, a, b),
 		view("a", 1, 0),
 		view("b", 2, 2, b),
+		view("b", 2, 2, b, timeline.Member{ID: 3, Address: "3", Learner: true}),
+		view("b", 2, 2, b),
 	})
-	want := "a votes\na leads\nb joins etcd as a learner\nb votes\nb leads\na has left etcd\n"
+	want := "a votes\na leads\nb joins etcd as a learner\nb votes\nb leads\na has left etcd\n" +
+		"a member without a Machine, at 3, joins etcd as a learner\na member without a Machine, at 3, has left etcd\n"
 	if got := strings.ReplaceAll(out.String(), "  0:00  ", ""); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}

@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -111,12 +112,12 @@ func (n *narrator) tellView(e timeline.Event) {
 	}
 	for _, old := range n.lists[e.Machine] {
 		if !slices.ContainsFunc(members, func(m timeline.Member) bool { return m.ID == old.ID }) {
-			n.once(e.At, n.machines[old.Address], "has left etcd")
+			n.once(e.At, n.name(old), "has left etcd")
 		}
 	}
 	n.lists[e.Machine] = members
 	for _, m := range members {
-		machine := n.machines[m.Address]
+		machine := n.name(m)
 		if m.Learner {
 			n.once(e.At, machine, "joins etcd as a learner")
 		} else {
@@ -128,4 +129,9 @@ func (n *narrator) tellView(e timeline.Event) {
 			n.say(e.At, "%s leads", machine)
 		}
 	}
+}
+
+// name returns a member's Machine, or its address if it has none, as the placeholder learner does.
+func (n *narrator) name(m timeline.Member) string {
+	return cmp.Or(n.machines[m.Address], "a member without a Machine, at "+m.Address+",")
 }
