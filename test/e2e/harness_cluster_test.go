@@ -222,8 +222,18 @@ func onceAdmitted(write func() error) (err error) {
 	return err
 }
 
-// onHosts gives the cluster a fixed pool of named hosts, as on bare metal.
+// hostNames holds the name of every host in the suite's pools.
+var hostNames = map[string]bool{}
+
+// onHosts gives the cluster a fixed pool of named hosts, as on bare metal. No two pools may share a name: Cluster API
+// takes a new Node for its namesake in another cluster, and leaves its Machine without a NodeRef until the next resync.
 func onHosts(names ...string) option {
+	for _, name := range names {
+		if name != "" && hostNames[name] {
+			panic("another pool has a host named " + name)
+		}
+		hostNames[name] = true
+	}
 	return func(b *blueprint.Blueprint) {
 		for _, name := range names {
 			b.LabCluster.Spec.Hosts = append(b.LabCluster.Spec.Hosts, labv1.Host{Name: name})

@@ -51,7 +51,8 @@ func (c *cluster) trap(stages ...control.Stage) {
 	}
 }
 
-// awaitPaused returns the server that has stopped at a stage.
+// awaitPaused returns the server that has stopped at a stage, once its Machine shows that it has a host. The lab knows
+// that sooner than Drover, which has other rules for a Machine without one.
 func (c *cluster) awaitPaused(stage control.Stage) string {
 	GinkgoHelper()
 	var paused []control.Machine
@@ -59,6 +60,7 @@ func (c *cluster) awaitPaused(stage control.Stage) string {
 		state, err := lab.Cluster(ctx, c.key)
 		return state.Machines, err
 	}).WithTimeout(settleTimeout).Should(ContainElement(And(HaveField("PausedAt", stage), HaveField("Deleted", false)), &paused))
+	Eventually(c.machine).WithArguments(paused[0].Name).ShouldNot(HaveField("Spec.ProviderID", ""))
 	return paused[0].Name
 }
 

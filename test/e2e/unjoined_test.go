@@ -65,7 +65,7 @@ var _ = Describe("Beside a single server, a Machine that has not joined", Ordere
 })
 
 var _ = Describe("With every host of a pool taken", Ordered, ContinueOnFailure, Label("promise", "unjoined"), func() {
-	c := sharedCluster(onHosts("h1", "h2"))
+	c := sharedCluster(onHosts("left", "right"))
 
 	It("a Machine without a host does not hold the deleted server whose host it needs", func() {
 		servers := c.reach(2)

@@ -153,7 +153,7 @@ var _ = Describe("With the updater", Ordered, ContinueOnFailure, Label("updater"
 	})
 
 	Context("a cluster of one host", func() {
-		c := sharedCluster(withUpdater(controlplanev1.RequireInPlace), withLogin, onHosts("only"))
+		c := sharedCluster(withUpdater(controlplanev1.RequireInPlace), withLogin, onHosts("solo"))
 
 		It("waits until its spec accepts the pause, and is then upgraded, though it reboots as RKE2 restarts", func() {
 			server := c.reach(1)[0]
